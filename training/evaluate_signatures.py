@@ -22,15 +22,15 @@ from drain3.template_miner_config import TemplateMinerConfig
 from hdbscan import HDBSCAN
 
 from failsig import Failure, Job, Settings, Triage
-from failsig.encoder import open_encoder
+from failsig.embedding.encoders import open_encoder
 from failsig.fingerprints.wording import say_the_same
-from failsig.intake import prepare
-from failsig.job_failures import failures_of, fingerprint
-from failsig.parallel import Workers
-from failsig.problems import Problems
+from failsig.intake.job_failures import failures_of, fingerprint
+from failsig.intake.preparing import prepare
 from failsig.readers import read_jobs
 from failsig.store import Store
 from failsig.store.signatures import load_reviews
+from failsig.support.parallel import Workers
+from failsig.support.problems import Problems
 
 Groups = Sequence[Hashable]
 _VARYING = re.compile(r"\b[0-9a-f]{7,}\b|\d+")

@@ -16,12 +16,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from failsig import Job, ScoredJob, Settings, Triage, Verdict
+from failsig.classifier.weights import Weights
 from failsig.logs import pick_from_file
-from failsig.parallel import Workers
-from failsig.steps.train import train
+from failsig.pipeline.train import train
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
-from failsig.verdicts.classifier import Weights
+from failsig.support.parallel import Workers
 from starter import fit, veloren_jobs, written_examples
 
 SHOTS = 12

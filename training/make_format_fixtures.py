@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from failsig import Settings, Triage
-from failsig.model.layout import FORMAT
+from failsig.model_file.layout import FORMAT
 from failsig.store.schema import MIGRATIONS
 
 # A new store format and a new model format each raise the number by one.

@@ -15,19 +15,19 @@ from typing import NamedTuple
 import numpy as np
 
 from failsig import Job, Settings, Triage
-from failsig.embedding import embed_causes
-from failsig.job_failures import fingerprint
-from failsig.learning.fitting import fit_linear
+from failsig.classifier.features import TOKEN_SLOTS, Text, probability
+from failsig.classifier.fitting import fit_linear
+from failsig.classifier.weights import LOWEST_THRESHOLD, Weights
+from failsig.embedding.causes import embed_causes
+from failsig.intake.job_failures import fingerprint
 from failsig.logs import failure_from_line
-from failsig.parallel import Workers
-from failsig.problems import Problems
+from failsig.pipeline.study import Study
 from failsig.readers import read_jobs
 from failsig.signatures.members import cause_of
-from failsig.steps.study import Study
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
-from failsig.verdicts.classifier import LOWEST_THRESHOLD, Weights
-from failsig.verdicts.features import TOKEN_SLOTS, Text, probability
+from failsig.support.parallel import Workers
+from failsig.support.problems import Problems
 
 ROOT = Path(__file__).resolve().parents[1]
 PENALTY_INVERSE = 6.0

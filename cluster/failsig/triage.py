@@ -11,23 +11,22 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from failsig.corrections import Correction
+from failsig.classifier.backtest import backtest
 from failsig.errors import InputError
-from failsig.learning.backtest import backtest
-from failsig.learning.evaluation import Evaluation, evaluate
-from failsig.model.reading import Model
-from failsig.parallel import Workers
-from failsig.problems import Problems
+from failsig.evaluation.figures import Evaluation, evaluate
+from failsig.history.timeline import DAY, moment
+from failsig.model_file.reading import Model
+from failsig.pipeline import review
+from failsig.pipeline.cluster import Clustered, cluster
+from failsig.pipeline.ingest import Ingested, ingest
+from failsig.pipeline.score import Scorer
+from failsig.pipeline.study import Study
+from failsig.pipeline.train import Trained, train
+from failsig.pipeline.transfer import export
 from failsig.readers import JobDefaults, read_jobs
 from failsig.records import Job, Scores, Verdict
 from failsig.settings import Settings
-from failsig.steps import review
-from failsig.steps.cluster import Clustered, cluster
-from failsig.steps.ingest import Ingested, ingest
-from failsig.steps.score import Scorer
-from failsig.steps.study import Study
-from failsig.steps.train import Trained, train
-from failsig.steps.transfer import export
+from failsig.signatures.corrections import Correction
 from failsig.store import Store
 from failsig.store import jobs as stored_jobs
 from failsig.store.corrections import load_corrections
@@ -35,7 +34,8 @@ from failsig.store.fingerprints import has_unclustered
 from failsig.store.rederivation import is_outdated
 from failsig.store.signatures import load_reviews
 from failsig.store.snapshot import Snapshot, take_snapshot
-from failsig.timeline import DAY, moment
+from failsig.support.parallel import Workers
+from failsig.support.problems import Problems
 from failsig.verdicts.overrides import parse_day, parse_verdict
 
 if TYPE_CHECKING:

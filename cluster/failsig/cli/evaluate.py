@@ -8,7 +8,7 @@ import typer
 from failsig.cli import options
 
 if TYPE_CHECKING:
-    from failsig.learning.evaluation import Evaluation, Figure
+    from failsig.evaluation.figures import Evaluation, Figure
 
 _MEASURES = {
     "precision": "Precision",

@@ -10,9 +10,9 @@ from failsig.cli.options import open_triage
 from failsig.output import terminal_text
 
 if TYPE_CHECKING:
-    from failsig.steps.cluster import Clustered
-    from failsig.steps.ingest import Ingested
-    from failsig.steps.train import Trained
+    from failsig.pipeline.cluster import Clustered
+    from failsig.pipeline.ingest import Ingested
+    from failsig.pipeline.train import Trained
     from failsig.triage import Night
 
 _RequireStore = Annotated[bool, typer.Option("--require-store", help="Fail rather than start a new store.")]

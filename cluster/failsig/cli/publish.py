@@ -8,8 +8,8 @@ import typer
 from failsig.cli.options import EncoderName, ModelFile, SettingsFile, StoreFolder, open_triage
 from failsig.cli.pull import GITHUB_API, ApiUrl, GitHubRepo, MaxRequests
 from failsig.errors import InputError
-from failsig.problems import Problems
 from failsig.settings import Settings
+from failsig.support.problems import Problems
 
 
 class StatusMode(StrEnum):
@@ -44,8 +44,8 @@ def publish(
     """
     from failsig.output import render, write_github_files
     from failsig.remote.budget import Budget
-    from failsig.remote.github_api import GitHub
-    from failsig.remote.publishing import Policy, publish_scores, score_commit
+    from failsig.remote.github.api import GitHub
+    from failsig.sync.publishing import Policy, publish_scores, score_commit
 
     with GitHub(repo, api_url, Budget(max_requests)) as github:
         if not (github.has_token or dry_run):

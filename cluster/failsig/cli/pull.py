@@ -9,15 +9,15 @@ import typer
 
 from failsig.cli.options import SettingsFile, StoreFolder, open_triage
 from failsig.errors import InputError
-from failsig.problems import Problems
 from failsig.settings import Settings
+from failsig.support.problems import Problems
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from pathlib import Path
 
     from failsig.remote.budget import Budget
-    from failsig.remote.destinations import Batch
+    from failsig.sync.destinations import Batch
 
 GITHUB_API = "https://api.github.com"
 DEFAULT_SINCE = "30d"
@@ -60,9 +60,9 @@ def github(
     Example: failsig pull github apache/ratis --since 14d
     """
     from failsig.remote.budget import Budget
-    from failsig.remote.github_api import GitHub
-    from failsig.remote.github_history import bookmark_prefix, pull_github
-    from failsig.remote.github_runs import RunFilter
+    from failsig.remote.github.api import GitHub
+    from failsig.remote.github.history import bookmark_prefix, pull_github
+    from failsig.remote.github.runs import RunFilter
 
     one_change = run is not None or sha is not None
     start = None if one_change and since is None else _parse_since(since)
@@ -99,9 +99,9 @@ def jenkins(
     Example: failsig pull jenkins https://ci.example.com/job/app --since 14d
     """
     from failsig.remote.budget import Budget
-    from failsig.remote.jenkins_api import Jenkins
-    from failsig.remote.jenkins_builds import BuildReader
-    from failsig.remote.jenkins_history import bookmark_prefix, names_one_build, pull_jenkins
+    from failsig.remote.jenkins.api import Jenkins
+    from failsig.remote.jenkins.builds import BuildReader
+    from failsig.remote.jenkins.history import bookmark_prefix, names_one_build, pull_jenkins
 
     start = _parse_since(since)
     loaded = Settings.load(settings)
@@ -140,8 +140,8 @@ def _save(
     may_stop: bool,
 ) -> None:
     """Part of a history is still of use. Part of one change's jobs is not, since a gate might pass on it."""
-    from failsig.plurals import counted
-    from failsig.remote.destinations import save_to_file, save_to_store
+    from failsig.support.plurals import counted
+    from failsig.sync.destinations import save_to_file, save_to_store
 
     if output is None:
         triage = open_triage(store, settings)

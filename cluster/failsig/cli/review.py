@@ -9,7 +9,7 @@ from failsig.cli.options import open_triage
 from failsig.output import terminal_text
 
 if TYPE_CHECKING:
-    from failsig.corrections import Correction
+    from failsig.signatures.corrections import Correction
 
 _Author = Annotated[str | None, typer.Option("--author", help="Who says so. Default: the user's login.")]
 

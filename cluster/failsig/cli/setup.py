@@ -40,7 +40,7 @@ def encoder(
 
     Example: failsig encoder ./minilm
     """
-    from failsig.encoder import open_encoder
+    from failsig.embedding.encoders import open_encoder
 
     open_encoder(name or Settings.load(settings).encoder, "cpu").save(folder)
     typer.echo(f"Saved. Use it with --encoder {folder}, or with encoder = {str(folder)!r} in failsig.toml.")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from failsig.insights.records import Example, Place, Sighting, Signature, SignatureDetail
+from failsig.insights.records import Example, Occurrence, Place, Signature, SignatureDetail
 from failsig.insights.wording import rate_of, reach_of
 from failsig.output.escaping import terminal_text
-from failsig.plurals import counted
+from failsig.support.plurals import counted
 
 _HEADINGS = ("ID", "TREND", "PRS", "CHANGES", "FAILED/RUNS", "MINUTES", "VERDICT", "P_FLAKY", "LAST SEEN")
 _DAYS_SHOWN = 14
@@ -85,7 +85,7 @@ def _place(place: Place) -> str:
     return f"{place.name}: {place.failures:,}" + (f" of {counted(place.runs, 'run')}" if place.runs else "")
 
 
-def _sighting(job: Sighting) -> str:
+def _sighting(job: Occurrence) -> str:
     change = f"PR {job.pr}" if job.pr else job.commit[:10]
     time = f"{job.time:%Y-%m-%d %H:%M}" if job.time else ""
     return ", ".join(filter(None, (time, change, job.name, job.url or job.job_id)))

@@ -8,17 +8,17 @@ from datetime import date, timedelta
 from functools import lru_cache
 from operator import attrgetter
 
-from failsig.corrections import Review
 from failsig.errors import InputError
+from failsig.history.timeline import DAY, Run, State, moment
 from failsig.insights.concentration import FEWEST_CHANGES, concentration
 from failsig.insights.denominators import Denominators, minutes_of
 from failsig.insights.records import Signature, Trend
 from failsig.insights.trends import RECENT, Course
 from failsig.insights.wording import template_of, title_of
+from failsig.signatures.corrections import Review
 from failsig.signatures.members import Member
 from failsig.store.findings import Findings
 from failsig.store.snapshot import Snapshot
-from failsig.timeline import DAY, Run, State, moment
 
 EPOCH = date(1970, 1, 1)
 _NO_REVIEW = Review()

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from failsig.history.timeline import Run
 from failsig.insights.chance import at_least
 from failsig.insights.denominators import Denominators, JobKey
-from failsig.timeline import Run
 
 FEWEST_CHANGES = 4
 _LEAST_LIFT = 1.5

@@ -11,7 +11,7 @@ from math import inf
 
 import numpy as np
 
-from failsig.timeline import Run, State
+from failsig.history.timeline import Run, State
 
 JobKey = tuple[str, str]
 """A repository, and a job's name without shard and runner."""

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from failsig.corrections import Correction, CorrectionKind
+from failsig.history.timeline import Run
 from failsig.insights.catalog import Catalog
 from failsig.insights.likeness import Likeness
 from failsig.insights.records import Example, Place, SignatureDetail
@@ -14,9 +14,9 @@ from failsig.insights.sightings import sighting_of
 from failsig.insights.ticket import ticket_text
 from failsig.records import Failure
 from failsig.settings import Settings
+from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store import Store
 from failsig.store.jobs import failures_of_jobs
-from failsig.timeline import Run
 
 _MOST_PLACES = 8
 _MOST_SIGHTINGS = 10

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from failsig.history.timeline import DAY, Run, State
 from failsig.insights.catalog import Catalog
-from failsig.insights.records import Sighting
+from failsig.insights.records import Occurrence
 from failsig.insights.sightings import sighting_of
 from failsig.records import Verdict
-from failsig.timeline import DAY, Run, State
 
 _NEAR = 7 * DAY
 _FEWEST_BROKEN_COMMITS = 2
@@ -25,8 +25,8 @@ class Escape(NamedTuple):
     """A signature that was excused on a PR and then broke trunk."""
 
     signature: str
-    excused: Sighting
-    broke: Sighting
+    excused: Occurrence
+    broke: Occurrence
     commits: int
     """How many of trunk's it failed in a row."""
 

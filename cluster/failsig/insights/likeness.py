@@ -8,14 +8,14 @@ from itertools import islice
 
 import numpy as np
 
+from failsig.embedding.vectors import unpack
 from failsig.insights.catalog import Catalog
 from failsig.insights.records import Related, Variant
-from failsig.parallel import Workers
 from failsig.settings import Settings
 from failsig.signatures.members import causes_of
-from failsig.steps.cluster import vectors_for
 from failsig.store import Store
-from failsig.vectors import unpack
+from failsig.store.vectors import vectors_for
+from failsig.support.parallel import Workers
 
 _MOST_CANDIDATES = 4000
 _MOST_RELATED = 5

@@ -8,10 +8,10 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from failsig.corrections import Review
 from failsig.errors import InputError
 from failsig.insights.catalog import Catalog
 from failsig.settings import Settings
+from failsig.signatures.corrections import Review
 from failsig.store import Store
 from failsig.store.findings import Version, load_findings, version_of
 from failsig.store.signatures import Reviews, load_reviews

@@ -6,11 +6,11 @@ from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
 
+from failsig.history.timeline import DAY, Run, State
 from failsig.insights.catalog import Catalog
 from failsig.insights.denominators import minutes_of
 from failsig.insights.records import Signature, Trend
 from failsig.records import LabelSource, Verdict
-from failsig.timeline import DAY, Run, State
 
 NEWS = (Trend.NEW, Trend.GROWING, Trend.BACK, Trend.GONE)
 NOT_JUDGED = "not judged"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 
-from failsig.corrections import Correction, Review
 from failsig.records import Verdict
+from failsig.signatures.corrections import Correction, Review
 
 
 class Trend(StrEnum):
@@ -85,7 +85,7 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class Occurrence:
     """One job that had the signature."""
 
     job_id: str
@@ -105,7 +105,7 @@ class Sighting:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    sighting: Sighting
+    sighting: Occurrence
     text: str
     tail: tuple[str, ...]
     failure_line: int | None
@@ -141,8 +141,8 @@ class SignatureDetail:
     jobs: tuple[Place, ...]
     """Those with the most failures, as `runners` are."""
     runners: tuple[Place, ...]
-    first: Sighting | None
-    latest: tuple[Sighting, ...]
+    first: Occurrence | None
+    latest: tuple[Occurrence, ...]
     """The newest job of each of the last changes."""
     examples: tuple[Example, ...]
     related: tuple[Related, ...]

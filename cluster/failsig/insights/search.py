@@ -8,14 +8,14 @@ from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
 from failsig.errors import InputError
+from failsig.history.timeline import DAY, seconds
 from failsig.insights.catalog import Catalog
 from failsig.insights.records import Order, Signature, Trend
 from failsig.insights.wording import VARYING
-from failsig.job_failures import fingerprint
+from failsig.intake.job_failures import fingerprint
 from failsig.logs import failure_from_line, pick_from_text
 from failsig.records import Verdict
 from failsig.settings import Patterns
-from failsig.timeline import DAY, seconds
 from failsig.verdicts.overrides import parse_verdict
 
 LONGEST_SEARCH = 1_000_000

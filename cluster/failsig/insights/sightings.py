@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from urllib.parse import quote
 
+from failsig.history.timeline import Run, moment
 from failsig.insights.catalog import Catalog
-from failsig.insights.records import Sighting
-from failsig.timeline import Run, moment
+from failsig.insights.records import Occurrence
 
 _GITHUB_JOB = re.compile(r"(https?://[^/]+/[^/]+/[^/]+)/(?:actions/)?runs/\d")
 _GITLAB_JOB = re.compile(r"(https?://.+?/-)/jobs/\d")
 
 
-def sighting_of(run: Run, catalog: Catalog) -> Sighting:
+def sighting_of(run: Run, catalog: Catalog) -> Occurrence:
     """Only the job's own address tells where its repository is hosted."""
     pr_url = commit_url = ""
     for pattern, folder in ((_GITHUB_JOB, "pull"), (_GITLAB_JOB, "merge_requests")):
@@ -21,7 +21,7 @@ def sighting_of(run: Run, catalog: Catalog) -> Sighting:
             pr_url = f"{project[1]}/{folder}/{run.pr}" if run.pr else ""
             commit_url = f"{project[1]}/commit/{quote(run.sha, safe='')}" if run.sha else ""
     judged = catalog.findings.verdicts.get(run.key)
-    return Sighting(
+    return Occurrence(
         *(run.id, run.name, run.repo, moment(run.as_of), run.url, run.pr, pr_url, run.sha, commit_url),
         *(run.trunk, run.runner, judged.verdict if judged else None),
     )

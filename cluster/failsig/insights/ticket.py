@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from failsig.insights.records import Place, Sighting, Signature
+from failsig.insights.records import Occurrence, Place, Signature
 from failsig.insights.wording import rate_of, reach_of
 from failsig.output.escaping import markdown_link, markdown_sentence, markdown_text, shorten
-from failsig.plurals import counted
+from failsig.support.plurals import counted
 
 _MOST_NAMED = 3
 _LONGEST_NAME = 120
 
 
-def ticket_text(signature: Signature, jobs: Sequence[Place], latest: Sequence[Sighting]) -> str:
+def ticket_text(signature: Signature, jobs: Sequence[Place], latest: Sequence[Occurrence]) -> str:
     lost = f"; {counted(round(signature.minutes), 'CI minute')} lost" if signature.minutes >= 1 else ""
     lines = [
         f"CI failure: {markdown_text(signature.title)}",

@@ -9,9 +9,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
+from failsig.history.timeline import DAY
 from failsig.insights.chance import at_least
 from failsig.insights.records import Trend
-from failsig.timeline import DAY
 
 RECENT = 7 * DAY
 _BASELINE = 28 * DAY

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from failsig.fingerprints.masks import PLACEHOLDER
 from failsig.insights.records import Signature
 from failsig.output.escaping import shorten
-from failsig.plurals import counted
 from failsig.signatures.members import Member
+from failsig.support.plurals import counted
 
 VARYING = re.compile(rf"<\*>|{PLACEHOLDER.pattern}")
 _MESSAGES_COMPARED = 12

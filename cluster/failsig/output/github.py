@@ -8,8 +8,8 @@ from failsig.output.escaping import terminal_text
 from failsig.output.groups import INCOMPLETE, Group, group_jobs, headline, job_label
 from failsig.output.json_formats import json_text
 from failsig.output.markdown import render_markdown
-from failsig.plurals import counted
 from failsig.records import Scores
+from failsig.support.plurals import counted
 
 # A step's summary may hold 1 MiB, and other commands of the step may write to it too.
 _SUMMARY_BYTES = 900_000

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from failsig.output.escaping import shorten
-from failsig.plurals import counted
 from failsig.records import Link, ScoredFailure, ScoredJob, Scores, Verdict
+from failsig.support.plurals import counted
 
 INCOMPLETE = "Part of the input was cut off or unreadable, so a failure may be missing."
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from failsig.output.escaping import markdown_link, markdown_sentence, markdown_text
 from failsig.output.groups import Group, group_jobs, headline, job_label, spans_pull_requests, warnings_of
-from failsig.plurals import counted
 from failsig.records import Scores
+from failsig.support.plurals import counted
 
 # GitHub refuses a comment over 65,536 characters. The rest is room for what a caller adds.
 COMMENT_BYTES = 62_000

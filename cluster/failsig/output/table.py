@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from failsig.output.escaping import terminal_text
 from failsig.output.groups import INCOMPLETE, Group, group_jobs, headline, job_label, spans_pull_requests
-from failsig.plurals import counted
 from failsig.records import Scores
+from failsig.support.plurals import counted
 
 _MAX_JOBS = 5
 _MAX_OTHER_LINES = 3

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from failsig.errors import InputError
-from failsig.readers.native import job_from_record
+from failsig.readers.formats.native import job_from_record
 from failsig.records import Job
 
 

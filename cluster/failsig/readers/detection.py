@@ -7,12 +7,12 @@ import io
 import re
 
 from failsig.errors import InputError
-from failsig.readers.folders import LOG_SUFFIXES, RECORD_SUFFIXES
-from failsig.readers.jenkins_text import is_check
-from failsig.readers.native import attribute_for
+from failsig.readers.files.folders import LOG_SUFFIXES, RECORD_SUFFIXES
+from failsig.readers.files.sources import Source
+from failsig.readers.formats.jenkins_text import is_check
+from failsig.readers.formats.native import attribute_for
+from failsig.readers.formats.tables import find_header
 from failsig.readers.reading import NoJobs
-from failsig.readers.sources import Source
-from failsig.readers.tables import find_header
 
 _WIDE_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _OTHER_COMPRESSION = re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd")

@@ -12,8 +12,8 @@ from typing import Any
 import orjson
 
 from failsig.errors import InputError
-from failsig.readers.github import job_from_github
-from failsig.readers.native import job_from_record
+from failsig.readers.formats.github import job_from_github
+from failsig.readers.formats.native import job_from_record
 from failsig.readers.values import nested
 from failsig.records import Job
 

@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from failsig.errors import InputError
-from failsig.plurals import counted
-from failsig.problems import Problems
 from failsig.readers.defaults import JobDefaults, given_fields
 from failsig.readers.detection import detect_format, refuse_unreadable
-from failsig.readers.folders import RECORD_SUFFIXES, files_in
-from failsig.readers.gitlab import with_attempts
+from failsig.readers.files.folders import RECORD_SUFFIXES, files_in
+from failsig.readers.files.sources import STANDARD_INPUT, Source, open_source, printable, suffix_of
+from failsig.readers.formats.gitlab import with_attempts
 from failsig.readers.outcomes import jobs_from_outcomes
 from failsig.readers.reading import NoJobs, Reading
-from failsig.readers.sources import STANDARD_INPUT, Source, open_source, printable, suffix_of
 from failsig.records import Job
 from failsig.settings import Patterns
+from failsig.support.plurals import counted
+from failsig.support.problems import Problems
 
 # By name, so that reading JSON imports neither the XML parser nor the log picker.
 _READERS = {
@@ -139,7 +139,9 @@ def _read_files(files: Sequence[_File], reading: Reading, input_format: str | No
 
 def _reader(input_format: str) -> Callable[[Source, Reading], Iterable[Job]]:
     module, function = _READERS[input_format]
-    reader: Callable[[Source, Reading], Iterable[Job]] = getattr(import_module(f"{__package__}.{module}"), function)
+    reader: Callable[[Source, Reading], Iterable[Job]] = getattr(
+        import_module(f"{__package__}.formats.{module}"), function
+    )
     return reader
 
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from failsig.job_names import says_unstable
 from failsig.readers.defaults import JobDefaults, given_fields
 from failsig.readers.environment import current_job
+from failsig.readers.job_names import says_unstable
 from failsig.records import Failure, Job
 
 UNLISTED_TESTS = Failure("Tests failed", "Tests failed")

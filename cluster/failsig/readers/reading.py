@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from failsig.errors import InputError
-from failsig.problems import MAX_MESSAGES, Problems
 from failsig.readers.defaults import JobDefaults
-from failsig.readers.github import JobPages
+from failsig.readers.formats.github import JobPages
 from failsig.readers.outcomes import Outcome
 from failsig.records import Job
 from failsig.settings import Patterns
+from failsig.support.problems import MAX_MESSAGES, Problems
 
 
 class NoJobs(InputError):

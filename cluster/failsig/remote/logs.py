@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 
 import httpx
 
-from failsig.problems import Problems
 from failsig.records import Failure, Job
 from failsig.remote.download import download_failures
 from failsig.remote.transport import RemoteError, TransientError, new_client, retried, web_address
 from failsig.settings import Settings
+from failsig.support.problems import Problems
 
 _THREADS = 8
 _MAX_WAITING_JOBS = 1000

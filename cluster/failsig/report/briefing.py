@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from failsig.evaluation.figures import Evaluation
+from failsig.history.timeline import moment
 from failsig.insights import health, overview
 from failsig.insights.catalog import Catalog
-from failsig.learning.evaluation import Evaluation
-from failsig.plurals import counted
-from failsig.timeline import moment
+from failsig.support.plurals import counted
 
 _MOST_PRIORITIES = 10
 _MOST_QUEUED = 50

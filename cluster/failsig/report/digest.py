@@ -8,8 +8,8 @@ from failsig.insights.overview import PRIORITY_DAYS
 from failsig.insights.records import Signature
 from failsig.insights.wording import rate_of, reach_of
 from failsig.output.escaping import markdown_link, markdown_sentence, markdown_text, shorten
-from failsig.plurals import counted
 from failsig.report.briefing import Briefing
+from failsig.support.plurals import counted
 
 _MOST_OF_EACH = 5
 _LONGEST_TEXT = 180

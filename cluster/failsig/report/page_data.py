@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from failsig.history.timeline import seconds
 from failsig.insights.as_json import detail_to_json
 from failsig.insights.catalog import EPOCH, Catalog
 from failsig.insights.overview import PRIORITY_DAYS
@@ -15,7 +16,6 @@ from failsig.insights.records import Signature, SignatureDetail
 from failsig.insights.wording import VARYING
 from failsig.output.escaping import shorten
 from failsig.report.briefing import Briefing
-from failsig.timeline import seconds
 
 MOST_ROWS = 20_000
 MOST_ROW_BYTES = 10_000_000

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from failsig.atomic_files import replacing
 from failsig.errors import InputError
 from failsig.insights.loading import catalog_of
 from failsig.report.briefing import Briefing
@@ -13,6 +12,7 @@ from failsig.report.page import render_report
 from failsig.settings import Settings
 from failsig.store import Store
 from failsig.store.snapshot import Snapshot
+from failsig.support.atomic_files import replacing
 
 _DIGEST_SUFFIXES = (".md", ".markdown")
 

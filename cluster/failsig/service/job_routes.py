@@ -9,10 +9,10 @@ from fastapi import APIRouter, HTTPException, Response
 
 from failsig.errors import InputError
 from failsig.output import scores_to_json
-from failsig.problems import Problems
 from failsig.readers import job_from_record
 from failsig.records import Job
 from failsig.service.context import RawBody, Service, json_response, parse_json
+from failsig.support.problems import Problems
 
 MOST_JOBS = 1000
 

@@ -8,15 +8,15 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from failsig.corrections import Correction
 from failsig.errors import InputError
 from failsig.insights.as_json import detail_to_json, signature_to_json
 from failsig.insights.catalog import Catalog
 from failsig.insights.details import detail_of
 from failsig.insights.records import Order, Signature, Trend
 from failsig.insights.search import Filters, select
+from failsig.pipeline.review import LONGEST_LABEL
 from failsig.service.context import Service, json_response
-from failsig.steps.review import LONGEST_LABEL
+from failsig.signatures.corrections import Correction
 from failsig.store.signatures import resolve
 
 MOST_SIGNATURES = 1000
@@ -32,7 +32,7 @@ class Signed(BaseModel):
     author: Annotated[str, Field(max_length=100)] | None = None
 
 
-class Label(Signed):
+class LabelRequest(Signed):
     verdict: _Text | None = None
     expires: _Text | None = Field(None, description="The verdict's last day, as 2026-03-31.")
     title: _Text | None = None
@@ -77,7 +77,7 @@ def show_signature(id: str, service: Service) -> Response:
 
 
 @router.post("/signatures/{id}/label")
-def label(id: str, body: Label, request: Request, service: Service) -> Response:
+def label(id: str, body: LabelRequest, request: Request, service: Service) -> Response:
     """A verdict overrides failsig's from the next request on."""
     with service.store.read() as db:
         # `Triage.label` would take a job's id too.

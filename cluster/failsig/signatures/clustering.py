@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from failsig.embedding.vectors import Floats
 from failsig.fingerprints.wording import say_the_same
 from failsig.signatures.members import Cause
-from failsig.vectors import Floats
 
 MAX_DISTANCE = 0.25
 """Cosine distance. Beyond it, two causes never share a signature."""

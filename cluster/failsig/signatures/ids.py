@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from failsig.corrections import Correction, CorrectionKind
 from failsig.fingerprints import digest
+from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.signatures.members import Member
 
 ID_LENGTH = 10

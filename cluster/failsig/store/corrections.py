@@ -8,16 +8,17 @@ from typing import Any
 
 import orjson
 
-from failsig.corrections import Correction, CorrectionKind
+from failsig.history.timeline import moment
+from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store.database import as_json
-from failsig.timeline import moment
 
 
 def load_corrections(db: sqlite3.Connection) -> list[Correction]:
     """Oldest first, undone ones too."""
+    query = "SELECT number, time, author, kind, subject, details, undone_at, undone_by FROM corrections ORDER BY 1"
     return [
         Correction(number, moment(time), author, CorrectionKind(kind), subject, orjson.loads(details), moment(at), by)
-        for number, time, author, kind, subject, details, at, by in db.execute("SELECT * FROM corrections ORDER BY 1")
+        for number, time, author, kind, subject, details, at, by in db.execute(query)
     ]
 
 

@@ -114,7 +114,8 @@ class Store:
 
     def _version(self, db: sqlite3.Connection) -> int:
         application, version, tables = db.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if tables and application != APPLICATION_ID:
             raise FailsigError(f"the store {self.path} {_DAMAGED}.")

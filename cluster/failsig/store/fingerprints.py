@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
@@ -72,12 +72,3 @@ def set_learned_generic(db: sqlite3.Connection, fingerprints: Collection[str]) -
 
 def set_clusters(db: sqlite3.Connection, clusters: Mapping[str, str]) -> None:
     db.executemany("UPDATE fingerprints SET cluster = ? WHERE id = ?", ((c, key) for key, c in clusters.items()))
-
-
-def load_vectors(db: sqlite3.Connection, encoder: str, text_hashes: Iterable[str]) -> dict[str, bytes]:
-    query = "SELECT text_hash, vector FROM vectors WHERE encoder = ? AND text_hash IN (SELECT value FROM json_each(?))"
-    return dict(db.execute(query, (encoder, as_json(list(text_hashes)))))
-
-
-def save_vectors(db: sqlite3.Connection, encoder: str, vectors: Mapping[str, bytes]) -> None:
-    db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", ((encoder, *pair) for pair in vectors.items()))

@@ -5,33 +5,47 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from operator import attrgetter
 
 import orjson
 
-from failsig.intake import LINE_FIELDS, Prepared, merged
-from failsig.job_failures import failures_of
+from failsig.history.timeline import DAY, moment, seconds, state_of
+from failsig.intake.job_failures import failures_of
+from failsig.intake.preparing import LINE_FIELDS, Prepared, merged
 from failsig.records import Failure, Job, LabelSource, Verdict
 from failsig.settings import Patterns
 from failsig.store.database import as_json, get_meta, set_meta
 from failsig.store.fingerprints import Examples
-from failsig.timeline import DAY, moment, seconds, state_of
 
 _DETAILS = ("job_name", "workflow_id", "log_url", "step", "log_tail")
+_AS_THEY_ARE = (
+    *("repo", "name", "conclusion", "head_sha", "head_branch", "head_repo", "base_sha", "pr_number", "run_attempt"),
+    *("runner_name", "html_url", "author_hash"),
+)
+_FAILURE_PARTS = ("line_number", "text", "message", "test", "error_type", "tail")
+_DERIVED = ("key", "id", "time", "completed_at", "label", "label_source", "details", "state", "sources", "revision")
+_JOB_COLUMNS = (*_DERIVED, *_AS_THEY_ARE)
+_FAILURE_COLUMNS = ("job", "position", "fingerprint", "passed_on_retry", "picked", *_FAILURE_PARTS)
+_JOBS = f"SELECT {', '.join(_JOB_COLUMNS)} FROM jobs"
+_FAILURES = f"SELECT {', '.join(_FAILURE_COLUMNS)} FROM failures WHERE job IN (SELECT value FROM json_each(?))"
+_plain_fields, _failure_parts = attrgetter(*_AS_THEY_ARE), attrgetter(*_FAILURE_PARTS)
 _PAGE = 2000
 
 
 def sources_read(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[int]:
     with_logs = [job for job in jobs if job.log_path or job.log_tail]
-    known = {(row[1], row[2]): row[-2] for row in _rows(db, with_logs)}
+    known = {(row["repo"], row["id"]): row["sources"] for row in _rows(db, with_logs)}
     return [known.get((job.repo, str(job.id)), 0) for job in jobs] if known else []
 
 
 def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Patterns) -> tuple[int, int]:
     """Returns how many jobs are new, and how many known ones gained something."""
     rows = _rows(db, [job for job, _ in arriving])
-    keys = {(row[1], row[2]): row[0] for row in rows}
-    before = {(row[1], row[2]): Prepared(job, row[-2]) for row, job in zip(rows, _jobs_of(db, rows), strict=True)}
+    keys = {(row["repo"], row["id"]): row["key"] for row in rows}
+    before = {
+        (row["repo"], row["id"]): Prepared(job, row["sources"])
+        for row, job in zip(rows, _jobs_of(db, rows), strict=True)
+    }
     after = dict(before)
     for prepared in arriving:
         identity = (prepared.job.repo, str(prepared.job.id))
@@ -52,12 +66,11 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
             continue
         picked = {id(failure): number for number, failure in enumerate(job.failures)}
         for position, (failure, fingerprint) in enumerate(failures_of(job, patterns)):
-            texts = (failure.text, failure.message, failure.test, failure.error_type, failure.tail)
-            origin = (failure.passed_on_retry, picked.get(id(failure)), failure.line_number)
-            failure_rows.append((key, position, fingerprint.id, *origin, *texts))
+            origin = (key, position, fingerprint.id, failure.passed_on_retry, picked.get(id(failure)))
+            failure_rows.append(origin + _failure_parts(failure))
             examples.offer(fingerprint, failure, seconds(job.time or job.completed_at))
-    db.executemany(f"REPLACE INTO jobs VALUES ({', '.join('?' * 22)})", job_rows)
-    db.executemany(f"INSERT INTO failures VALUES ({', '.join('?' * 11)})", failure_rows)
+    for table, columns, values in (("jobs", _JOB_COLUMNS, job_rows), ("failures", _FAILURE_COLUMNS, failure_rows)):
+        db.executemany(f"REPLACE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", values)
     examples.save(db)
     set_meta(db, "revision", revision)
     set_meta(db, "last_job", last_key)
@@ -67,15 +80,14 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
 
 def all_jobs(db: sqlite3.Connection) -> Iterator[tuple[int, Job]]:
     """Each with its key, in the order of arrival. `failures` holds the picked ones only."""
-    cursor = db.execute("SELECT * FROM jobs ORDER BY key")
+    cursor = _select(db, f"{_JOBS} ORDER BY key")
     while rows := cursor.fetchmany(_PAGE):
-        yield from zip((row[0] for row in rows), _jobs_of(db, rows), strict=True)
+        yield from zip((row["key"] for row in rows), _jobs_of(db, rows), strict=True)
 
 
 def failures_of_jobs(db: sqlite3.Connection, keys: Sequence[int]) -> dict[tuple[int, str], Failure]:
     """By job key and fingerprint."""
-    query = "SELECT * FROM failures WHERE job IN (SELECT value FROM json_each(?))"
-    return {(row[0], row[2]): _failure(row) for row in db.execute(query, (as_json(list(keys)),))}
+    return {(row["job"], row["fingerprint"]): _failure(row) for row in _select(db, _FAILURES, as_json(list(keys)))}
 
 
 def find_jobs(db: sqlite3.Connection, job_id: str) -> dict[str, int]:
@@ -118,15 +130,13 @@ def set_bookmarks(db: sqlite3.Connection, bookmarks: Mapping[str, str]) -> None:
     db.executemany("REPLACE INTO bookmarks VALUES (?, ?)", bookmarks.items())
 
 
-def _rows(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[Any]:
+def _rows(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[sqlite3.Row]:
     ids = defaultdict(list)
     for job in jobs:
         ids[job.repo].append(str(job.id))
     # Not through json_each, which would cut an id short at a NUL.
-    query = "SELECT * FROM jobs WHERE repo = ? AND id IN ({})"
-    return [
-        row for repo, own in ids.items() for row in db.execute(query.format(",".join("?" * len(own))), (repo, *own))
-    ]
+    query = _JOBS + " WHERE repo = ? AND id IN ({})"
+    return [row for repo, own in ids.items() for row in _select(db, query.format(",".join("?" * len(own))), repo, *own)]
 
 
 def _job_row(key: int, job: Job, sources: int, revision: int) -> tuple[object, ...]:
@@ -134,44 +144,35 @@ def _job_row(key: int, job: Job, sources: int, revision: int) -> tuple[object, .
     if isinstance(job.id, str) and job.id.lstrip("-").isdecimal():
         details["id_is_text"] = True
     return (
-        *(key, job.repo, str(job.id), job.name, job.conclusion, seconds(job.time), seconds(job.completed_at)),
-        *(job.head_sha, job.head_branch, job.head_repo, job.base_sha, job.pr_number, job.run_attempt),
-        *(job.runner_name, job.html_url, job.author_hash, job.label and str(job.label), str(job.label_source)),
-        *(as_json(details) if details else None, int(state_of(job)), sources, revision),
+        *(key, str(job.id), seconds(job.time), seconds(job.completed_at), job.label and str(job.label)),
+        *(str(job.label_source), as_json(details) if details else None, int(state_of(job)), sources, revision),
+        *_plain_fields(job),
     )
 
 
-def _jobs_of(db: sqlite3.Connection, rows: Sequence[Any]) -> Iterator[Job]:
+def _jobs_of(db: sqlite3.Connection, rows: Sequence[sqlite3.Row]) -> Iterator[Job]:
     picked = defaultdict(list)
-    query = "SELECT * FROM failures WHERE job IN (SELECT value FROM json_each(?)) AND picked NOTNULL ORDER BY picked"
-    for row in db.execute(query, (as_json([row[0] for row in rows]),)):
-        picked[row[0]].append(_failure(row))
-    for key, repo, job_id, name, conclusion, time, completed_at, *rest in rows:
-        sha, branch, head_repo, base_sha, pr, attempt, runner, url, author, label, source, details = rest[:12]
-        more = orjson.loads(details) if details else {}
+    for row in _select(db, f"{_FAILURES} AND picked NOTNULL ORDER BY picked", as_json([row["key"] for row in rows])):
+        picked[row["job"]].append(_failure(row))
+    for row in rows:
+        job_id, more = row["id"], orjson.loads(row["details"] or "{}")
         yield Job(
             id=job_id if more.pop("id_is_text", False) or not job_id.lstrip("-").isdecimal() else int(job_id),
-            name=name,
-            repo=repo,
-            conclusion=conclusion,
-            time=moment(time),
-            completed_at=moment(completed_at),
-            head_sha=sha,
-            head_branch=branch,
-            head_repo=head_repo,
-            base_sha=base_sha,
-            pr_number=pr,
-            run_attempt=attempt,
-            runner_name=runner,
-            html_url=url,
-            author_hash=author,
-            label=label and Verdict(label),
-            label_source=LabelSource(source),
-            failures=tuple(picked.get(key, ())),
+            time=moment(row["time"]),
+            completed_at=moment(row["completed_at"]),
+            label=row["label"] and Verdict(row["label"]),
+            label_source=LabelSource(row["label_source"]),
+            failures=tuple(picked.get(row["key"], ())),
+            **{name: row[name] for name in _AS_THEY_ARE},
             **more | {field: tuple(more[field]) for field in LINE_FIELDS if field in more},
         )
 
 
-def _failure(row: Any) -> Failure:
-    *_, retried, _, line_number, text, message, test, error_type, tail = row
-    return Failure(text, message, test, error_type, line_number, tail, bool(retried))
+def _failure(row: sqlite3.Row) -> Failure:
+    return Failure(passed_on_retry=bool(row["passed_on_retry"]), **{name: row[name] for name in _FAILURE_PARTS})
+
+
+def _select(db: sqlite3.Connection, query: str, *values: object) -> sqlite3.Cursor:
+    cursor = db.cursor()
+    cursor.row_factory = sqlite3.Row
+    return cursor.execute(query, values)

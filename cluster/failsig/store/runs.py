@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from operator import attrgetter
 
-from failsig.corrections import job_reviews
-from failsig.job_names import parse_name
+from failsig.history.timeline import Identity, Run, State, change_of, is_trunk, telling
+from failsig.readers.job_names import parse_name
 from failsig.records import LabelSource, Verdict
+from failsig.signatures.corrections import job_reviews
 from failsig.store.corrections import load_corrections
 from failsig.store.database import as_json
-from failsig.timeline import Identity, Run, State, change_of, is_trunk, telling
 
 _Failures = dict[int, list[tuple[int, int, Identity]]]
 """By job: each one's position, whether it passed on retry, and its identity."""

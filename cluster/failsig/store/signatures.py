@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from failsig.corrections import Correction, CorrectionKind, Review, job_reviews, signature_reviews
+from failsig.signatures.corrections import Correction, CorrectionKind, Review, job_reviews, signature_reviews
 from failsig.signatures.ids import Lineage, assign_ids
 from failsig.store.corrections import load_corrections
 from failsig.store.database import as_json

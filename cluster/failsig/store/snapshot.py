@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from failsig.history.timeline import Run
 from failsig.settings import Settings
 from failsig.signatures.ids import Lineage
 from failsig.signatures.members import Member
@@ -11,7 +12,6 @@ from failsig.store.database import Store, get_meta
 from failsig.store.fingerprints import load_members
 from failsig.store.runs import load_runs
 from failsig.store.signatures import Reviews, load_lineages, load_reviews
-from failsig.timeline import Run
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,10 @@ def save_verdicts(db: sqlite3.Connection, jobs: Mapping[int, Judged], signatures
 
 def load_verdicts(db: sqlite3.Connection) -> dict[int, Judged]:
     """By the job's key. Each training judges the newest failed jobs, so older ones can be missing."""
-    return {key: Judged(Verdict(v), bool(blocking), p) for key, v, blocking, p in db.execute("SELECT * FROM verdicts")}
+    rows = db.execute("SELECT job, verdict, blocking, p_flaky FROM verdicts")
+    return {key: Judged(Verdict(verdict), bool(blocking), p) for key, verdict, blocking, p in rows}
 
 
 def load_outlooks(db: sqlite3.Connection) -> dict[str, Outlook]:
-    return {key: Outlook(Verdict(verdict), p) for key, verdict, p in db.execute("SELECT * FROM outlooks")}
+    rows = db.execute("SELECT signature, verdict, p_flaky FROM outlooks")
+    return {key: Outlook(Verdict(verdict), p) for key, verdict, p in rows}

@@ -6,20 +6,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from failsig.corrections import Review
+from failsig.classifier.features import Text, evidence_features, probability
+from failsig.classifier.weights import LOWEST_THRESHOLD, REAL_BELOW, Classifier
+from failsig.history.evidence import Evidence, gather
+from failsig.history.past import Past
+from failsig.history.timeline import Identity, Run, moment
+from failsig.history.trunk import find_breakage
 from failsig.records import Link, Verdict
 from failsig.settings import Settings
-from failsig.timeline import Identity, Run, moment
+from failsig.signatures.corrections import Review
 from failsig.verdicts import reasons
-from failsig.verdicts.classifier import LOWEST_THRESHOLD, REAL_BELOW, Classifier
-from failsig.verdicts.evidence import Evidence, gather
-from failsig.verdicts.features import Text, evidence_features, probability
-from failsig.verdicts.history import Past
-from failsig.verdicts.trunk import find_breakage
 
 
 @dataclass
-class Finding:
+class Ruling:
     failure: Identity | None
     verdict: Verdict
     blocking: bool
@@ -45,24 +45,24 @@ class FailureRules:
     newest: float
     """Stands in for the time of a job that has none."""
 
-    def judge(self, run: Run, failure: Identity | None, siblings: int = 0, failed_before: bool = False) -> Finding:
+    def judge(self, run: Run, failure: Identity | None, siblings: int = 0, failed_before: bool = False) -> Ruling:
         as_of = run.as_of or self.newest + 1
         evidence = gather(self.past, run, failure, as_of)
         if failure is None or failure.generic:
             explained = any(not other.generic for other in run.failures)
             reason = reasons.UNEXPLAINED if explained else reasons.GENERIC if failure else reasons.NO_TEXT
-            finding = Finding(failure, Verdict.UNSURE, True, _p_without_text(evidence), [reason])
+            finding = Ruling(failure, Verdict.UNSURE, True, _p_without_text(evidence), [reason])
         else:
             finding = self._classify(run, failure, evidence, siblings, failed_before, as_of)
             self._compare_with_trunk(finding, run, failure, as_of)
         if failure and (review := self._override(run, failure)) and review.verdict:
             reason = reasons.of_override(review)
-            return Finding(failure, review.verdict, not review.verdict.excused, finding.p_flaky, [reason])
+            return Ruling(failure, review.verdict, not review.verdict.excused, finding.p_flaky, [reason])
         return finding
 
     def _classify(
         self, run: Run, failure: Identity, evidence: Evidence, siblings: int, failed_before: bool, as_of: float
-    ) -> Finding:
+    ) -> Ruling:
         failed_before |= evidence.failed_again_here
         text = self.text_of(run, failure)
         text_logit = self.classifier.starter.logit(text)
@@ -77,9 +77,9 @@ class FailureRules:
             said += [reasons.NOT_IN_THIS_TEST] * (p_flaky >= self.classifier.threshold) + [reasons.RERUN]
         elif unbacked:
             said.append(reasons.TEXT_ALONE)
-        return Finding(failure, verdict, unbacked or not verdict.excused, p_flaky, said, reasons.links_of(evidence))
+        return Ruling(failure, verdict, unbacked or not verdict.excused, p_flaky, said, reasons.links_of(evidence))
 
-    def _compare_with_trunk(self, finding: Finding, run: Run, failure: Identity, as_of: float) -> None:
+    def _compare_with_trunk(self, finding: Ruling, run: Run, failure: Identity, as_of: float) -> None:
         breakage = find_breakage(self.past.commits(run.repo, run.family), failure.group, run, as_of)
         if breakage is None:
             return

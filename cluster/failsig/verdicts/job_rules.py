@@ -7,13 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from failsig.job_names import is_listed, says_unstable
+from failsig.history.evidence import alike_key, count_alike
+from failsig.history.labels import is_rerun
+from failsig.history.timeline import Identity, Run, State
+from failsig.readers.job_names import is_listed, says_unstable
 from failsig.records import Link, Verdict
-from failsig.timeline import Identity, Run, State
 from failsig.verdicts import reasons
-from failsig.verdicts.evidence import alike_key, count_alike
-from failsig.verdicts.failure_rules import FailureRules, Finding
-from failsig.verdicts.labels import is_rerun
+from failsig.verdicts.failure_rules import FailureRules, Ruling
 
 MOST_FLAKY_SIGNATURES = 10
 _WORST_FIRST = (Verdict.REAL, Verdict.UNSURE, Verdict.BROKEN_TRUNK, Verdict.FLAKY, Verdict.UNSTABLE)
@@ -28,7 +28,7 @@ class Judgement:
     verdict: Verdict
     blocking: bool
     p_flaky: float
-    findings: list[Finding]
+    findings: list[Ruling]
     reasons: list[str]
     links: list[Link] = field(default_factory=list)
 
@@ -59,7 +59,7 @@ def _judge_commit(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
         ]
         if not findings and run.state in (State.FAILED, State.CANCELLED):
             findings.append(rules.judge(run, None))
-        findings += [Finding(failure, Verdict.FLAKY, False, 1.0, [reasons.RETRIED]) for failure in run.retried]
+        findings += [Ruling(failure, Verdict.FLAKY, False, 1.0, [reasons.RETRIED]) for failure in run.retried]
         judgements.append(_combine(run, findings, rules))
     current = [j for j in judgements if not is_superseded(j.run, shards[j.run.shard])]
     _distrust_many_flakes(current)
@@ -79,7 +79,7 @@ def is_superseded(run: Run, same_shard: Sequence[Run]) -> bool:
     return bool(reruns) and max(reruns.values()) >= twins
 
 
-def _combine(run: Run, findings: list[Finding], rules: FailureRules) -> Judgement:
+def _combine(run: Run, findings: list[Ruling], rules: FailureRules) -> Judgement:
     with_text = [finding for finding in findings if finding.failure and not finding.failure.generic]
     p_flaky = min(finding.p_flaky for finding in with_text or findings)
     if says_unstable(run.name) or is_listed(run.name, rules.settings.unstable_jobs):
@@ -95,7 +95,7 @@ def _combine(run: Run, findings: list[Finding], rules: FailureRules) -> Judgemen
     return Judgement(run, ranked[0].verdict, ranked[0].blocking, p_flaky, findings, said, ranked[0].links)
 
 
-def _severity(judged: Finding | Judgement) -> tuple[bool, int]:
+def _severity(judged: Ruling | Judgement) -> tuple[bool, int]:
     return not judged.blocking, _WORST_FIRST.index(judged.verdict)
 
 

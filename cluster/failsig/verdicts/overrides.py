@@ -7,10 +7,10 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from failsig.corrections import Review
 from failsig.errors import InputError
 from failsig.records import Verdict
 from failsig.settings import read_toml, refuse_unknown_keys
+from failsig.signatures.corrections import Review
 
 _KEYS = ("signature", "verdict", "ticket", "expires", "note")
 

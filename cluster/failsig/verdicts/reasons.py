@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
-from failsig.corrections import Review
-from failsig.plurals import counted
+from failsig.history.evidence import BACKING_DAYS, CHANGES_CONSIDERED, RATE_DAYS, Evidence, Tally
+from failsig.history.labels import Sign
+from failsig.history.timeline import DAY, Identity, Run
+from failsig.history.trunk import Breakage
 from failsig.records import Link
-from failsig.timeline import DAY, Identity, Run
-from failsig.verdicts.evidence import BACKING_DAYS, CHANGES_CONSIDERED, RATE_DAYS, Evidence, Tally
-from failsig.verdicts.labels import Sign
-from failsig.verdicts.trunk import Breakage
+from failsig.signatures.corrections import Review
+from failsig.support.plurals import counted
 
 LINKS = 3
 NO_TEXT = "There is no failure text for this job. Fetch its log (--fetch-logs, or log_path), or rerun it."

@@ -1,0 +1,1 @@
+"""How likely a failure is to be a flake: features, fitting and calibration."""

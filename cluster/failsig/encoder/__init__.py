@@ -1,6 +1,0 @@
-"""Turns text into vectors: MiniLM on ONNX Runtime, or any model on sentence-transformers."""
-
-from failsig.encoder.choice import Encoder, comparable, open_encoder
-from failsig.encoder.minilm_files import MINILM_IDENTITY
-
-__all__ = ["MINILM_IDENTITY", "Encoder", "comparable", "open_encoder"]

@@ -1,0 +1,1 @@
+"""Measures the verdicts on a store's own history."""

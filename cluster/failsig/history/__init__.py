@@ -1,0 +1,1 @@
+"""What earlier jobs say: the timeline, labels, evidence and trunk."""

@@ -1,0 +1,1 @@
+"""From a job as it was read to its failures and fingerprints."""

@@ -1,1 +1,0 @@
-"""Trains the classifier on a store's history, and measures it there."""

@@ -1,0 +1,128 @@
+"""Reads a model file on demand, so that scoring costs little however long the history is."""
+
+from __future__ import annotations
+
+import sqlite3
+import zlib
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from failsig import fingerprints
+from failsig.classifier.weights import Classifier, starter_weights
+from failsig.errors import FailsigError, InputError
+from failsig.history.past import OUTCOME, Key, Outcomes, Sighting
+from failsig.history.trunk import TrunkRun
+from failsig.model_file.layout import APPLICATION_ID, CHECKSUM_BYTES, FORMAT, TABLES, checksum, history_key
+from failsig.signatures.corrections import Review
+from failsig.signatures.members import Cause
+
+_REBUILD = "Fetch it again, or write a new one with `failsig train`"
+
+
+class KnownCause(NamedTuple):
+    cause: Cause
+    signature: str
+    cluster: str
+    vector: bytes
+
+
+class Model:
+    """Not safe for two threads at once."""
+
+    def __init__(self, db: sqlite3.Connection, encoder_identity: str = "") -> None:
+        self._db = db
+        self.meta: dict[str, Any] = {k: orjson.loads(v) for k, v in db.execute("SELECT key, value FROM meta")}
+        self.encoder: str = self.meta.get("encoder", encoder_identity)
+        self.newest: float = self.meta.get("newest", 0.0)
+        self.aliases: dict[str, str] = self.meta.get("aliases", {})
+        self.reviews = {
+            signature: Review().updated(details, author, time and datetime.fromisoformat(time))
+            for signature, (details, author, time) in self.meta.get("reviews", {}).items()
+        }
+        trained = self.meta.get("classifier")
+        self.classifier = Classifier.from_json(trained) if trained else Classifier(starter_weights(self.encoder))
+        self._history = lru_cache(maxsize=20_000)(self._read_history)
+
+    @classmethod
+    def starter(cls, encoder_identity: str) -> Model:
+        """No history: the shipped classifier alone."""
+        db = sqlite3.connect(":memory:", check_same_thread=False)
+        db.executescript(TABLES)
+        return cls(db, encoder_identity)
+
+    @classmethod
+    def open(cls, path: Path) -> Model:
+        if not path.is_file():
+            raise InputError(f"there is no model file at {path}. `failsig nightly` writes one into its store.")
+        try:
+            db = sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True, check_same_thread=False)
+            application, version = (db.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version"))
+            if application == APPLICATION_ID and version > FORMAT:
+                raise FailsigError(
+                    f"the model file {path} has format {version}, from a newer release. Upgrade failsig."
+                )
+            model = cls(db) if application == APPLICATION_ID and _is_whole(path) else None
+        except sqlite3.DatabaseError:
+            model = None
+        if model is None:
+            raise FailsigError(f"{path} is damaged or is not a failsig model file. {_REBUILD}.")
+        if model.meta["fingerprint_version"] > fingerprints.VERSION:
+            raise FailsigError(f"the model file {path} has fingerprints from a newer release. Upgrade failsig.")
+        return model
+
+    def fingerprint(self, fingerprint: str) -> tuple[str, bool] | None:
+        """Its signature, and whether it is generic."""
+        row = self._db.execute("SELECT signature, generic FROM fingerprints WHERE id = ?", (fingerprint,)).fetchone()
+        return (row[0], bool(row[1])) if row else None
+
+    def has_signature(self, signature: str) -> bool:
+        return signature in self._signatures
+
+    @cached_property
+    def _signatures(self) -> set[str]:
+        return {signature for (signature,) in self._db.execute("SELECT signature FROM fingerprints")}
+
+    def cause(self, key: str) -> KnownCause | None:
+        return next(iter(self._causes("key", key)), None)
+
+    def causes_with(self, traits: str) -> list[KnownCause]:
+        """Oldest first."""
+        return self._causes("traits", traits)
+
+    def sightings(self, key: Key) -> Sequence[Sighting]:
+        found: Sequence[Sighting] = self._history(*key)
+        return found
+
+    def outcomes(self, repo: str, family: str) -> Outcomes:
+        found: Outcomes = self._history("outcomes", repo, family)
+        return found
+
+    def trunk_runs(self, repo: str, family: str) -> Sequence[TrunkRun]:
+        found: Sequence[TrunkRun] = self._read_history("trunk", repo, family)
+        return found
+
+    def _causes(self, column: str, value: str) -> list[KnownCause]:
+        query = f"SELECT signature, cluster, vector, key, traits, line, tail_summary FROM causes WHERE {column} = ?"
+        rows = self._db.execute(f"{query} ORDER BY rowid", (value,))
+        return [KnownCause(Cause(*cause), signature, cluster, vector) for signature, cluster, vector, *cause in rows]
+
+    def _read_history(self, kind: str, repo: str, name: str) -> Any:
+        row = self._db.execute("SELECT value FROM history WHERE key = ?", (history_key(kind, repo, name),)).fetchone()
+        data = zlib.decompress(row[0]) if row else b""
+        if kind == "outcomes":
+            return np.frombuffer(data, OUTCOME)
+        record = TrunkRun if kind == "trunk" else Sighting
+        return [record(*fields) for fields in orjson.loads(data or b"[]")]
+
+
+def _is_whole(path: Path) -> bool:
+    length = path.stat().st_size - CHECKSUM_BYTES
+    with path.open("rb") as file:
+        file.seek(max(length, 0))
+        return file.read() == checksum(path, length)

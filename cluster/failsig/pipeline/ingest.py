@@ -1,0 +1,66 @@
+"""Stores jobs, a batch at a time, so that a killed run keeps what it had accepted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from failsig.intake.preparing import prepare
+from failsig.pipeline.transfer import adopt_exported, before_review
+from failsig.records import Job
+from failsig.settings import Settings
+from failsig.store import Store
+from failsig.store.database import get_meta
+from failsig.store.jobs import add_jobs, set_bookmarks, sources_read
+from failsig.store.rederivation import bring_fingerprints_up_to_date
+from failsig.support.parallel import Workers
+from failsig.support.problems import Problems
+from failsig.support.progress import track
+
+JOBS_PER_TRANSACTION = 5000
+
+
+@dataclass(frozen=True)
+class Ingested:
+    seen: int
+    new: int
+    updated: int
+    """Known jobs that gained something: a log, a label, a conclusion."""
+    warnings: tuple[str, ...] = ()
+
+
+def ingest(
+    store: Store,
+    jobs: Iterable[Job],
+    settings: Settings,
+    workers: Workers,
+    problems: Problems,
+    bookmarks: Mapping[str, str] | None = None,
+    adopt_reviews: bool = False,
+) -> Ingested:
+    seen = new = updated = 0
+    jobs = track(jobs, "Reading jobs")
+    for batch, last in _batches(map(before_review, jobs) if adopt_reviews else jobs):
+        with store.write() as db:
+            bring_fingerprints_up_to_date(db)
+            salt, already_read = get_meta(db, "salt"), sources_read(db, batch)
+        prepared = prepare(batch, settings.patterns, salt, problems, workers, already_read)
+        with store.write() as db:
+            added, changed = add_jobs(db, prepared, settings.patterns)
+            if adopt_reviews:
+                adopt_exported(db, batch, problems)
+            if last and bookmarks:
+                set_bookmarks(db, bookmarks)
+        seen, new, updated = seen + len(batch), new + added, updated + changed
+    return Ingested(seen, new, updated, tuple(problems.messages))
+
+
+def _batches(jobs: Iterable[Job]) -> Iterator[tuple[list[Job], bool]]:
+    """At least one, each with whether it is the last."""
+    remaining = iter(jobs)
+    batch = list(islice(remaining, JOBS_PER_TRANSACTION + 1))
+    while len(batch) > JOBS_PER_TRANSACTION:
+        yield batch[:-1], False
+        batch = [batch[-1], *islice(remaining, JOBS_PER_TRANSACTION)]
+    yield batch, True

@@ -1,0 +1,66 @@
+"""What a store has learned since its model file was written: newer jobs, and reviewers' verdicts."""
+
+from __future__ import annotations
+
+import sqlite3
+
+from failsig.history.timeline import Identity, Run, telling
+from failsig.intake.job_failures import fingerprint
+from failsig.model_file.matching import Matcher
+from failsig.settings import Settings
+from failsig.signatures.corrections import Review
+from failsig.store import Store
+from failsig.store.database import get_meta
+from failsig.store.jobs import failures_of_jobs, revision_before_last
+from failsig.store.runs import load_runs
+from failsig.store.signatures import load_reviews, signatures_after_splits
+
+MOST_RECENT_JOBS = 50_000
+
+
+class RecentJobs:
+    def __init__(self, store: Store, settings: Settings, matcher: Matcher, model_revision: int) -> None:
+        self._store, self._settings, self._matcher = store, settings, matcher
+        self._revision = model_revision
+        self._identities: dict[str, Identity] = {}
+        self.runs: dict[int, Run] = {}
+        self.reviews: dict[str, Review] = {}
+        self.aliases: dict[str, str] = {}
+        self.salt = ""
+        self.newest = 0.0
+        self.left_some_out = False
+
+    def refresh(self) -> bool:
+        """True if there are new jobs."""
+        with self._store.read() as db:
+            reviews = load_reviews(db)
+            self.reviews, self.aliases, self.salt = reviews.signatures, reviews.aliases, get_meta(db, "salt")
+            self._matcher.corrected = signatures_after_splits(db, reviews.corrections)
+            revision = get_meta(db, "revision", 0)
+            if revision <= self._revision:
+                return False
+            start = max(self._revision, revision_before_last(db, MOST_RECENT_JOBS))
+            self.left_some_out |= start > self._revision
+            runs = load_runs(db, self._settings.trunk_branches, start)
+            self._match(db, runs)
+        self.runs |= {run.key: run for run in runs}
+        self.newest = max([self.newest, *(run.as_of for run in runs)])
+        self._revision = revision
+        return True
+
+    def _match(self, db: sqlite3.Connection, runs: list[Run]) -> None:
+        """Against the model, whose signatures may be older than the store's."""
+        unknown = {
+            failure.fingerprint: run.key
+            for run in runs
+            for failure in run.failures + run.retried
+            if failure.fingerprint not in self._identities
+        }
+        stored = failures_of_jobs(db, list(unknown.values()))
+        examples = [stored[key, own] for own, key in unknown.items()]
+        matches = self._matcher.match([(failure, fingerprint(failure)) for failure in examples])
+        self._identities |= {own: match.identity for own, match in zip(unknown, matches, strict=True)}
+        for run in runs:
+            if run.failures or run.retried:
+                run.failures = telling([self._identities[failure.fingerprint] for failure in run.failures])
+                run.retried = tuple(self._identities[failure.fingerprint] for failure in run.retried)

@@ -1,0 +1,107 @@
+"""A reviewer's corrections: checked, recorded, and applied at once."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from failsig.errors import InputError
+from failsig.signatures.corrections import REGROUPINGS, Correction, CorrectionKind
+from failsig.store.corrections import add_correction, load_corrections, mark_undone
+from failsig.store.fingerprints import load_members
+from failsig.store.jobs import find_jobs
+from failsig.store.signatures import load_lineages, regroup, resolve, set_founder
+
+LONGEST_LABEL = 2000
+
+
+def label(db: sqlite3.Connection, target: str, repo: str | None, details: Mapping[str, Any], author: str) -> Correction:
+    if not details:
+        raise InputError("give a verdict, a title, a note or a ticket")
+    if "expires" in details and "verdict" not in details:
+        raise InputError("an expiry needs a verdict")
+    for key, value in details.items():
+        if len(value) > LONGEST_LABEL:
+            raise InputError(f"the {key} has {len(value):,} characters; the limit is {LONGEST_LABEL:,}")
+        if value.encode(errors="ignore").decode() != value:
+            raise InputError(f"the {key} is not UTF-8 text")
+    if repo is None and (signature := resolve(db, target)):
+        return add_correction(db, time.time(), author, CorrectionKind.SIGNATURE_LABEL, signature, details)
+    jobs = {name: key for name, key in find_jobs(db, target).items() if repo in (None, name)}
+    if not jobs:
+        raise InputError(f"the store has no signature and no job with the id {target!r}")
+    if len(jobs) > 1:
+        raise InputError(f"several repositories have a job {target}: choose one of {', '.join(jobs)} with --repo")
+    if "expires" in details:
+        raise InputError("only a signature's verdict can expire")
+    (job,) = jobs.values()
+    return add_correction(db, time.time(), author, CorrectionKind.JOB_LABEL, target, {**details, "job": job})
+
+
+def merge(db: sqlite3.Connection, into: str, others: Sequence[str], author: str) -> Correction:
+    kept = _signature(db, into)
+    merged = sorted({_signature(db, other) for other in others} - {kept})
+    if not merged:
+        raise InputError(f"these are one signature already: {kept}")
+    members = [member for member in load_members(db) if member.signature in (kept, *merged)]
+    if generic := next((member for member in members if member.generic), None):
+        raise InputError(f"signature {generic.signature} names no cause, so it cannot be merged with one")
+    details = {"merged": merged, "fingerprints": [member.id for member in members]}
+    correction = add_correction(db, time.time(), author, CorrectionKind.MERGE, kept, details)
+    regroup(db)
+    return correction
+
+
+def split(db: sqlite3.Connection, signature: str, fingerprints: Sequence[str], author: str) -> tuple[Correction, str]:
+    """Also returns the id of the part that was split off."""
+    signature = _signature(db, signature)
+    members = [member for member in load_members(db) if member.signature == signature]
+    if unknown := sorted(set(fingerprints) - {member.id for member in members}):
+        raise InputError(
+            f"signature {signature} has no fingerprint {unknown[0]!r}; `failsig signatures {signature}` lists them"
+        )
+    moving = [member for member in members if member.id in fingerprints]
+    staying = [member for member in members if member.id not in fingerprints]
+    if not all(member.cluster for member in members):
+        raise InputError(f"signature {signature} has not been clustered in this store yet: run `failsig cluster`")
+    if not (moving and staying):
+        raise InputError(f"name some of the {len(members)} fingerprints of signature {signature}, but not all")
+    founder = next(lineage.founder for lineage in load_lineages(db) if lineage.id == signature)
+    if took_founder := founder in fingerprints:
+        # The id stays with the rest. `undo` finds the old founder first in the list.
+        set_founder(db, signature, staying[0].id)
+        moving.sort(key=lambda member: member.id != founder)
+    whole = {member.cause for member in moving}.isdisjoint(member.cause for member in staying)
+    details = {"fingerprints": [member.id for member in moving], "whole_causes": whole, "took_founder": took_founder}
+    correction = add_correction(db, time.time(), author, CorrectionKind.SPLIT, signature, details)
+    regroup(db)
+    return correction, next(str(member.signature) for member in load_members(db) if member.id == moving[0].id)
+
+
+def undo(db: sqlite3.Connection, number: int, author: str) -> Correction:
+    correction = next((correction for correction in load_corrections(db) if correction.number == number), None)
+    if correction is None:
+        raise InputError(f"there is no correction {number}; `failsig corrections` lists them")
+    if correction.undone_at:
+        raise InputError(f"correction {number} was already undone, by {correction.undone_by}")
+    mark_undone(db, number, time.time(), author)
+    if correction.details.get("took_founder"):
+        _return_founder(db, correction.subject, correction.details["fingerprints"][:1])
+    if correction.kind in REGROUPINGS:
+        regroup(db)
+    return next(correction for correction in load_corrections(db) if correction.number == number)
+
+
+def _return_founder(db: sqlite3.Connection, signature: str, founders: Sequence[str]) -> None:
+    """After a prune and an export, the fingerprint may be gone."""
+    for member in load_members(db):
+        if member.id in founders:
+            set_founder(db, signature, member.id)
+
+
+def _signature(db: sqlite3.Connection, signature: str) -> str:
+    if resolved := resolve(db, signature):
+        return resolved
+    raise InputError(f"the store has no signature {signature!r}; `failsig signatures` lists them")

@@ -1,0 +1,129 @@
+"""Trains the classifier and writes the model file."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from failsig import fingerprints
+from failsig.classifier.training import Fitted, train_classifier
+from failsig.classifier.weights import Weights
+from failsig.embedding.encoders import comparable
+from failsig.errors import FailsigError
+from failsig.evaluation.figures import Evaluation
+from failsig.history.timeline import DAY, Identity, Run, State
+from failsig.model_file.reading import Model
+from failsig.model_file.writing import write_model
+from failsig.pipeline.study import Study
+from failsig.settings import Settings
+from failsig.store import Store
+from failsig.store.database import get_meta, set_meta
+from failsig.store.snapshot import Snapshot
+from failsig.store.verdicts import Judged, Outlook, save_verdicts
+from failsig.support.parallel import Workers
+from failsig.verdicts.failure_rules import FailureRules
+from failsig.verdicts.job_rules import judge_jobs
+
+_JOBS_JUDGED = 5000
+_SIGNATURES_JUDGED = 20_000
+
+logger = logging.getLogger("failsig")
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Path
+    summary: str
+    """What the labels made possible, in words."""
+    flaky: int
+    """Observations of each class."""
+    real: int
+    threshold: float
+    kept_previous: bool
+    evaluation: Evaluation
+
+
+def train(
+    store: Store, snapshot: Snapshot, settings: Settings, workers: Workers, starter: Weights | None = None
+) -> Trained:
+    study = Study(store, snapshot, settings, workers, starter)
+    previous = _previous(store.model_path, study.encoder)
+    outcome = train_classifier(study.observations, study.starter, settings.max_missed_real, previous)
+    classifier, reviews = outcome.fitted.classifier, snapshot.reviews
+    with store.read() as db:
+        salt = get_meta(db, "salt")
+    meta = {
+        "fingerprint_version": fingerprints.VERSION,
+        "encoder": study.encoder,
+        "encoder_name": settings.encoder,
+        "salt": salt,
+        "newest": snapshot.newest,
+        "revision": snapshot.revision,
+        "classifier": classifier.to_json(),
+        "evaluation": outcome.fitted.evaluation,
+        "trained_until": outcome.fitted.trained_until,
+        "aliases": reviews.aliases,
+        "reviews": {key: (review.details(), review.author, review.time) for key, review in reviews.signatures.items()},
+    }
+    # Jobs that another process stored after the clustering wait for the next one.
+    members = [member for member in snapshot.members if member.cluster]
+    clustered = {member.cause for member in members}
+    write_model(store.model_path, meta, members, [c for c in study.causes if c[0].key in clustered], study.history)
+
+    rules = FailureRules(
+        study.past,
+        classifier,
+        lambda _, failure: study.texts[failure.cause],
+        reviews.signatures,
+        settings,
+        snapshot.newest,
+    )
+    verdicts, outlooks = _recent_verdicts(snapshot, rules), _outlooks(snapshot, rules)
+    with store.write() as db:
+        save_verdicts(db, verdicts, outlooks)
+        set_meta(db, "evaluation", outcome.evaluation)
+        set_meta(db, "training", {"summary": outcome.summary, "threshold": classifier.threshold})
+        if get_meta(db, "newest", 0) != snapshot.newest:
+            set_meta(db, "previous_newest", get_meta(db, "newest", 0))
+            set_meta(db, "newest", snapshot.newest)
+    flaky = sum(observation.label.flaky for observation in study.observations)
+    real = len(study.observations) - flaky
+    return Trained(
+        store.model_path, outcome.summary, flaky, real, classifier.threshold, outcome.kept_previous, outcome.evaluation
+    )
+
+
+def _previous(path: Path, encoder: str) -> Fitted | None:
+    if not path.exists():
+        return None
+    try:
+        model = Model.open(path)
+    except FailsigError:
+        logger.warning("%s cannot be read, and is written anew.", path)
+        return None
+    if not comparable(model.encoder, encoder):
+        logger.warning("The encoder has changed: from now on, score with the same --encoder as this run.")
+        return None
+    return Fitted(model.classifier, Evaluation.from_json(model.meta["evaluation"]), model.meta["trained_until"])
+
+
+def _recent_verdicts(snapshot: Snapshot, rules: FailureRules) -> dict[int, Judged]:
+    failed = [run for run in snapshot.runs if run.state == State.FAILED][-_JOBS_JUDGED:]
+    return {j.run.key: Judged(j.verdict, j.blocking, j.p_flaky) for j in judge_jobs(failed, rules)}
+
+
+def _outlooks(snapshot: Snapshot, rules: FailureRules) -> dict[str, Outlook]:
+    latest: dict[str, tuple[Run, Identity]] = {}
+    for run in reversed(snapshot.runs):
+        for failure in run.failures + run.retried:
+            if failure.signature and len(latest) < _SIGNATURES_JUDGED:
+                latest.setdefault(failure.signature, (run, failure))
+    outlooks = {}
+    for signature, (run, failure) in latest.items():
+        # Just after its last sighting, on a change of its own whose base is sound.
+        time = run.as_of and max(run.as_of, min(run.as_of + DAY, snapshot.newest)) + 1
+        imagined = replace(run, change="new", sha="new", base_sha="sound", time=time, as_of=time)
+        finding = rules.judge(imagined, failure)
+        outlooks[signature] = Outlook(finding.verdict, finding.p_flaky)
+    return outlooks

@@ -1,0 +1,1 @@
+"""How the bytes of an input are reached."""

@@ -1,0 +1,1 @@
+"""What each input format means."""

@@ -1,0 +1,123 @@
+"""GitHub's job and run objects, from the REST API, a webhook or `gh`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from failsig.errors import InputError
+from failsig.readers.formats.native import job_from_record
+from failsig.readers.values import nested, objects_in, repo_in_url
+from failsig.records import FAILED_CONCLUSIONS, Job
+
+_REPO_IN_API_URL = re.compile(r"/repos/([^/]+/[^/]+)/")
+_RUN_IN_URL = re.compile(r"/actions/runs/(\d{1,18})/")
+
+
+def job_from_github(job: Mapping[str, Any], run: Mapping[str, Any] | None = None) -> Job:
+    """The job of the REST API or a `workflow_job` webhook. Only its run knows the PR, the base and the fork."""
+    if not isinstance(job, Mapping):
+        raise InputError("a GitHub job must be an object with id and name")
+    run = run or {}
+    workflow = job.get("workflow_name") or run.get("name")
+    name = job.get("name")
+    in_api_url = _REPO_IN_API_URL.search(str(job.get("run_url") or job.get("url")))
+    repo = repo_in_url(str(job.get("html_url"))) or (in_api_url and in_api_url[1])
+    pull_request = _pull_request(run)
+    record = {
+        "id": job.get("id"),
+        "name": f"{workflow} / {name}" if workflow and name else name,
+        "jobName": name,
+        "repo": repo or nested(run, "repository", "full_name"),
+        "conclusion": job.get("conclusion"),
+        "time": job.get("started_at"),
+        "created_at": job.get("created_at"),
+        "completed_at": job.get("completed_at"),
+        "head_sha": job.get("head_sha") or run.get("head_sha"),
+        "head_branch": job.get("head_branch") or run.get("head_branch"),
+        "head_repo": nested(run, "head_repository", "full_name"),
+        "base_sha": nested(pull_request, "base", "sha"),
+        "pr_number": pull_request.get("number"),
+        "workflowId": job.get("run_id") or run.get("id"),
+        "run_attempt": job.get("run_attempt") or run.get("run_attempt"),
+        "runnerName": job.get("runner_name"),
+        "html_url": job.get("html_url"),
+        "step": _failed_step(job),
+        "authorEmail": nested(run, "head_commit", "author", "email"),
+    }
+    return replace(job_from_record(record), record=None)
+
+
+def job_from_gh(job: Mapping[str, Any], run: Mapping[str, Any]) -> Job:
+    """A job of `gh run view --json`, where `run` holds whichever other fields were asked for."""
+    in_url = _RUN_IN_URL.search(str(job.get("url")))
+    return job_from_github(
+        {
+            "id": job.get("databaseId"),
+            "name": job.get("name"),
+            "workflow_name": run.get("workflowName") or run.get("name"),
+            "conclusion": job.get("conclusion"),
+            "started_at": job.get("startedAt"),
+            "completed_at": job.get("completedAt"),
+            "head_sha": run.get("headSha"),
+            "head_branch": run.get("headBranch"),
+            "run_id": run.get("databaseId") or (in_url and int(in_url[1])),
+            "run_attempt": run.get("attempt"),
+            "html_url": job.get("url"),
+            "steps": job.get("steps"),
+        }
+    )
+
+
+def run_essentials(run: Mapping[str, Any]) -> dict[str, Any]:
+    """What `job_from_github` takes from a run: a twentieth of its size, for when many are kept."""
+    kept = {key: run.get(key) for key in ("id", "name", "head_sha", "head_branch", "run_attempt")}
+    return kept | {
+        "pull_requests": [_pull_request(run)],
+        "repository": {"full_name": nested(run, "repository", "full_name")},
+        "head_repository": {"full_name": nested(run, "head_repository", "full_name")},
+        "head_commit": {"author": {"email": nested(run, "head_commit", "author", "email")}},
+    }
+
+
+class JobPages:
+    """Notices a job list of which only some pages were saved. The others may come in any later input."""
+
+    def __init__(self) -> None:
+        self._runs: dict[str, tuple[str, int, set[str]]] = {}
+
+    def add(self, source: str, page: Mapping[str, Any]) -> None:
+        total, jobs = page.get("total_count"), objects_in(page.get("jobs"))
+        if isinstance(total, int) and jobs:
+            _, _, ids = self._runs.setdefault(f"{jobs[0].get('run_id')} {total}", (source, total, set()))
+            ids.update(str(job.get("id")) for job in jobs)
+
+    def missing(self) -> list[str]:
+        return [
+            f"{source}: holds {len(ids)} of the run's {total} jobs; fetch every page, as `gh api --paginate` does"
+            for source, total, ids in self._runs.values()
+            if len(ids) < total
+        ]
+
+
+def _pull_request(run: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A run lists every open PR from its branch, also those from trunk into someone's fork."""
+    repository = nested(run, "repository", "id")
+    own = [
+        pull
+        for pull in objects_in(run.get("pull_requests"))
+        if repository is None or nested(pull, "base", "repo", "id") in (None, repository)
+    ]
+    at_this_commit = [pull for pull in own if nested(pull, "head", "sha") == run.get("head_sha")]
+    return next(iter(at_this_commit or own), {})
+
+
+def _failed_step(job: Mapping[str, Any]) -> object:
+    if job.get("conclusion") == "success":
+        return None
+    steps = objects_in(job.get("steps"))
+    failed = [step for step in steps if str(step.get("conclusion")) in FAILED_CONCLUSIONS]
+    stopped = [step for step in steps if step.get("conclusion") == "cancelled"]
+    return next((step.get("name") for step in failed or stopped), None)

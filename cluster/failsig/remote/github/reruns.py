@@ -1,0 +1,77 @@
+"""Reruns the jobs that are worth it, once each. It keeps no state: the commit's attempts show what was rerun."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from failsig.records import FAILED_CONCLUSIONS, Scores
+from failsig.remote.github.api import GitHub, Json
+from failsig.remote.github.commit import Commit
+from failsig.remote.github.jobs import PulledRun, execution_key, executions
+from failsig.remote.github.runs import attempt_of, is_finished
+from failsig.remote.transport import RemoteError
+from failsig.support.problems import Problems
+
+
+@dataclass(frozen=True)
+class Rerun:
+    path: str
+    jobs: int
+
+
+def plan_reruns(commit: Commit, scores: Scores, budget: int) -> Iterator[Rerun]:
+    """At most one request for each run, since GitHub reruns nothing in a run that is going.
+
+    `budget` is the number of jobs that may be rerun on this commit, by failsig or by anyone.
+    """
+    worth_it = {scored.job.id for scored in scores.jobs if scored.worth_rerun}
+    left = budget - sum(times - 1 for pulled in commit.runs for times in _times_run(pulled).values())
+    for pulled in commit.runs:
+        # Someone meant a cancelled run to stop.
+        if not is_finished(pulled.run) or pulled.run["conclusion"] == "cancelled":
+            continue
+        red, times_run = _red_jobs(pulled), _times_run(pulled)
+        wanted = [job for job in red if job["id"] in worth_it and times_run[job["name"]] == 1]
+        if not wanted or left < 1:
+            continue
+        if len(wanted) == len(red) <= left:
+            rerun = Rerun(f"actions/runs/{pulled.run['id']}/rerun-failed-jobs", len(wanted))
+        else:
+            rerun = Rerun(f"actions/jobs/{_current_id(wanted[0], pulled)}/rerun", 1)
+        left -= rerun.jobs
+        yield rerun
+
+
+def request_reruns(github: GitHub, reruns: list[Rerun], problems: Problems) -> int:
+    """How many jobs GitHub agreed to rerun. A refusal must not cost the PR its comment."""
+    started = 0
+    for rerun in reruns:
+        try:
+            github.request_once("POST", github.url(rerun.path))
+            started += rerun.jobs
+        except RemoteError as error:
+            problems.note(f"A rerun did not start (it needs the permission actions: write): {error}.")
+    return started
+
+
+def _times_run(pulled: PulledRun) -> Counter[str]:
+    ran = {(job["name"], attempt_of(job)) for job in executions(pulled.listed) if job["conclusion"] != "skipped"}
+    return Counter(name for name, _ in ran)
+
+
+def _red_jobs(pulled: PulledRun) -> list[Json]:
+    """Latest attempts only. The first to fail comes first, since rerunning it also reruns the jobs that need it."""
+    ran = executions(pulled.listed)
+    latest = {job["name"]: attempt_of(job) for job in ran}
+    red = [
+        job
+        for job in ran
+        if attempt_of(job) == latest[job["name"]] and job["conclusion"] in (*FAILED_CONCLUSIONS, "cancelled")
+    ]
+    return sorted(red, key=lambda job: (job["conclusion"] == "cancelled", job["completed_at"] or "", job["id"]))
+
+
+def _current_id(job: Json, pulled: PulledRun) -> int:
+    """GitHub reruns only jobs of the current attempt, where this one may be a copy."""
+    copies = [other for other in pulled.listed if execution_key(other) == execution_key(job)]
+    return int(max([job, *copies], key=attempt_of)["id"])

@@ -1,0 +1,1 @@
+"""Pulls history from a CI provider, and publishes verdicts to it."""

@@ -1,0 +1,145 @@
+"""The job objects of GitHub and GitLab."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from failsig.errors import InputError
+from failsig.readers import read_jobs
+from failsig.support.problems import Problems
+
+STEPS = [{"name": "Build", "conclusion": "success"}, {"name": "Test", "conclusion": "failure"}]
+URL = "https://github.com/acme/app/actions/runs/70/job/1"
+JOB = {
+    "id": 1,
+    "run_id": 70,
+    "name": "unit",
+    "workflow_name": "CI",
+    "status": "completed",
+    "conclusion": "failure",
+    "head_sha": "abc",
+    "run_attempt": 2,
+    "html_url": URL,
+    "steps": STEPS,
+}
+RUN = {
+    "id": 70,
+    "workflow_id": 5,
+    "run_number": 12,
+    "event": "pull_request",
+    "name": "CI",
+    "head_sha": "abc",
+    "head_repository": {"full_name": "someone/app"},
+    "pull_requests": [{"number": 33, "base": {"sha": "def"}}],
+}
+GH_RUN = {
+    "workflowName": "CI",
+    "headSha": "abc",
+    "attempt": 2,
+    "jobs": [
+        {
+            "databaseId": 1,
+            "name": "unit",
+            "conclusion": "failure",
+            "completedAt": "0001-01-01T00:00:00Z",
+            "url": URL,
+            "steps": STEPS,
+        }
+    ],
+}
+
+
+def read(*texts):
+    names = [f"{number}.json" for number in range(len(texts))]
+    for name, text in zip(names, texts, strict=True):
+        Path(name).write_text(text if isinstance(text, str) else json.dumps(text))
+    problems = Problems()
+    return list(read_jobs(names, problems)), problems
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        JOB,
+        [JOB],
+        {"total_count": 1, "jobs": [JOB]},
+        [{"total_count": 1, "jobs": [JOB]}],
+        {"action": "completed", "workflow_job": JOB, "repository": {"id": 4, "name": "app"}},
+        GH_RUN,
+    ],
+)
+def test_every_form_of_a_github_job(value):
+    [job], problems = read(value)
+    assert (job.id, job.name, job.repo, job.conclusion, job.step) == (1, "CI / unit", "acme/app", "failure", "Test")
+    assert (job.head_sha, job.workflow_id, job.run_attempt, job.completed_at) == ("abc", 70, 2, None)
+    assert problems.messages == []
+
+
+def test_a_run_gives_its_jobs_their_pull_request_in_any_order():
+    [job], _ = read({"jobs": [JOB]}, {"total_count": 1, "workflow_runs": [RUN]})
+    assert (job.pr_number, job.base_sha, job.head_repo) == (33, "def", "someone/app")
+
+
+@pytest.mark.parametrize(("value", "advice"), [(RUN, "give their jobs too"), ({"databaseId": 70}, "add jobs to")])
+def test_a_run_alone_is_not_a_job(value, advice):
+    with pytest.raises(InputError, match=advice):
+        read(value)
+
+
+def test_a_missing_page_is_a_loss():
+    pages = [json.dumps({"total_count": 2, "jobs": [JOB | {"id": id}]}) for id in (1, 2)]
+    assert read("".join(pages))[1].complete
+    assert read(*pages)[1].complete
+    _, problems = read(pages[0])
+    assert "holds 1 of the run's 2 jobs" in problems.messages[0]
+    assert not problems.complete
+
+
+def gitlab(id, **fields):
+    return {
+        "id": id,
+        "name": "rspec",
+        "stage": "test",
+        "status": "failed",
+        "ref": "refs/merge-requests/12/head",
+        "user": {"id": 99, "name": "Someone"},
+        "pipeline": {"id": 6, "sha": "abc"},
+        "web_url": f"https://gitlab.example.com/acme/tools/app/-/jobs/{id}",
+    } | fields
+
+
+@pytest.mark.parametrize(
+    ("reason", "conclusion", "lines"),
+    [
+        ("script_failure", "failure", ()),
+        ("runner_system_failure", "failure", ("GitLab failure reason: runner_system_failure",)),
+        ("job_execution_timeout", "timed_out", ("GitLab failure reason: job_execution_timeout",)),
+        ("a_future_reason", "failure", ("GitLab failure reason: a_future_reason",)),
+    ],
+)
+def test_gitlab_failure_reasons(reason, conclusion, lines):
+    [job], _ = read(gitlab(8, failure_reason=reason))
+    assert (job.conclusion, job.failure_lines) == (conclusion, lines)
+    assert (job.repo, job.pr_number, job.head_sha, job.head_branch) == ("acme/tools/app", 12, "abc", "")
+
+
+def test_gitlab_retries_are_numbered():
+    jobs, _ = read([gitlab(9, status="success"), gitlab(8), gitlab(7, name="lint", status="canceled")])
+    assert [(job.run_attempt, job.conclusion) for job in jobs] == [(2, "success"), (1, "failure"), (None, "cancelled")]
+
+
+def test_parts_of_a_cut_off_job_are_not_jobs():
+    text = json.dumps([gitlab(8), gitlab(9)])
+    jobs, problems = read(text[: text.rindex("web_url")])
+    assert [job.id for job in jobs] == [8]
+    assert problems.messages == ["0.json: cut off at its end; kept 1 whole job"]
+
+
+def test_real_api_objects_give_the_same_jobs_as_the_records(shared_data):
+    folder = shared_data / "history" / "ratis"
+    records = {job.id: job for job in read_jobs([folder / "jobs.jsonl.gz"], Problems())}
+    pairs = [(job, records[job.id]) for job in read_jobs(sorted(folder.glob("api-*")), Problems()) if job.id in records]
+    assert len(pairs) > 2000
+    for attribute in ("repo", "name", "conclusion", "time", "head_sha", "run_attempt"):
+        assert all(getattr(job, attribute) == getattr(record, attribute) for job, record in pairs), attribute

@@ -1,0 +1,203 @@
+"""`publish` with no model of the user's own. A log that names no cause is UNSURE, so it blocks and earns a rerun."""
+
+import pytest
+
+from failsig.remote import transport
+from failsig.remote.github.comment import MARKER
+from remote_commands import run
+from standin_github import TOKEN, GitHubStandIn, sha_of
+from standin_server import HANG_UP, Answer
+
+OWN = "NameError: name 'cart_total' is not defined"
+TRUNKS = "ImportError: cannot import name 'Basket' from 'shop.models'"
+NO_CAUSE = "Running the tests"
+
+
+@pytest.fixture
+def github(monkeypatch):
+    monkeypatch.setattr(transport, "RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
+    with GitHubStandIn() as server:
+        monkeypatch.setenv("GITHUB_API_URL", server.url)
+        yield server
+
+
+@pytest.fixture
+def pull(github):
+    return github.add_pull(7, "head", base="base", fork="ann/app", branch="main")
+
+
+def publish(*options, commit="head"):
+    outcome = run("publish", "octo/app", "--sha", sha_of(commit), *options)
+    assert outcome.status == 0, outcome.said
+    return outcome
+
+
+def state(github):
+    return github.statuses[-1]["state"]
+
+
+def queued(github, run):
+    return sorted(job["name"] for job in github.jobs[run["id"]] if job["status"] == "queued")
+
+
+def test_one_comment_and_one_status_follow_all_workflows_of_the_commit(github, pull):
+    github.add_run("head", {"test": OWN}, pull=pull)
+    docs = github.add_run("head", {"build": "queued"}, pull=pull, workflow="Docs")
+    publish("--status", "gate")
+    assert state(github) == "pending"
+    assert "waiting for [`Docs`]" in github.comments[0]["body"]
+
+    github.finish(docs, {"build": OWN})
+    publish("--status", "gate")
+    [comment] = github.comments
+    assert (comment["number"], state(github)) == (7, "failure")
+    assert "2 of 2 failed jobs block: 1 problem" in comment["body"] and "waiting" not in comment["body"]
+    assert {(status["context"], status["sha"]) for status in github.statuses} == {("failsig", sha_of("head"))}
+
+
+def test_it_is_advisory_and_reruns_nothing_by_default(github, pull):
+    run = github.add_run("head", {"test": NO_CAUSE}, pull=pull)
+    publish()
+    assert (state(github), queued(github, run)) == ("success", [])
+    assert github.statuses[0]["description"] == "Advisory. 1 of 1 failed job blocks: 1 problem"
+
+
+def test_a_green_pull_request_gets_no_comment_but_an_old_one_is_updated(github, pull):
+    github.add_run("head", {"test": "success"}, pull=pull, age=3)
+    publish("--status", "gate")
+    assert (state(github), github.comments) == ("success", [])
+    reopened = github.add_run("head", {"test": OWN}, pull=pull)
+    publish("--status", "gate")
+    assert state(github) == "failure"
+    github.add_attempt(reopened, {"test": "success"})
+    publish("--status", "gate")
+    assert state(github) == "success" and "No failed jobs" in github.comments[0]["body"]
+
+
+def test_a_job_that_was_not_rerun_still_blocks(github, pull):
+    github.add_attempt(github.add_run("head", {"test": OWN, "lint": OWN}, pull=pull), {"lint": "success"})
+    assert "1 of 1 failed job blocks" in publish().stdout
+
+
+def test_a_pass_in_the_pushs_run_does_not_hide_a_failure_in_the_pull_requests(github):
+    pull = github.add_pull(7, "head")
+    github.add_run("head", {"test": OWN}, pull=pull, age=2)
+    github.add_attempt(github.add_run("head", {"test": OWN}, pull=pull, event="push"), {"test": "success"})
+    publish("--status", "gate")
+    assert state(github) == "failure"
+
+
+def test_a_skipped_run_does_not_hide_an_earlier_failure(github, pull):
+    github.add_run("head", {"test": OWN}, pull=pull, age=2)
+    github.add_run("head", {"test": "skipped"}, pull=pull, conclusion="skipped")
+    publish("--status", "gate")
+    assert state(github) == "failure"
+
+
+@pytest.mark.parametrize(
+    ("conclusion", "expected"),
+    [("startup_failure", "failure"), ("cancelled", "failure"), ("action_required", "pending")],
+)
+def test_a_run_without_jobs_does_not_pass_the_gate(github, pull, conclusion, expected):
+    github.add_run("head", {}, pull=pull, conclusion=conclusion)
+    publish("--status", "gate")
+    assert state(github) == expected
+
+
+def test_trunk_excuses_a_job_but_a_forks_main_does_not(github, pull):
+    github.add_run("base", {"test": TRUNKS}, age=200)
+    github.add_run("other", {"lint": OWN}, age=3, pull=github.add_pull(8, "other", fork="bob/app", branch="main"))
+    unrelated = github.add_run("base", {"build": OWN}, age=3, workflow="Docs")
+    github.add_run("head", {"test": TRUNKS, "lint": OWN}, pull=pull)
+    publish()
+    body = github.comments[0]["body"]
+    assert "1 of 2 failed jobs blocks" in body and "Excused: BROKEN_TRUNK" in body
+    assert not github.asked(f"runs/{unrelated['id']}/jobs")
+
+
+def test_a_busy_trunk_is_read_only_as_far_as_the_budget_goes(github, pull):
+    for number in range(30):
+        github.add_run(f"trunk {number}", {"test": "success"}, age=2 + number / 10)
+    github.add_run("head", {"test": OWN}, pull=pull)
+    publish("--max-requests", 12)
+    assert len(github.asked("GET .*/(actions/|pulls)")) == 12
+    assert "newest runs were read" in github.comments[0]["body"]
+
+
+def test_an_old_commit_does_not_overwrite_the_comment_or_get_reruns(github, pull):
+    old = github.add_run("old", {"test": NO_CAUSE}, pull=pull)
+    publish("--reruns", 5, commit="old")
+    assert (github.comments, queued(github, old), github.statuses[0]["sha"]) == ([], [], sha_of("old"))
+
+
+@pytest.mark.parametrize("user", [None, {"login": "ci-robot", "type": "User"}])
+def test_only_its_own_comment_is_updated(github, pull, user):
+    github.user = user
+    github.add_run("head", {"test": OWN}, pull=pull)
+    planted = {"number": 7, "user": {"login": "ann", "type": "User"}, "body": MARKER}
+    github.comments = [planted | {"id": number} for number in range(120)]
+    publish()
+    publish()
+    assert [comment["body"] == MARKER for comment in github.comments] == [True] * 120 + [False]
+    assert not github.asked("PATCH")
+
+
+def test_a_lost_answer_does_not_double_the_comment(github, pull):
+    github.add_run("head", {"test": OWN}, pull=pull)
+    github.fail("POST .*/comments", lambda request: github.answer(request) and HANG_UP)
+    publish()
+    assert len(github.comments) == 1
+
+
+def test_jobs_are_rerun_once_each(github, pull):
+    run = github.add_run("head", {"a": NO_CAUSE, "b": NO_CAUSE, "c": "success"}, pull=pull)
+    publish("--reruns", 9, "--status", "gate")
+    assert (queued(github, run), state(github)) == (["a", "b"], "pending")
+    github.finish(run, {"a": NO_CAUSE, "b": "success"})
+    publish("--reruns", 9, "--status", "gate")
+    assert (queued(github, run), state(github)) == ([], "failure")
+
+
+def test_reruns_stay_within_the_budget_and_leave_other_failures_alone(github, pull):
+    github.add_run("base", {"broken": TRUNKS}, age=3)
+    run = github.add_run("head", {"broken": TRUNKS, "a": NO_CAUSE, "b": NO_CAUSE, "c": NO_CAUSE}, pull=pull)
+    rounds = []
+    for _ in range(3):
+        publish("--reruns", 2)
+        rounds.append(queued(github, run))
+        github.finish(run, dict.fromkeys(rounds[-1], "success"))
+    assert rounds == [["a"], ["b"], []]
+
+
+def test_a_cancelled_or_unfinished_run_is_not_rerun(github, pull):
+    github.add_run("head", {"a": "cancelled"}, pull=pull)
+    github.add_run("head", {"a": NO_CAUSE, "b": "queued"}, pull=pull, workflow="Docs")
+    publish("--reruns", 9)
+    assert not github.asked("rerun")
+
+
+def test_a_refused_rerun_is_said_in_the_comment(github, pull):
+    github.add_run("head", {"a": NO_CAUSE}, pull=pull)
+    github.fail("rerun", Answer(403, {"message": "Resource not accessible by integration"}))
+    publish("--reruns", 1, "--status", "gate")
+    assert state(github) == "failure" and "actions: write" in github.comments[0]["body"]
+
+
+def test_a_dry_run_only_reads(github, pull):
+    github.add_run("head", {"a": NO_CAUSE}, pull=pull)
+    assert "UNSURE" in publish("--dry-run", "--reruns", 1).stdout
+    assert {request.method for request in github.requests} == {"GET"}
+
+
+def test_nothing_is_published_from_part_of_a_commit(github, pull, monkeypatch):
+    def attempt(*options):
+        return run("publish", "octo/app", "--sha", sha_of("head"), *options)
+
+    assert "has no workflow runs" in attempt().said
+    github.add_run("head", {"test": "success"}, pull=pull)
+    github.add_run("head", {"test": OWN}, pull=pull, workflow="Docs")
+    assert "raise --max-requests" in attempt("--max-requests", 3).said
+    monkeypatch.delenv("GITHUB_TOKEN")
+    assert "needs a token" in attempt().said
+    assert github.statuses == []
