@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -120,10 +119,11 @@ def test_metrics_health_and_openapi(shop, client):
     verdict = scored(client, made.DISK)["verdict"]
     client.get("/v1/signatures/nothing")
     lines = client.get("/metrics").text.splitlines()
-    assert all(re.fullmatch(r'# .*|\w+(\{\w+="[^"]*"(,\w+="[^"]*")*\})? [\d.e-]+', line) for line in lines)
-    assert f'failsig_verdicts_total{{verdict="{verdict}"}} 1' in lines
-    assert 'failsig_requests_total{route="/v1/signatures/{id}",status="404"} 1' in lines
-    assert 'failsig_request_seconds_bucket{route="/v1/score",le="+Inf"} 1' in lines
+    written = next(line.split()[1] for line in lines if line.startswith("failsig_model_written_timestamp_seconds"))
+    assert float(written) == pytest.approx((shop.folder / "model.failsig").stat().st_mtime, abs=1)
+    assert f'failsig_verdicts_total{{verdict="{verdict}"}} 1.0' in lines
+    assert 'failsig_requests_total{route="/v1/signatures/{id}",status="404"} 1.0' in lines
+    assert 'failsig_request_seconds_bucket{le="+Inf",route="/v1/score"} 1.0' in lines
     assert {"/v1/score", "/v1/jobs", "/v1/signatures"} <= set(client.get("/openapi.json").json()["paths"])
     assert client.get("/health").json() == {"status": "ok", "trained": True}
     (shop.folder / "store.sqlite").write_bytes(b"not a database" * 100)

@@ -134,11 +134,7 @@ def _rank(signature: Signature) -> tuple[bool, int, int, int, str]:
 
 
 def _by_day(times: list[float]) -> Mapping[date, int]:
-    counts: dict[date, int] = {}
-    for time in times:
-        day = _day(time // DAY)
-        counts[day] = counts.get(day, 0) + 1
-    return counts
+    return dict(Counter([_day(time // DAY) for time in times]))
 
 
 @lru_cache(maxsize=10_000)

@@ -18,8 +18,8 @@ from failsig.triage import Triage
 
 class Context:
     def __init__(self, triage: Triage, access: Access) -> None:
-        self.triage, self.access, self.metrics = triage, access, Metrics()
-        self.store = Store(triage.folder)
+        self.triage, self.access, self.store = triage, access, Store(triage.folder)
+        self.metrics = Metrics(self.store.model_path)
         self.catalog = LiveCatalog(self.store, triage.settings)
 
 

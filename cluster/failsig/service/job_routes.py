@@ -44,7 +44,7 @@ def score(body: RawBody, service: Service) -> Response:
     jobs, context = _read(body, problems)
     scores = service.triage.score_jobs(jobs, context=context, problems=problems)
     for scored in scores.jobs:
-        service.metrics.add("failsig_verdicts_total", verdict=scored.verdict)
+        service.metrics.verdicts.labels(scored.verdict).inc()
     return json_response(scores_to_json(scores))
 
 
@@ -53,7 +53,7 @@ def add_jobs(body: RawBody, service: Service) -> Response:
     """Stores jobs, all or none. They are evidence for the next request. Sending one twice changes nothing."""
     problems = Problems()
     stored = service.triage.add(_read(body, problems)[0])
-    service.metrics.add("failsig_jobs_stored_total", stored.new, source="api")
+    service.metrics.stored.labels("api").inc(stored.new)
     return json_response(asdict(stored) | {"warnings": [*problems.messages, *stored.warnings]})
 
 

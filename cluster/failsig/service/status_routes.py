@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from fastapi import APIRouter, Response
+from prometheus_client.exposition import choose_encoder
 
 from failsig.errors import FailsigError
 from failsig.service.context import Service, json_response
 from failsig.service.guard import HEALTH_PATH
-from failsig.service.metrics import CONTENT_TYPE
 
 router = APIRouter(tags=["status"])
 
@@ -26,6 +26,5 @@ def health(service: Service) -> Response:
 @router.get("/metrics", response_class=Response)
 def metrics(service: Service) -> Response:
     """In Prometheus's text format."""
-    model = service.store.model_path
-    gauges = {"failsig_model_written_timestamp_seconds": model.stat().st_mtime if model.exists() else 0}
-    return Response(service.metrics.text(gauges), media_type=CONTENT_TYPE)
+    encode, content_type = choose_encoder("text/plain")
+    return Response(encode(service.metrics.registry), media_type=content_type)

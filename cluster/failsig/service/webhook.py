@@ -41,5 +41,5 @@ def github_webhook(
     stored = service.triage.add(
         [job_from_github(event.get("workflow_job", {}), {"repository": event.get("repository")})]
     )
-    service.metrics.add("failsig_jobs_stored_total", stored.new, source="webhook")
+    service.metrics.stored.labels("webhook").inc(stored.new)
     return json_response(asdict(stored))
