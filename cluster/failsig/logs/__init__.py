@@ -2,11 +2,12 @@
 
 from failsig.logs.cleaning import clean_line
 from failsig.logs.failures import failure_from_line, failure_from_test
-from failsig.logs.generic import is_generic
+from failsig.logs.generic import TIMED_OUT, is_generic
 from failsig.logs.picker import pick_failures, pick_from_file, pick_from_text
 from failsig.logs.redaction import redact
 
 __all__ = [
+    "TIMED_OUT",
     "clean_line",
     "failure_from_line",
     "failure_from_test",

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from failsig.logs.findings import Finding, Kind, Step
-from failsig.logs.generic import is_consequence, is_generic
+from failsig.logs.generic import is_consequence, is_wrapper
 from failsig.logs.messages import bare
 from failsig.logs.scanning import Scan
 
@@ -101,7 +101,7 @@ def failed_steps(scan: Scan) -> Iterator[FailedStep]:
         if any(is_consequence(bare(line)) for line in tail[-3:]):
             continue
         last = bare(scan.lines[end])
-        message = last if is_generic(last) else ANOTHER_STEP
+        message = last if is_wrapper(last) else ANOTHER_STEP
         doubt = Finding(Kind.LINE, end, end + 1, message, line_number=step.end, tail=tail, step=step)
         yield FailedStep(doubt, _follows_up(scan, step))
 

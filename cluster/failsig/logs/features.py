@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from failsig.logs.cues import CLASS_OF_WORD, says_outright
 from failsig.logs.findings import Finding, Kind, Role, Step
-from failsig.logs.generic import is_consequence, is_generic
+from failsig.logs.generic import is_consequence, is_wrapper
 from failsig.logs.parsers.traces import FRAME
 from failsig.logs.scanning import Scan
 
@@ -139,7 +139,7 @@ class Describer:
     def _structure(self, finding: Finding) -> Iterator[str]:
         if finding.role is Role.MENTION:
             yield "mention"
-        if finding.kind is not Kind.TEST and is_generic(finding.message):
+        if finding.kind is not Kind.TEST and is_wrapper(finding.message):
             yield "generic"
         if self._firsts[finding.step, finding.kind] is finding:
             yield "first of its kind"

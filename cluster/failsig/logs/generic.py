@@ -96,10 +96,20 @@ _NAMES_A_CAUSE = re.compile(
     r"|status(?: code)?:? [45]\d\d\b"
 )
 _MATCHED_CHARS = 400
+TIMED_OUT = "The job timed out."
+_BARE_ERROR = re.compile(
+    r"(?:Caused by: |Exception in thread [\"'][^\"']*. |Uncaught |Unhandled exception[.:] )*"
+    rf"(?:[a-z.]+\.)?(?:Assertion(?:Failed)?|Runtime)?(?:Error|Exception):?|{TIMED_OUT}|"
+)
 
 
 def is_generic(message: str) -> bool:
-    """Whether `message` only says that something failed. Such a line is no evidence for excusing a job."""
+    """Whether `message` only says that something failed. Without a test, it is no evidence for excusing a job."""
+    return is_wrapper(message) or _BARE_ERROR.fullmatch(message.strip()) is not None
+
+
+def is_wrapper(message: str) -> bool:
+    """Whether `message` passes on the failure of something else, whose own words are elsewhere in the log."""
     lowered = message.strip().lower()
     return _GENERIC.fullmatch(abridge(lowered, _MATCHED_CHARS)) is not None and not _NAMES_A_CAUSE.search(lowered)
 

@@ -10,7 +10,7 @@ from failsig.logs.doubts import FailedStep, failed_steps, mark_separate
 from failsig.logs.failures import make_failure
 from failsig.logs.features import Describer
 from failsig.logs.findings import Finding, Kind
-from failsig.logs.generic import is_generic
+from failsig.logs.generic import is_wrapper
 from failsig.logs.merging import merge_test_reports
 from failsig.logs.messages import bare
 from failsig.logs.ranker import Weights, score, shipped_weights
@@ -106,7 +106,7 @@ class Picker:
         parsed = [finding.index for finding in scan.findings if finding.kind is not Kind.LINE and not finding.test]
         for index in [*ends, *sorted(scan.generic + parsed, reverse=True)]:
             line = scan.lines[index]
-            if is_generic(bare(line)) and not self._ignores(line):
+            if is_wrapper(bare(line)) and not self._ignores(line):
                 tail = [scan.lines[i] for i in range(max(index - 10, 0), index + 1) if i not in scan.layout.echoed]
                 return Finding(Kind.LINE, index, index + 1, bare(line), line_number=offset + index + 1, tail=tail)
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from failsig.logs.cues import TROUBLE_WORDS, says_outright, spell
 from failsig.logs.findings import Finding, Kind, Step
-from failsig.logs.generic import is_generic
+from failsig.logs.generic import is_wrapper
 from failsig.logs.merging import merge_test_reports
 from failsig.logs.messages import bare, first_sentence, strip_prefixes
 from failsig.logs.parsers import HINTS, parse_at
@@ -119,7 +119,7 @@ def _plain_lines(scan: Scan, claimed: bytearray) -> list[Finding]:
             line = scan.lines[index]
             if _CLEAN_EXIT.search(line):
                 continue
-            if is_generic(text := bare(line)):
+            if is_wrapper(text := bare(line)):
                 scan.generic.append(index)
             elif text and not FRAME.match(line) and not _NEVER_A_CAUSE.match(line):
                 message = first_sentence(scan.lines[index : min(index + 5, end - 1)]) if text[-1] == ":" else text

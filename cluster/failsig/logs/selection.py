@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from failsig.logs.doubts import FailedStep
 from failsig.logs.findings import Finding, Kind, Role, Step
-from failsig.logs.generic import is_consequence, is_generic
+from failsig.logs.generic import is_consequence, is_wrapper
 
 MIN_SCORE = -1.5
 """Under this, a line says less than the exit code does."""
@@ -80,7 +80,7 @@ def _best(findings: Iterable[Finding]) -> Finding:
 def _may_be_a_cause(finding: Finding) -> bool:
     if finding.kind is Kind.LINE:
         return finding.score >= MIN_SCORE
-    return finding.kind is not Kind.RECOVERED and (bool(finding.test) or not is_generic(finding.message))
+    return finding.kind is not Kind.RECOVERED and (bool(finding.test) or not is_wrapper(finding.message))
 
 
 def _diagnostics(members: list[Finding], best: Finding) -> list[Finding]:

@@ -4,7 +4,7 @@ import re
 from itertools import dropwhile, takewhile
 
 from failsig.logs.findings import Finding, Kind, Role
-from failsig.logs.generic import is_generic
+from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, first_sentence
 from failsig.logs.parsers.base import REACH, Findings, Head, Lines, before, end_of_block, line_at, parser, until
 from failsig.logs.parsers.traces import FRAME, read_error
@@ -102,12 +102,12 @@ def maven_goal(lines: Lines, index: int, head: Head) -> Findings:
         named = until(lines, index, _CRASHED_TESTS, reach=end - index)
         yield Finding(Kind.TEST, index, end, crash[0], bare(line_at(lines, named + 1)) if named < end else "")
         return
-    if is_generic(detail):
+    if is_wrapper(detail):
         yield Finding(Kind.NOISE, index, index + 1)
         return
     if not detail or detail.endswith(":"):
         more = [text for line in lines[index + 1 : end] if not FRAME.match(line) and (text := bare(line))]
-        more = [text for text in more if not _POINTER_TO_REPORTS.match(text) and not is_generic(text)]
+        more = [text for text in more if not _POINTER_TO_REPORTS.match(text) and not is_wrapper(text)]
         detail = _HELP.sub("", " ".join([detail, *more[:3]]).strip())
     if not detail:
         yield Finding(Kind.NOISE, index, end)
@@ -146,7 +146,7 @@ def gradle_failure(lines: Lines, index: int, head: Head) -> Findings:
     message = lines[start]
     if causes:
         position, cause = max(causes, key=lambda found: lines[found[0]].index(">"))
-        if is_generic(cause):
+        if is_wrapper(cause):
             yield Finding(Kind.NOISE, index, end)
             return
         message = f"{message} {cause} {line_at(lines, position + 1).strip() if position + 1 < end else ''}".strip()

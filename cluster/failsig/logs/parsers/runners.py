@@ -1,7 +1,7 @@
 """The CI service's own reasons for ending a job."""
 
 from failsig.logs.findings import Finding, Kind
-from failsig.logs.generic import is_generic
+from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare
 from failsig.logs.parsers.base import Findings, Head, Lines, parser
 
@@ -20,5 +20,5 @@ from failsig.logs.parsers.base import Findings, Head, Lines, parser
     r"|\S+ has been removed or offline for)",
 )
 def runner_fault(lines: Lines, index: int, head: Head) -> Findings:
-    if not is_generic(lines[index]):
+    if not is_wrapper(lines[index]):
         yield Finding(Kind.RUNNER, index, index + 1, bare(lines[index]))

@@ -3,7 +3,7 @@
 import re
 
 from failsig.logs.findings import Finding, Kind, Role
-from failsig.logs.generic import is_generic
+from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import first_sentence
 from failsig.logs.parsers.base import Findings, Head, Lines, end_of_block, line_at, parser, until
 
@@ -73,5 +73,5 @@ def error_chain(lines: Lines, index: int, head: Head) -> Findings:
         root = next(iter(named or causes), root)
         position = end + 1
     root = _LONG_COMMAND.sub(r"`\1`", root)
-    if root and not is_generic(root):
+    if root and not is_wrapper(root):
         yield Finding(Kind.BUILD, index, end, f"{head[0]}: {root}")

@@ -3,7 +3,7 @@
 import re
 
 from failsig.logs.findings import Finding, Kind
-from failsig.logs.generic import is_generic
+from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, first_sentence
 from failsig.logs.parsers.base import REACH, Findings, Head, Lines, end_of_block, indentation, line_at, parser, until
 
@@ -24,9 +24,9 @@ _LONGEST_MESSAGE = 12
 def join_chain(root: str, last: str, direct: bool) -> str:
     """An error raised while another was handled may be the real one, so it is kept beside the root."""
     detail = root.partition(": ")[2]
-    if is_generic(root):
+    if is_wrapper(root):
         return last
-    if direct or root == last or is_generic(last) or (len(detail) > 15 and detail in last):
+    if direct or root == last or is_wrapper(last) or (len(detail) > 15 and detail in last):
         return root
     return f"{root}; then {last}"
 
@@ -77,7 +77,7 @@ def read_stack_trace(lines: Lines, start: int) -> Finding:
     frame = until(lines, root + 1, FRAME, _LONGEST_MESSAGE)
     stop = min(frame, until(lines, root + 1, _NEW_RECORD, _LONGEST_MESSAGE))
     heading = _CAUSED_BY.sub("", lines[root], count=1)
-    if is_generic(bare(heading)):
+    if is_wrapper(bare(heading)):
         # Under "command failed" comes the command's output, where the cause is.
         output = next((n for n in range(root + 1, stop) if bare(lines[n]) not in ("", "stdout:")), None)
         root, heading = (root, heading) if output is None else (output, lines[output])
@@ -110,7 +110,7 @@ def python_traceback(lines: Lines, index: int, head: Head) -> Findings:
 )
 def stack_trace(lines: Lines, index: int, head: Head) -> Findings:
     found = read_stack_trace(lines, index)
-    if found.end == index + 1 or is_generic(found.message):
+    if found.end == index + 1 or is_wrapper(found.message):
         return
     found.index = found.focus or index
     if found.index == index:
