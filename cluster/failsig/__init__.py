@@ -8,34 +8,60 @@ from failsig.records import Failure, Job, LabelSource, Link, ScoredFailure, Scor
 from failsig.settings import Patterns, Settings
 
 if TYPE_CHECKING:
+    from failsig.evaluation.figures import Evaluation
     from failsig.insights.records import Signature, SignatureDetail
+    from failsig.intake.extracting import Extracted
+    from failsig.pipeline.cluster import Clustered
+    from failsig.pipeline.ingest import Ingested
+    from failsig.pipeline.train import Trained
     from failsig.readers import JobDefaults
-    from failsig.triage import Triage
+    from failsig.signatures.corrections import Correction
+    from failsig.sync.publishing import Published
+    from failsig.sync.pulling import Pulled
+    from failsig.triage import Night, Triage
 
 __all__ = [
+    "Clustered",
+    "Correction",
+    "Evaluation",
+    "Extracted",
     "FailsigError",
     "Failure",
+    "Ingested",
     "InputError",
     "Job",
     "JobDefaults",
     "LabelSource",
     "Link",
+    "Night",
     "Patterns",
+    "Published",
+    "Pulled",
     "ScoredFailure",
     "ScoredJob",
     "Scores",
     "Settings",
     "Signature",
     "SignatureDetail",
+    "Trained",
     "Triage",
     "Verdict",
 ]
 
 # Imported on first use, so that `failsig --help` and worker processes start quickly.
 _LAZY = {
+    "Clustered": "failsig.pipeline.cluster",
+    "Correction": "failsig.signatures.corrections",
+    "Evaluation": "failsig.evaluation.figures",
+    "Extracted": "failsig.intake.extracting",
+    "Ingested": "failsig.pipeline.ingest",
     "JobDefaults": "failsig.readers",
+    "Night": "failsig.triage",
+    "Published": "failsig.sync.publishing",
+    "Pulled": "failsig.sync.pulling",
     "Signature": "failsig.insights.records",
     "SignatureDetail": "failsig.insights.records",
+    "Trained": "failsig.pipeline.train",
     "Triage": "failsig.triage",
 }
 

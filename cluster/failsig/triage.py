@@ -5,9 +5,10 @@ from __future__ import annotations
 import getpass
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,9 @@ from failsig.verdicts.overrides import parse_day, parse_verdict
 if TYPE_CHECKING:
     from failsig.insights.catalog import Catalog
     from failsig.insights.records import Signature, SignatureDetail
+    from failsig.intake.extracting import Extracted
+    from failsig.sync.publishing import Published
+    from failsig.sync.pulling import Pulled
 
 Inputs = str | Path | Sequence[str | Path]
 
@@ -173,6 +177,61 @@ class Triage:
             )
         return self._scorer[1].score(jobs, context, problems, self._workers)
 
+    def pull(
+        self,
+        provider: str,
+        project: str,
+        *,
+        since: datetime | str | None = None,
+        branch: str | None = None,
+        workflow: str | None = None,
+        run: int | None = None,
+        sha: str | None = None,
+        repo: str = "",
+        output: str | Path | None = None,
+        api_url: str | None = None,
+        max_requests: int | None = None,
+    ) -> Pulled:
+        """Fetch a project's jobs from a CI provider into the store, or to the file `output`. Call it again to go on."""
+        from failsig.remote.interface import Wanted
+        from failsig.remote.providers import connect
+        from failsig.sync.pulling import pull, start_of
+
+        wanted = Wanted(start_of(since, run or sha), branch, workflow, run, sha, repo)
+        with connect(provider, project, self.settings, api_url, max_requests) as source:
+            return pull(source, wanted, output, self.bookmarks, self.add)
+
+    def publish(
+        self,
+        project: str,
+        sha: str,
+        *,
+        provider: str = "github",
+        model: str | Path | None = None,
+        gate: bool = False,
+        reruns: int = 0,
+        dry_run: bool = False,
+        api_url: str | None = None,
+        max_requests: int = 200,
+        on_scored: Callable[[Scores], None] | None = None,
+    ) -> Published:
+        """Score all of a commit's jobs, and post one comment, one commit status and up to `reruns` reruns.
+
+        `on_scored` gets the verdicts before anything is written, so that they can be shown even if writing fails.
+        """
+        from failsig.remote.providers import connect
+        from failsig.sync.publishing import Policy, publish
+
+        with connect(provider, project, self.settings, api_url, max_requests) as target:
+            score = partial(self.score_jobs, model=model)
+            return publish(target, sha, score, self.model_time(model), Policy(gate, reruns, dry_run), on_scored)
+
+    def extract(self, inputs: Inputs) -> list[Extracted]:
+        """The failures of each log or test report, without verdicts. A file that cannot be read has an `error`."""
+        from failsig.intake.extracting import extract
+
+        return extract(_paths(inputs), self.settings.patterns)
+
     def model_time(self, model: str | Path | None = None) -> datetime | None:
         """When the model's newest job ended. Later jobs are worth passing as `context`."""
         path = self._model_path(model)
@@ -293,8 +352,7 @@ class Triage:
     def _read(
         self, inputs: Inputs, problems: Problems, input_format: str | None, defaults: JobDefaults | None, fetch: bool
     ) -> Iterator[Job]:
-        paths = [inputs] if isinstance(inputs, str | Path) else list(inputs)
-        if not paths:
+        if not (paths := _paths(inputs)):
             return iter(())
         patterns = self.settings.patterns
         jobs = read_jobs(
@@ -333,6 +391,10 @@ class Triage:
                 f"there is no store in {self.folder}. "
                 "Pass --store, restore it, or start one with `failsig nightly INPUT`."
             )
+
+
+def _paths(inputs: Inputs) -> list[str | Path]:
+    return [inputs] if isinstance(inputs, str | Path) else list(inputs)
 
 
 def _user() -> str:
