@@ -7,6 +7,7 @@ import pytest
 from failsig import Settings, Triage, Verdict
 from failsig.classifier import backtest as backtesting
 from failsig.classifier.fitting import threshold_for
+from failsig.evaluation.selection import train_classifier
 from failsig.model_file.reading import Model
 from failsig.pipeline.study import Study
 from failsig.store import Store
@@ -96,12 +97,14 @@ def test_shuffled_labels_backtest_at_chance():
 
 
 def test_no_fold_is_trained_on_its_own_changes_or_on_later_labels(monkeypatch):
-    history = study("store", [replace(one, pr_number=1 + n % 70) for n, one in enumerate(labelled(100))])
+    history = study("store", [replace(one, pr_number=1 + n % 40) for n, one in enumerate(labelled(100))])
     fit, trained_on = backtesting.fit, []
     monkeypatch.setattr(backtesting, "fit", lambda known: trained_on.append(known) or fit(known))
     predictions = backtesting.backtest(history.observations, history.starter, 0.02)
     size = len(predictions) // backtesting.FOLDS
     first, last = predictions[:size], predictions[-size:]
+    earlier = history.observations[:-size]
+    assert {o.run.change for o in earlier} & {p.observation.run.change for p in last}
     for known, fold in ((trained_on[0], first), (trained_on[-1], last)):
         assert {o.run.change for o in known}.isdisjoint(p.observation.run.change for p in fold)
         assert max(o.label.known_at for o in known) < fold[0].observation.run.as_of
@@ -112,6 +115,22 @@ def test_the_threshold_rises_once_fifty_real_failures_ask_for_it_and_never_falls
     assert threshold_for([0.1] * 500, 0.02) == 0.8
     scores = [0.99, 0.97, 0.95, 0.9] + [0.1] * 96
     assert sum(score >= threshold_for(scores, 0.02) for score in scores) == 2
+
+
+def test_the_trained_classifier_is_calibrated_and_has_the_learned_threshold():
+    jobs = labelled(400)
+    # Every tenth real failure reads like a flake, so that the lowest threshold would excuse too many.
+    misleading = [one for one in jobs if one.label == Verdict.FLAKY][::10]
+    history = study("store", [replace(one, label=Verdict.REAL) if one in misleading else one for one in jobs])
+    observations, starter = history.observations, history.starter
+    slope, offset, threshold = backtesting.settle(backtesting.backtest(observations, starter, 0.02), 0.02)
+    assert threshold > 0.8
+    assert abs(slope - 1) > 0.05
+    classifier = train_classifier(observations, starter, 0.02, None).fitted.classifier
+    last = observations[-1]
+    raw = backtesting.fit(observations).logit(last.text, last.features)
+    assert classifier.logit(last.text, last.features) == pytest.approx(slope * raw + offset, abs=1e-3)
+    assert classifier.threshold == threshold
 
 
 def test_the_previous_classifier_stays_when_the_new_one_is_clearly_worse():

@@ -10,9 +10,8 @@ from typing import NamedTuple
 from failsig.classifier.features import probability
 from failsig.classifier.fitting import calibration, fit, threshold_for
 from failsig.classifier.observations import Observation
-from failsig.classifier.weights import Classifier, Weights
+from failsig.classifier.weights import Classifier, Weights, verdict_from
 from failsig.records import Verdict
-from failsig.verdicts.failure_rules import verdict_from
 
 FOLDS = 5
 LEAST_OBSERVATIONS = 10
@@ -44,14 +43,13 @@ def backtest(observations: Sequence[Observation], starter: Weights, max_missed_r
         classifier = Classifier(starter, fit(known))
         usable = set(map(id, known))
         slope, offset, threshold = settle([p for p in predictions if id(p.observation) in usable], max_missed_real)
-        lead: Counter[str] = Counter()
-        for observation in known:
-            lead[observation.run.family] += 1 if observation.label.flaky else -1
+        votes = Counter((observation.run.family, observation.label.flaky) for observation in known)
         for observation in fold:
             logit = classifier.logit(observation.text, observation.features)
             p_flaky = probability(slope * logit + offset)
             verdict = verdict_from(p_flaky, threshold, observation.allows_flaky, observation.allows_real)
-            predictions.append(Prediction(observation, logit, p_flaky, verdict, lead[observation.run.family] > 0))
+            by_job = votes[observation.run.family, True] > votes[observation.run.family, False]
+            predictions.append(Prediction(observation, logit, p_flaky, verdict, by_job))
     return predictions
 
 

@@ -31,8 +31,7 @@ class Text:
 
     @cached_property
     def vector(self) -> Floats:
-        vector: Floats = unpack([self._packed_vector])[0]
-        return vector
+        return unpack([self._packed_vector]).ravel()
 
     @cached_property
     def tokens(self) -> tuple[NDArray[np.int32], Floats]:

@@ -63,11 +63,8 @@ def fit_linear(
     matrix = sparse.hstack([sparse.csr_matrix((values, columns, starts)), sparse.csr_matrix(dense)], format="csr")
     weights = trust * trust.sum() / (2 * np.where(flaky, trust[flaky].sum(), trust[~flaky].sum()))
     model = _logistic_regression(matrix, flaky, weights, penalty_inverse)
-    on_tokens, on_embedding, on_evidence = np.split(
-        model.coef_[0].astype(np.float32), [len(used), len(used) + embedding.shape[1]]
-    )
-    tokens = np.zeros(TOKEN_SLOTS, np.float32)
-    tokens[used] = on_tokens
+    tokens, ends = np.zeros(TOKEN_SLOTS, np.float32), [len(used), len(used) + embedding.shape[1]]
+    tokens[used], on_embedding, on_evidence = np.split(model.coef_[0].astype(np.float32), ends)
     return Weights(float(model.intercept_[0]), tokens, on_embedding, on_evidence)
 
 

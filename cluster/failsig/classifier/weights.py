@@ -14,6 +14,7 @@ import orjson
 from failsig.classifier.features import TOKEN_SLOTS, Text, probability
 from failsig.embedding.encoders import MINILM_IDENTITY, comparable
 from failsig.embedding.vectors import Floats
+from failsig.records import Verdict
 
 LOWEST_THRESHOLD = 0.8
 REAL_BELOW = 0.3
@@ -44,9 +45,7 @@ class Weights:
     def from_json(cls, data: Mapping[str, Any]) -> Weights:
         tokens = np.zeros(TOKEN_SLOTS, np.float32)
         tokens[data["token_slots"]] = data["tokens"]
-        return cls(
-            data["bias"], tokens, np.array(data["embedding"], np.float32), np.array(data["evidence"], np.float32)
-        )
+        return cls(data["bias"], tokens, *(np.array(data[name], np.float32) for name in ("embedding", "evidence")))
 
 
 @dataclass(frozen=True)
@@ -71,6 +70,12 @@ class Classifier:
     def from_json(cls, data: Mapping[str, Any]) -> Classifier:
         learned = data["learned"] and Weights.from_json(data["learned"])
         return cls(Weights.from_json(data["starter"]), learned, data["threshold"])
+
+
+def verdict_from(p_flaky: float, threshold: float, allows_flaky: bool, allows_real: bool) -> Verdict:
+    if p_flaky >= threshold and allows_flaky:
+        return Verdict.FLAKY
+    return Verdict.REAL if p_flaky < REAL_BELOW and allows_real else Verdict.UNSURE
 
 
 @lru_cache(maxsize=4)

@@ -67,11 +67,9 @@ def evaluate(predictions: Sequence[Prediction], max_missed_real: float) -> Evalu
     excused, unsure = (np.array([p.verdict == v for p in predictions]) for v in (Verdict.FLAKY, Verdict.UNSURE))
     by_job = np.array([prediction.job_is_mostly_flaky for prediction in predictions])
     by_line = np.array([prediction.observation.line_seen_elsewhere for prediction in predictions])
-    methods = {
-        FAILSIG: _figures(flaky, p_flaky, excused, unsure),
-        JOB_NAME: _figures(flaky, by_job.astype(float), by_job, np.zeros_like(flaky)),
-        SAME_LINE: _figures(flaky, by_line.astype(float), by_line, np.zeros_like(flaky)),
-    }
+    methods = {FAILSIG: _figures(flaky, p_flaky, excused, unsure)}
+    for name, said in ((JOB_NAME, by_job), (SAME_LINE, by_line)):
+        methods[name] = _figures(flaky, said.astype(float), said, np.zeros_like(flaky))
     places = _bin_of(p_flaky)
     bins = [
         CalibrationBin(float(p_flaky[places == n].mean()), float(flaky[places == n].mean()), int((places == n).sum()))

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from failsig.history.timeline import Run, State
-from failsig.history.trunk import commits_of, trunk_run
+from failsig.history.trunk import FINISHED, commits_of, trunk_run
 from failsig.records import LabelSource, Verdict
 
 _EPISODES = 3
@@ -112,7 +112,6 @@ def _reruns(shards: Iterable[Sequence[Run]]) -> _Found:
 
 
 def _fixed(shards: Iterable[Sequence[Run]], failed: Iterable[Run]) -> _Found:
-    finished = (State.PASSED, State.FAILED)
     only_on: dict[tuple[str, str], str | None] = {}
     for run in failed:
         for failure in run.failures:
@@ -122,7 +121,7 @@ def _fixed(shards: Iterable[Sequence[Run]], failed: Iterable[Run]) -> _Found:
     for shard in shards:
         if (shard[0].repo, shard[0].change) not in lone:
             continue
-        for run, following in pairwise([run for run in shard if run.state in finished and run.pr and run.sha]):
+        for run, following in pairwise([run for run in shard if run.state in FINISHED and run.pr and run.sha]):
             if following.state == State.PASSED and following.sha != run.sha and following.time > run.time:
                 for failure in run.failures:
                     if only_on.get((run.repo, failure.group)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import Protocol
@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from failsig.fingerprints import lies_outside_test
 from failsig.history.labels import Label, Labels, Sign
 from failsig.history.timeline import Run, State
-from failsig.history.trunk import TrunkCommit, TrunkRun, commits_of, trunk_run
+from failsig.history.trunk import FINISHED, TrunkCommit, TrunkRun, commits_of, trunk_run
 
 OUTCOME = np.dtype([("time", "<f8"), ("change", "<u4"), ("failed", "?")])
 Outcomes = NDArray[np.void]
+Signs = Sequence[tuple[int, bool, float]]
 Key = tuple[str, str, str]
 """What is looked up: its kind ("signature", "test" or "job"), the repository, and its name.
 
@@ -36,7 +37,7 @@ class Sighting:
     author: str
     group: str
     trunk: bool
-    labels: Sequence[tuple[int, bool, float]]
+    labels: Signs
     url: str
 
 
@@ -63,9 +64,8 @@ class RunHistory:
         self._on_trunk: dict[tuple[str, str], list[Run]] = defaultdict(list)
         self._outcomes: dict[tuple[str, str], Outcomes] = {}
         self._runs, self._labels = runs, labels
-        finished = (State.PASSED, State.FAILED)
         for run in runs:
-            if run.state in finished:
+            if run.state in FINISHED:
                 self.families[run.repo, run.family].append(run)
             if run.trunk:
                 self._on_trunk[run.repo, run.family].append(run)
@@ -129,9 +129,7 @@ class Past:
         for new in sorted((sighting for layer in found for sighting in layer), key=lambda sighting: sighting.time):
             old = merged.get((new.change, new.group), new)
             labels = _earliest_of_each(old.labels, new.labels)
-            merged[new.change, new.group] = Sighting(
-                old.time, old.change, old.author, old.group, old.trunk, labels, old.url or new.url
-            )
+            merged[new.change, new.group] = replace(old, labels=labels, url=old.url or new.url)
         return list(merged.values())
 
     def outcomes(self, repo: str, family: str) -> list[Outcomes]:
@@ -144,9 +142,7 @@ class Past:
         return self._commits[repo, family]
 
 
-def _earliest_of_each(
-    old: Sequence[tuple[int, bool, float]], new: Sequence[tuple[int, bool, float]]
-) -> Sequence[tuple[int, bool, float]]:
+def _earliest_of_each(old: Signs, new: Signs) -> Signs:
     for label in new:
         if not any(sign == label[0] and flaky == label[1] and at <= label[2] for sign, flaky, at in old):
             old = [*(other for other in old if other[:2] != label[:2]), label]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from failsig.history.timeline import DAY, Run, State
 
+FINISHED = (State.PASSED, State.FAILED)
 _SHORTEST_SHA = 7
 
 
@@ -41,8 +42,7 @@ class TrunkCommit(NamedTuple):
 
     def settles(self, broken: TrunkCommit) -> bool:
         """Whether as many shards have finished here as the broken commit has."""
-        finished = sum(run.state in (State.PASSED, State.FAILED) for run in self.shards.values())
-        return finished >= max(len(broken.shards), len(self.shards))
+        return sum(run.state in FINISHED for run in self.shards.values()) >= max(len(broken.shards), len(self.shards))
 
 
 class Breakage(NamedTuple):

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from failsig import fingerprints
-from failsig.classifier.training import Fitted, train_classifier
 from failsig.classifier.weights import Weights
 from failsig.embedding.encoders import comparable
 from failsig.errors import FailsigError
 from failsig.evaluation.figures import Evaluation
+from failsig.evaluation.selection import Fitted, train_classifier
 from failsig.history.timeline import DAY, Identity, Run, State
 from failsig.model_file.reading import Model
 from failsig.model_file.writing import write_model

@@ -1,17 +1,18 @@
-"""The verdict on one failure: the first rule that fits."""
+"""The verdict on one failure: the first of `_RULES` that fits."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from failsig.classifier.features import Text, evidence_features, probability
-from failsig.classifier.weights import LOWEST_THRESHOLD, REAL_BELOW, Classifier
+from failsig.classifier.weights import LOWEST_THRESHOLD, Classifier, verdict_from
 from failsig.history.evidence import Evidence, gather
 from failsig.history.past import Past
 from failsig.history.timeline import Identity, Run, moment
-from failsig.history.trunk import find_breakage
+from failsig.history.trunk import Breakage, find_breakage
 from failsig.records import Link, Verdict
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
@@ -28,12 +29,6 @@ class Ruling:
     links: list[Link] = field(default_factory=list)
 
 
-def verdict_from(p_flaky: float, threshold: float, allows_flaky: bool, allows_real: bool) -> Verdict:
-    if p_flaky >= threshold and allows_flaky:
-        return Verdict.FLAKY
-    return Verdict.REAL if p_flaky < REAL_BELOW and allows_real else Verdict.UNSURE
-
-
 @dataclass
 class FailureRules:
     past: Past
@@ -48,58 +43,61 @@ class FailureRules:
     def judge(self, run: Run, failure: Identity | None, siblings: int = 0, failed_before: bool = False) -> Ruling:
         as_of = run.as_of or self.newest + 1
         evidence = gather(self.past, run, failure, as_of)
-        if failure is None or failure.generic:
-            explained = any(not other.generic for other in run.failures)
-            reason = reasons.UNEXPLAINED if explained else reasons.GENERIC if failure else reasons.NO_TEXT
-            finding = Ruling(failure, Verdict.UNSURE, True, _p_without_text(evidence), [reason])
+        if failure and not failure.generic:
+            text = self.text_of(run, failure)
+            text_logit = self.classifier.starter.logit(text)
+            p_flaky = self.classifier.p_flaky(text, evidence_features(evidence, siblings, text_logit))
+            said = reasons.of_evidence(evidence, failure, siblings, probability(text_logit), as_of)
+            breakage = find_breakage(self.past.commits(run.repo, run.family), failure.group, run, as_of)
         else:
-            finding = self._classify(run, failure, evidence, siblings, failed_before, as_of)
-            self._compare_with_trunk(finding, run, failure, as_of)
-        if failure and (review := self._override(run, failure)) and review.verdict:
-            reason = reasons.of_override(review)
-            return Ruling(failure, review.verdict, not review.verdict.excused, finding.p_flaky, [reason])
-        return finding
+            # The job's own share of flaky failures, which never reaches the threshold.
+            share = (evidence.job.flaky + 0.8) / (evidence.job.flaky + evidence.job.real + 2)
+            p_flaky, said, breakage = min(share, LOWEST_THRESHOLD - 0.01), [], None
+        case = _Case(self, run, failure, evidence, breakage, failed_before or evidence.failed_again_here, p_flaky, said)
+        return next(ruling for rule in _RULES if (ruling := rule(case)))
 
-    def _classify(
-        self, run: Run, failure: Identity, evidence: Evidence, siblings: int, failed_before: bool, as_of: float
-    ) -> Ruling:
-        failed_before |= evidence.failed_again_here
-        text = self.text_of(run, failure)
-        text_logit = self.classifier.starter.logit(text)
-        p_flaky = self.classifier.p_flaky(text, evidence_features(evidence, siblings, text_logit))
-        allows_flaky, allows_real = evidence.allows_flaky and not failed_before, evidence.allows_real or failed_before
-        verdict = verdict_from(p_flaky, self.classifier.threshold, allows_flaky, allows_real)
-        said = reasons.of_evidence(evidence, failure, siblings, probability(text_logit), as_of)
-        unbacked = verdict == Verdict.FLAKY and not (evidence.backs_flaky or self.settings.trust_text)
-        if failed_before:
-            said.append(reasons.FAILED_AGAIN)
-        elif verdict == Verdict.UNSURE:
-            said += [reasons.NOT_IN_THIS_TEST] * (p_flaky >= self.classifier.threshold) + [reasons.RERUN]
-        elif unbacked:
-            said.append(reasons.TEXT_ALONE)
-        return Ruling(failure, verdict, unbacked or not verdict.excused, p_flaky, said, reasons.links_of(evidence))
 
-    def _compare_with_trunk(self, finding: Ruling, run: Run, failure: Identity, as_of: float) -> None:
-        breakage = find_breakage(self.past.commits(run.repo, run.family), failure.group, run, as_of)
-        if breakage is None:
-            return
-        links = [Link(f"trunk {breakage.run.sha[:10]}", breakage.run.url)] if breakage.run.url else []
-        if breakage.excuses:
-            finding.verdict, finding.blocking = Verdict.BROKEN_TRUNK, False
-            finding.reasons, finding.links = [reasons.of_breakage(breakage, run)], links
-        elif finding.blocking:
-            finding.reasons.insert(0, reasons.of_breakage(breakage, run))
+class _Case(NamedTuple):
+    rules: FailureRules
+    run: Run
+    failure: Identity | None
+    evidence: Evidence
+    breakage: Breakage | None
+    failed_again: bool
+    p_flaky: float
+    said: list[str]
 
-    def _override(self, run: Run, failure: Identity) -> Review | None:
-        for key in (failure.fingerprint, failure.signature or ""):
-            review = self.overrides.get(key)
-            if review and review.verdict:
-                day = (moment(run.as_of) or datetime.now(UTC)).date()
-                if not review.expires or day <= review.expires:
-                    return review
+    def ruling(self, verdict: Verdict, said: list[str], links: Sequence[Link] = ()) -> Ruling:
+        return Ruling(self.failure, verdict, not verdict.excused, self.p_flaky, said, list(links))
+
+
+def _overridden(case: _Case) -> Ruling | None:
+    day = (moment(case.run.as_of) or datetime.now(UTC)).date()
+    for key in (case.failure.fingerprint, case.failure.signature or "") if case.failure else ():
+        if (review := case.rules.overrides.get(key)) and review.verdict and day <= (review.expires or day):
+            return case.ruling(review.verdict, [reasons.of_override(review)])
+    return None
+
+
+def _names_no_cause(case: _Case) -> Ruling | None:
+    named = case.failure and not case.failure.generic
+    return None if named else case.ruling(Verdict.UNSURE, [reasons.of_no_cause(case.run, case.failure)])
+
+
+def _broken_on_trunk(case: _Case) -> Ruling | None:
+    if not (breakage := case.breakage) or not breakage.excuses:
         return None
+    links = [Link(f"trunk {breakage.run.sha[:10]}", breakage.run.url)] if breakage.run.url else []
+    return case.ruling(Verdict.BROKEN_TRUNK, [reasons.of_breakage(breakage, case.run)], links)
 
 
-def _p_without_text(evidence: Evidence) -> float:
-    """The job's own share of flaky failures, which never reaches the threshold."""
-    return min((evidence.job.flaky + 0.8) / (evidence.job.flaky + evidence.job.real + 2), LOWEST_THRESHOLD - 0.01)
+def _classified(case: _Case) -> Ruling:
+    evidence, threshold, again = case.evidence, case.rules.classifier.threshold, case.failed_again
+    verdict = verdict_from(case.p_flaky, threshold, evidence.allows_flaky and not again, evidence.allows_real or again)
+    blocks = verdict != Verdict.FLAKY or not (evidence.backs_flaky or case.rules.settings.trust_text)
+    first = [reasons.of_breakage(case.breakage, case.run)] if case.breakage and blocks else []
+    last = [reasons.FAILED_AGAIN] if again else reasons.of_doubt(verdict, case.p_flaky >= threshold) * blocks
+    return Ruling(case.failure, verdict, blocks, case.p_flaky, first + case.said + last, reasons.links_of(evidence))
+
+
+_RULES = (_overridden, _names_no_cause, _broken_on_trunk, _classified)

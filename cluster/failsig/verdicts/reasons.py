@@ -8,20 +8,14 @@ from failsig.history.evidence import BACKING_DAYS, CHANGES_CONSIDERED, RATE_DAYS
 from failsig.history.labels import Sign
 from failsig.history.timeline import DAY, Identity, Run
 from failsig.history.trunk import Breakage
-from failsig.records import Link
+from failsig.records import Link, Verdict
 from failsig.signatures.corrections import Review
 from failsig.support.plurals import counted
 
 LINKS = 3
-NO_TEXT = "There is no failure text for this job. Fetch its log (--fetch-logs, or log_path), or rerun it."
-GENERIC = "Its only failure line names no cause. Fetch the log (--fetch-logs, or log_path), or rerun the job."
-UNEXPLAINED = "The other failures do not explain this. Read the log, or rerun the job."
 RETRIED = "It passed on retry within this job, so it is a confirmed flake."
 UNSTABLE = "The job is marked unstable, by its name or in the settings."
-TEXT_ALONE = f"Your last {BACKING_DAYS} days do not confirm it as a flake, so it blocks until a rerun passes."
-NOT_IN_THIS_TEST = "It reads like a flake, but this test has not been seen to flake with this error."
 FAILED_AGAIN = "It failed in the same way on an earlier attempt on this change."
-RERUN = "Rerun the job to find out."
 
 _OUTCOMES = {
     (Sign.REVIEWER, True): "marked flaky by a reviewer",
@@ -40,6 +34,21 @@ def of_override(review: Review) -> str:
     until = f" until {review.expires}" if review.expires else ""
     details = "".join(f" {text}" for text in (review.note, review.ticket and f"Ticket: {review.ticket}") if text)
     return f"Set to {review.verdict} by {review.author or 'a reviewer'}{until}.{details}"
+
+
+def of_no_cause(run: Run, failure: Identity | None) -> str:
+    if any(not other.generic for other in run.failures):
+        return "The other failures do not explain this. Read the log, or rerun the job."
+    if failure:
+        return "Its only failure line names no cause. Fetch the log (--fetch-logs, or log_path), or rerun the job."
+    return "There is no failure text for this job. Fetch its log (--fetch-logs, or log_path), or rerun it."
+
+
+def of_doubt(verdict: Verdict, reads_flaky: bool) -> list[str]:
+    if verdict == Verdict.FLAKY:
+        return [f"Your last {BACKING_DAYS} days do not confirm it as a flake, so it blocks until a rerun passes."]
+    unseen = ["It reads like a flake, but this test has not been seen to flake with this error."] * reads_flaky
+    return [*unseen, "Rerun the job to find out."] if verdict == Verdict.UNSURE else []
 
 
 def of_breakage(breakage: Breakage, run: Run) -> str:
