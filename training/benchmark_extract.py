@@ -7,7 +7,6 @@ Times are CPU seconds of one core on logs that are already unpacked in memory.
 
 import argparse
 import gzip
-import io
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from drain3.masking import MaskingInstruction
 from drain3.template_miner_config import TemplateMinerConfig
 
 from failsig.logs import pick_failures
+from failsig.support.opening import decoded
 
 # Drain3 has no masks by default, and expects its user to give some for the values that vary.
 MASKS = {
@@ -30,7 +30,7 @@ Tool = Callable[[bytes], object]
 
 
 def failsig(log: bytes) -> object:
-    return pick_failures(io.BytesIO(log))
+    return pick_failures(decoded([log]))
 
 
 def drain(masks: dict[str, str], shared: bool) -> Tool:

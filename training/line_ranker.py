@@ -23,7 +23,8 @@ from failsig.logs.findings import Kind
 from failsig.logs.picker import Picker
 from failsig.logs.redaction import NO_PATTERNS
 from failsig.logs.scanning import Scan, scan_window
-from failsig.logs.streaming import open_log, read_windows
+from failsig.logs.streaming import read_windows
+from failsig.support.opening import decoded, file_chunks
 
 SETS = ("logchunks", "mixed", "pytorch")
 FOLDS = 10
@@ -94,8 +95,8 @@ def load_examples(data: Path) -> Iterator[Example]:
     for data_set in SETS:
         folder = data / "lines" / data_set
         for row in map(json.loads, (folder / "expected.jsonl").read_text(encoding="utf-8").splitlines()):
-            with open_log(folder / row["file"]) as stream:
-                scans = [scan_window(window, NO_PATTERNS) for window in read_windows(stream)]
+            windows = read_windows(decoded(file_chunks(folder / row["file"])))
+            scans = [scan_window(window, NO_PATTERNS) for window in windows]
             example = Example(data_set, row["file"], row["project"], row["lines"], scans, [], [])
             for scan in scans:
                 describer = Describer(scan)

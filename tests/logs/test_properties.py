@@ -1,6 +1,5 @@
 """Seeded property tests of the cleaner, the redactor and the parsers."""
 
-import io
 import re
 
 from hypothesis import given, settings
@@ -77,8 +76,4 @@ def test_a_services_decoration_changes_no_failure(log, prefix, line_end):
 @seeded
 @given(jumbled_logs, st.integers(1, 50))
 def test_the_size_of_each_read_changes_no_failure(log, size):
-    class Trickle(io.BytesIO):
-        def read(self, _):
-            return super().read(size)
-
-    assert pick_failures(Trickle(log.encode(errors="replace"))) == pick_from_text(log)
+    assert pick_failures(log[n : n + size] for n in range(0, len(log), size)) == pick_from_text(log)

@@ -1,7 +1,6 @@
 """Large logs, limits and the `extract` command."""
 
 import gzip
-import io
 import json
 import tracemalloc
 import zipfile
@@ -21,7 +20,7 @@ LOG = "building\na.c:4:5: error: no \x1b]0;title\x07count\n" + EXIT
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    for name, value in {"BLOCK_BYTES": 256, "WINDOW_LINES": 200, "CONTEXT_LINES": 20}.items():
+    for name, value in {"BLOCK_CHARS": 256, "WINDOW_LINES": 200, "CONTEXT_LINES": 20}.items():
         monkeypatch.setattr(streaming, name, value)
 
 
@@ -46,7 +45,7 @@ def test_an_early_failure_outlasts_later_windows(small_windows):
 
 def test_memory_does_not_grow_with_the_log(small_windows):
     def peak(lines):
-        stream = io.BytesIO(b"".join(b"copying file %d\n" % n for n in range(lines)))
+        stream = ["".join(f"copying file {n}\n" for n in range(lines))]
         tracemalloc.start()
         pick_failures(stream)
         highest = tracemalloc.get_traced_memory()[1]
@@ -57,11 +56,11 @@ def test_memory_does_not_grow_with_the_log(small_windows):
     assert peak(20_000) < 2 * peak(2000)
 
 
-@pytest.mark.parametrize("ending", [b"", b"\nnext\n"])
+@pytest.mark.parametrize("ending", ["", "\nnext\n"])
 def test_an_endless_line_is_refused(monkeypatch, small_windows, ending):
     monkeypatch.setattr(streaming, "MAX_LINE_BYTES", 1000)
     with pytest.raises(InputError, match="a line is longer than"):
-        pick_failures(io.BytesIO(b"x" * 1001 + ending))
+        pick_failures(["x" * 1001 + ending])
 
 
 def test_padding_is_no_line(monkeypatch):
@@ -86,7 +85,7 @@ def test_a_cut_off_gzip_is_bad_input():
 def test_extract_keeps_the_order_given():
     Path("logs").mkdir()
     Path("logs/b.log.gz").write_bytes(gzip.compress(LOG.encode()))
-    Path("z.log").write_bytes(b"\xff\xfe fine\n")
+    Path("z.log").write_bytes(b"\xff fine\n")
     with zipfile.ZipFile("run.zip", "w") as archive:
         archive.writestr("0_build.txt", LOG)
         archive.writestr("build/1_make.txt", LOG)
@@ -97,6 +96,11 @@ def test_extract_keeps_the_order_given():
         (str(Path("logs/b.log.gz")), [2]),
         ("run.zip/0_build.txt", [2]),
     ]
+
+
+def test_a_log_that_powershell_saved():
+    Path("a.log").write_text(LOG, encoding="utf-16")
+    assert pick_from_file(Path("a.log")) == pick_from_text(LOG)
 
 
 def test_extract_prints_inert_text():

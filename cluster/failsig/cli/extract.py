@@ -7,10 +7,9 @@ from typing import Annotated
 
 import typer
 
-from failsig.cli.options import PlainFormat, SettingsFile, TableOrJson
+from failsig.cli.options import PlainFormat, SettingsFile, TableOrJson, open_triage
 from failsig.errors import InputError
 from failsig.records import Failure
-from failsig.settings import Settings
 
 _LOG_HELP = "A log, a .gz, a GitHub run zip, a folder, or - for standard input."
 
@@ -26,9 +25,8 @@ def extract(
     Example: gh run view 123 --log-failed | failsig extract -
     """
     from failsig.logs import is_generic
-    from failsig.logs.sources import pick_from_sources
 
-    picked = list(pick_from_sources(logs, Settings.load(settings).patterns))
+    picked = open_triage(None, settings).extract(logs)
     if output_format is PlainFormat.JSON:
         entries = [
             {

@@ -1,8 +1,8 @@
 """Picks the failures of one log: scan each window, score its findings, then choose among the best of them."""
 
-import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from failsig.logs.cues import says_outright
@@ -17,37 +17,47 @@ from failsig.logs.ranker import Weights, score, shipped_weights
 from failsig.logs.redaction import NO_PATTERNS
 from failsig.logs.scanning import Scan, scan_window
 from failsig.logs.selection import is_guess, select, unexplained
-from failsig.logs.streaming import ByteStream, open_log, read_windows
+from failsig.logs.streaming import MAX_LOG_BYTES, naming_errors, read_windows, refuse_if_too_large
 from failsig.records import Failure
 from failsig.settings import Patterns
+from failsig.support.opening import decoded, file_chunks
 
 MAX_FAILURES = 20
 OVERFLOW = "More failures than are listed"
+_BEST_GZIP_RATIO = 1032
 _KEPT_PER_KIND = 500
 _WEAK_KINDS = (Kind.LINE, Kind.EXCEPTION, Kind.LINT)
 _LINES_BEFORE, _LINES_AFTER = 3, 14
 
 
-def pick_failures(stream: ByteStream, patterns: Patterns = NO_PATTERNS, *, failed: bool = False) -> tuple[Failure, ...]:
+def pick_failures(
+    text: Iterable[str], patterns: Patterns = NO_PATTERNS, *, failed: bool = False
+) -> tuple[Failure, ...]:
     """Each distinct failure of a log, likeliest cause first; a generic line if that is all there is.
 
     If `MAX_FAILURES` leaves a failure out, or a failed step has none, the last one is generic, so that the job cannot
     be excused. `failed` overrules a log that ends in success.
     """
+    if hasattr(text, "read"):
+        text = decoded(iter(lambda read=text.read: read(1 << 18), b""))  # type: ignore
     picker = Picker(shipped_weights(), patterns)
-    for window in read_windows(stream):
+    for window in read_windows(text):
         picker.add(scan_window(window, patterns))
     return picker.failures(failed=failed)
 
 
-def pick_from_file(path: Path, patterns: Patterns = NO_PATTERNS, *, failed: bool = False) -> tuple[Failure, ...]:
-    """As `pick_failures`, for a plain or gzipped file."""
-    with open_log(path) as stream:
-        return pick_failures(stream, patterns, failed=failed)
+def pick_from_file(path: str | Path, patterns: Patterns = NO_PATTERNS, *, failed: bool = False) -> tuple[Failure, ...]:
+    """As `pick_failures`, for a plain or gzipped file, or `-` for standard input."""
+    with naming_errors(path):
+        if Path(path).is_file() and Path(path).stat().st_size * _BEST_GZIP_RATIO > MAX_LOG_BYTES:
+            # Unpacking is far quicker than picking, so a log past the limit is refused before any is done.
+            for size in accumulate(map(len, file_chunks(path))):
+                refuse_if_too_large(size)
+        return pick_failures(decoded(file_chunks(path)), patterns, failed=failed)
 
 
 def pick_from_text(text: str, patterns: Patterns = NO_PATTERNS) -> tuple[Failure, ...]:
-    return pick_failures(io.BytesIO(text.encode("utf-8", errors="replace")), patterns)
+    return pick_failures([text.encode(errors="replace").decode()], patterns)
 
 
 class Picker:
