@@ -11,9 +11,8 @@ import pytest
 
 from failsig.errors import InputError
 from failsig.readers import JobDefaults, read_jobs
-from failsig.readers.files import sources
-from failsig.readers.files.streams import CHUNK_BYTES
 from failsig.readers.job_names import says_unstable
+from failsig.support import opening
 from failsig.support.problems import Problems
 
 CAUSE = "ModuleNotFoundError: No module named 'yaml'"
@@ -53,8 +52,9 @@ def test_a_log_is_one_job_that_points_to_it(tmp_path):
     assert job.time.isoformat().startswith("2026-04-23T04:09:30")
 
 
-def test_a_log_on_standard_input_is_picked_at_once(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FAILED.encode())))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_log_on_standard_input_is_picked_at_once(monkeypatch, encoding):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FAILED.encode(encoding))))
     [job] = read("-")
     assert (job.log_path, job.failures[0].text) == (None, CAUSE)
 
@@ -77,7 +77,7 @@ def test_ids_are_stable_and_distinct():
         (PASSED, "success"),
         (PASSED.partition("\n")[2], "failure"),
         (github_log("##[error]The operation was canceled."), "failure"),
-        (PASSED.ljust(CHUNK_BYTES - 4, "\n") + "##[error]Boom\n" + PASSED, "failure"),
+        (PASSED.ljust(opening.CHUNK_BYTES - 4, "\n") + "##[error]Boom\n" + PASSED, "failure"),
     ],
     ids=range(9),
 )
@@ -155,7 +155,7 @@ def test_a_run_zip_gives_each_job_once():
     ids=range(4),
 )
 def test_zips_that_are_refused(content, cause, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_UNPACKED_MEGABYTES", 1)
+    monkeypatch.setattr(opening, "MAX_UNPACKED_MEGABYTES", 1)
     write({"a.zip": content})
     with pytest.raises(InputError, match=cause):
         read("a.zip")

@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 
 from failsig.errors import InputError
 from failsig.readers import INPUT_FORMATS, job_to_record, read_jobs
-from failsig.readers.files import json_scanner
+from failsig.readers.files import sources
 from failsig.records import Job, Verdict
+from failsig.support import opening
 from failsig.support.problems import Problems
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=HealthCheck)
@@ -54,7 +55,7 @@ def as_table(records):
 def test_jobs_survive_every_format_and_buffer_size(expected, buffer_size):
     records = [job_to_record(job) for job in expected]
     lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    with patch.object(json_scanner, "_READ_CHARS", buffer_size):
+    with patch.object(opening, "CHUNK_BYTES", buffer_size), patch.object(sources, "_HEAD_BYTES", 100):
         for text in (lines, json.dumps(records), json.dumps(records, indent=1), as_table(records)):
             found, problems = read(text)
             assert (found, problems.messages) == (expected, [])

@@ -12,8 +12,9 @@ import pytest
 
 from failsig.errors import InputError
 from failsig.readers import JobDefaults, job_from_record, job_to_record, read_jobs
-from failsig.readers.files import json_scanner, sources
+from failsig.readers.files import json_scanner
 from failsig.records import Failure, Job, LabelSource, Verdict
+from failsig.support import opening
 from failsig.support.problems import Problems
 
 TIME = datetime(2026, 3, 14, 22, 38, 1, tzinfo=UTC)
@@ -63,9 +64,9 @@ SAME_JOBS = {
 
 
 @pytest.mark.parametrize("content", SAME_JOBS.values(), ids=SAME_JOBS)
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_every_way_of_saving_gives_the_same_jobs(content, pack):
-    jobs, problems = read("saved", pack(content.encode()))
+@pytest.mark.parametrize(("pack", "encoding"), [(bytes, "utf-8"), (gzip.compress, "utf-8"), (bytes, "utf-16")])
+def test_every_way_of_saving_gives_the_same_jobs(content, pack, encoding):
+    jobs, problems = read("saved", pack(content.encode(encoding)))
     assert (jobs, problems.messages) == (JOBS, [])
 
 
@@ -120,7 +121,7 @@ def test_a_bad_record_is_reported_and_the_rest_are_kept(fields, cause):
     ("name", "content", "message"),
     [
         ("a.jsonl", '{"id": 3, "name": x}\n' + LINES, "a.jsonl:1: not valid JSON"),
-        ("a.jsonl", LINES + "17\n", "a.jsonl:3: a job must be an object"),
+        ("a.jsonl", LINES + "17\n", "a.jsonl:3: expected a JSON object, found '17'"),
         ("a.jsonl", LINES + '{"name": "lint"}\n', "a.jsonl:3: id is missing"),
         ("a.jsonl", LINES + '{"id": 3, "na', "cut off at its end; kept 2 whole jobs"),
         ("a.jsonl", LINES.encode() + b'{"id": 3, "name": "caf\xe9"}\n', "a.jsonl:3: not UTF-8"),
@@ -155,9 +156,8 @@ def test_damage_is_named_and_the_rest_is_kept(name, content, message):
         ("a.jsonl", '{"id": 1, "conclusion": "failure"}\n', "a.jsonl:1: name is missing"),
         ("a.csv", "job,state\nbuild,red\n", "columns id and name; the first is 'job,state'"),
         ("a.csv", "id,name,Name\n1,a,b\n", "'name' appears twice"),
-        ("a.csv", TABLE.encode("utf-16"), "UTF-16"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is binary"),
-        ("a.xz", b"\xfd7zXZ\0\0", "not with gzip"),
+        ("a.xz", b"\xfd7zXZ\0\0", "is binary"),
     ],
 )
 def test_input_without_a_usable_job_is_an_error(name, content, cause):
@@ -189,7 +189,7 @@ def test_a_table_that_cannot_show_a_failure_never_passes_a_gate():
 
 def test_limits(monkeypatch):
     monkeypatch.setattr(json_scanner, "MAX_OBJECT_MEGABYTES", 1)
-    monkeypatch.setattr(sources, "MAX_UNPACKED_MEGABYTES", 3)
+    monkeypatch.setattr(opening, "MAX_UNPACKED_MEGABYTES", 3)
     large = json.dumps({"id": 1, "name": "a", "log_tail": "x" * 2_000_000})
     with pytest.raises(InputError, match="limit of 1 MB"):
         read("a.json", large)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import re
 
@@ -14,8 +13,6 @@ from failsig.readers.formats.native import attribute_for
 from failsig.readers.formats.tables import find_header
 from failsig.readers.reading import NoJobs
 
-_WIDE_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_OTHER_COMPRESSION = re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd")
 _WEB_PAGE = re.compile(r"<!doctype html|<html", re.IGNORECASE)
 _XML = re.compile(r"<\?xml|<!--|<!DOCTYPE|<testsuite")
 _JSON = re.compile(r'(?:\[\s*){0,2}\{\s*(?:["}]|\Z)|\[\s*\]\s*(?:\[|\Z)')
@@ -30,32 +27,18 @@ _CI_LOG = re.compile(
 )
 
 
-def refuse_unreadable(source: Source, input_format: str | None) -> None:
-    """Such a file may well have held a failed job, so it is a fault in a folder too."""
-    is_xml = input_format == "junit" or source.suffix == ".xml"
-    meant_for_us = source.named or is_xml or source.suffix in (*RECORD_SUFFIXES, *LOG_SUFFIXES)
-    if not source.head.removeprefix(codecs.BOM_UTF8).strip():
-        raise (InputError if source.named or is_xml else NoJobs)("is empty")
-    # An XML parser reads the encodings that XML allows.
-    if source.head.startswith(_WIDE_TEXT) and not is_xml:
-        raise (InputError if meant_for_us else NoJobs)("is UTF-16 or UTF-32 text; save it as UTF-8")
-
-
 def detect_format(source: Source) -> str:
-    head, suffix = source.head, source.suffix
-    text = head.decode("utf-8-sig", errors="replace").lstrip()
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) or suffix == ".zip":
+    text, suffix = source.head.lstrip(), source.suffix
+    if text.startswith(("PK\x03\x04", "PK\x05\x06")) or suffix == ".zip":
         return "run-zip"
     if _WEB_PAGE.match(text):
         raise _unusable(source, "is a web page, perhaps a login or error page that was saved in place of the data")
     if suffix == ".xml" or _XML.match(text):
         return "junit"
-    if _OTHER_COMPRESSION.match(head):
-        raise _unusable(source, "is compressed, but not with gzip; unpack it first")
     if suffix in LOG_SUFFIXES:
         return _text_format(text)
-    if b"\0" in head.rstrip(b"\0")[:512] or not head.strip(b"\0"):
-        raise _unusable(source, "is binary, or text in UTF-16; failsig reads UTF-8 text, gzip and zip")
+    if "\0" in text.rstrip("\0")[:512] or not text.strip("\0"):
+        raise _unusable(source, "is binary; failsig reads text in UTF-8 or UTF-16, gzip and zip")
     if _JSON.match(text) or _is_json_without_its_start(text):
         return "json"
     if suffix in (".csv", ".tsv") or _starts_as_table(text):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -12,14 +13,15 @@ from typing import NamedTuple
 
 from failsig.errors import InputError
 from failsig.readers.defaults import JobDefaults, given_fields
-from failsig.readers.detection import detect_format, refuse_unreadable
+from failsig.readers.detection import detect_format
 from failsig.readers.files.folders import RECORD_SUFFIXES, files_in
-from failsig.readers.files.sources import STANDARD_INPUT, Source, open_source, printable, suffix_of
+from failsig.readers.files.sources import Source, open_source, printable, suffix_of
 from failsig.readers.formats.gitlab import with_attempts
 from failsig.readers.outcomes import jobs_from_outcomes
 from failsig.readers.reading import NoJobs, Reading
 from failsig.records import Job
 from failsig.settings import Patterns
+from failsig.support.opening import STANDARD_INPUT
 from failsig.support.plurals import counted
 from failsig.support.problems import Problems
 
@@ -35,7 +37,7 @@ _READERS = {
 }
 INPUT_FORMATS = tuple(_READERS)
 
-_RUN_KEY = re.compile(rb'"(?:workflow_runs?|jobs_url|run_number)"\s*:')
+_RUN_KEY = re.compile(r'"(?:workflow_runs?|jobs_url|run_number)"\s*:')
 _CAUSES_SHOWN = 3
 
 
@@ -91,11 +93,8 @@ def _turn(file: _File) -> int:
     """GitHub's runs come before their jobs, and test reports after the Jenkins check that may name them."""
     path = Path(file.location)
     if suffix_of(path) in RECORD_SUFFIXES and path.is_file():
-        try:
-            with open_source(path, lambda _: None) as source:
-                return 0 if _RUN_KEY.search(source.head) else 1
-        except OSError:
-            return 1
+        with suppress(InputError):
+            return 0 if _RUN_KEY.search(open_source(path, lambda _: None).head) else 1
     return 2 if suffix_of(path) == ".xml" else 1
 
 
@@ -112,20 +111,21 @@ def _read_files(files: Sequence[_File], reading: Reading, input_format: str | No
             skipped.append(path)
             continue
         try:
-            with open_source(location, reading.lost, named=named) as source:
-                refuse_unreadable(source, input_format)
-                for job in _reader(input_format or detect_format(source))(source, reading):
-                    if any_found and job.log_path:
-                        reading.used.add(log := Path(os.path.realpath(job.log_path)))
-                        log_folders.add(log.parent)
-                    yield job
+            source = open_source(location, reading.lost, named=named)
+            if not source.head.strip():
+                raise (InputError if named or input_format == "junit" or source.suffix == ".xml" else NoJobs)(
+                    "is empty"
+                )
+            for job in _reader(input_format or detect_format(source))(source, reading):
+                if any_found and job.log_path:
+                    reading.used.add(log := Path(os.path.realpath(job.log_path)))
+                    log_folders.add(log.parent)
+                yield job
         except InputError as error:
             if named or not isinstance(error, NoJobs):
                 reading.lost(f"{printable(location)}: {error}")
             elif not holds_records and suffix_of(path) not in (".md", ""):
                 skipped.append(path)
-        except OSError as error:
-            reading.lost(f"{printable(location)}: cannot be read: {error.strerror or error}")
     yield from with_attempts(reading.gitlab_jobs)
     yield from jobs_from_outcomes(reading.logs, reading.reports, reading.defaults)
     for message in reading.pages.missing():

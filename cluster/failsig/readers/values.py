@@ -9,8 +9,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-import orjson
-
 from failsig.records import LabelSource, Verdict
 
 _SPELLINGS = {
@@ -91,14 +89,12 @@ def _list_in_text(text: str) -> list[str] | None:
     if not (text.startswith(("['", '["', "[]")) and text.endswith("]")) or len(text) > _LONGEST_LIST_LITERAL:
         return None
     try:
-        listed = orjson.loads(text)
-    except ValueError:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                listed = ast.literal_eval(text)
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return None
-    return listed if isinstance(listed, list) and all(isinstance(line, str) for line in listed) else None
+        with warnings.catch_warnings(action="ignore"):
+            listed = ast.literal_eval(re.sub(r"(\\\\)|\\(/)", r"\1\2", text))
+        # JSON spells an emoji as two halves.
+        return [line.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for line in listed]
+    except (ValueError, TypeError, AttributeError, SyntaxError, RecursionError, MemoryError):
+        return None
 
 
 def as_conclusion(value: object) -> str:

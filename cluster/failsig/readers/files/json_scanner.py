@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from failsig.errors import InputError
-from failsig.readers.files.streams import MEGABYTE, refuse_undecoded
+from failsig.readers.files.sources import refuse_undecoded
+from failsig.support.opening import MEGABYTE
 
 MAX_OBJECT_MEGABYTES = 100
-_READ_CHARS = 1 << 18
 _LONGEST_MARK = 200
 # A failed try costs time in proportion to its place in the buffer, so tries are paid for in characters.
 _SALVAGE_BUDGET, _COST_OF_A_TRY = 1_000_000_000, 100_000
@@ -38,19 +38,13 @@ class Fault(NamedTuple):
     line: int
 
 
-def too_large() -> InputError:
-    return InputError(
-        f"one JSON object is larger than the limit of {MAX_OBJECT_MEGABYTES} MB; write a job on each line"
-    )
-
-
 class Scanner:
     """Yields each object at the top level or in a top-level array, holding only one of them at a time."""
 
-    def __init__(self, stream: IO[str], line: int = 1) -> None:
+    def __init__(self, text: Iterable[str]) -> None:
         self.cut_at_start = self.cut_at_end = self.damaged = False
         self.buckets: set[str] = set()
-        self._stream, self._line = stream, line
+        self._chunks, self._line = iter(text), 1
         self._text, self._at, self._ended = "", 0, False
         self._open_arrays = self._spent = 0
         self._started = self._in_list = False
@@ -76,12 +70,16 @@ class Scanner:
                 yield from self._object()
 
     def _read_more(self) -> None:
-        rest = self._text[self._at :]
-        room = MAX_OBJECT_MEGABYTES * MEGABYTE - len(rest)
-        if room <= 0:
-            raise too_large()
-        more = self._stream.read(min(max(_READ_CHARS, len(rest)), room))
-        self._text, self._at, self._ended = rest + more, 0, not more
+        pieces = [self._text[self._at :]]
+        size, limit = len(pieces[0]), MAX_OBJECT_MEGABYTES * MEGABYTE
+        if size >= limit:
+            raise InputError(f"an object is over the limit of {MAX_OBJECT_MEGABYTES} MB; write a job on each line")
+        # An object is parsed anew after each read, so each read doubles what there is of it.
+        for chunk in self._chunks:
+            pieces.append(chunk)
+            if (size := size + len(chunk)) > min(2 * len(pieces[0]), limit):
+                break
+        self._text, self._at, self._ended = "".join(pieces), 0, size == len(pieces[0])
 
     def _move_to(self, end: int) -> None:
         self._line += self._text.count("\n", self._at, end)
@@ -124,11 +122,16 @@ class Scanner:
                     yield from self._step_inside(error, unfinished)
                     return
                 self._read_more()
-            except RecursionError:
-                raise InputError(f"the JSON at line {self._line} is nested too deeply") from None
-            except ValueError:
-                raise InputError(f"the JSON at line {self._line} holds a number with too many digits") from None
+            except (RecursionError, ValueError) as error:
+                cause = "is nested too deeply" if isinstance(error, RecursionError) else "holds too long a number"
+                yield Fault(f"the JSON {cause}", self._line)
+                self.damaged = True
+                self._move_to(self._text.find("\n", self._at) + 1 or len(self._text))
+                return
         text, line = self._text[self._at : end], self._line
+        if self.damaged and not self._bucket and self._stands_alone(end):
+            # In JSON Lines, damage ends with its line.
+            self.damaged, self._spent = False, self._spent // 2
         self._move_to(end)
         try:
             refuse_undecoded(text)
@@ -139,6 +142,9 @@ class Scanner:
             # A line that was shortened in the middle of an emoji holds half of a pair, which no database takes.
             value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         yield Found(value, line, self.damaged, self._in_list or not self.damaged, self._bucket)
+
+    def _stands_alone(self, end: int) -> bool:
+        return self._text[self._at - 1] in "\r\n" and self._text[end : end + 1] in "\r\n"
 
     def _step_inside(self, error: json.JSONDecodeError, unfinished: bool) -> Iterator[Fault]:
         self._spent += error.pos + _COST_OF_A_TRY

@@ -1,20 +1,15 @@
-"""Opens a file or standard input, compressed or not."""
+"""An input file: its name, the start of its text, and its content."""
 
 from __future__ import annotations
 
-import gzip
-import sys
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+import io
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
-from failsig.readers.files.streams import CHUNK_BYTES, at_most, chunks_of, stream_of
+from failsig.errors import InputError
+from failsig.support.opening import MEGABYTE, STANDARD_INPUT, DamagedArchive, decoded, file_chunks, peek
 
-MAX_UNPACKED_MEGABYTES = 4000
-STANDARD_INPUT = "-"
 _HEAD_BYTES = 1 << 16
 
 
@@ -26,7 +21,7 @@ class Source:
     """None for a pipe, which cannot be read again."""
     named: bool
     """False for a file that was only found in a folder, and may be about something else."""
-    head: bytes
+    head: str
     chunks: Iterator[bytes]
     """All of the content, the head included."""
 
@@ -53,34 +48,44 @@ def printable(file: str | Path) -> str:
     return "standard input" if file == STANDARD_INPUT else str(file).encode(errors="replace").decode()
 
 
-@contextmanager
-def open_source(file: str | Path, lost: Callable[[str], None], *, named: bool = True) -> Iterator[Source]:
+def open_source(file: str | Path, lost: Callable[[str], None], *, named: bool = True) -> Source:
     """A damaged gzip stream is reported to `lost` and ends early, so that what came before the damage is kept."""
-    name = printable(file)
-    path = None if file == STANDARD_INPUT else Path(file)
-    with path.open("rb") if path else nullcontext(sys.stdin.buffer) as stream:
-        head, chunks = _peek(chunks_of(stream))
-        if head.startswith(b"\x1f\x8b"):
-            unpacked = _unpack(chunks, lambda cause: lost(f"{name}: {cause}"))
-            head, chunks = _peek(at_most(MAX_UNPACKED_MEGABYTES, unpacked, "an unpacked file"))
-        yield Source(name, path if path and path.is_file() else None, named, head, chunks)
+
+    def content() -> Iterator[bytes]:
+        try:
+            yield from file_chunks(file)
+        except DamagedArchive as error:
+            lost(f"{printable(file)}: {error}")
+
+    head, chunks = peek(content(), _HEAD_BYTES)
+    path = Path(file) if file != STANDARD_INPUT and Path(file).is_file() else None
+    return Source(printable(file), path, named, "".join(decoded([head])), chunks)
 
 
-def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    taken = b""
-    for chunk in chunks:
-        taken += chunk
-        if len(taken) >= _HEAD_BYTES:
-            break
-    return taken[:_HEAD_BYTES], chain([taken], chunks)
-
-
-def _unpack(chunks: Iterator[bytes], lost: Callable[[str], None]) -> Iterator[bytes]:
+def text_of_records(source: Source) -> Iterator[str]:
+    """Bytes that are no text become surrogates, so that only the records which hold them are refused."""
     try:
-        with gzip.GzipFile(fileobj=stream_of(chunks)) as unpacked:
-            while chunk := unpacked.read1(CHUNK_BYTES):
-                yield chunk
-    except EOFError:
-        lost("the gzip data is cut off")
-    except (gzip.BadGzipFile, zlib.error) as error:
-        lost(f"the gzip data is damaged: {error}")
+        yield from decoded(source.chunks, "surrogateescape")
+    except UnicodeDecodeError as error:
+        raise InputError(f"the text is cut off or damaged: {error.reason}") from None
+
+
+def refuse_undecoded(text: str) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError("not UTF-8 text; save the file as UTF-8") from None
+
+
+def lines_of(text: Iterable[str], megabytes: int) -> Iterator[str]:
+    """With their ends, which are LF, CRLF or CR."""
+    unfinished: list[str] = []
+    for chunk in text:
+        unfinished.append(chunk)
+        if "\n" in chunk or "\r" in chunk:
+            *lines, last = io.StringIO("".join(unfinished), newline="")
+            unfinished = [last]
+            yield from lines
+        elif sum(map(len, unfinished)) > megabytes * MEGABYTE:
+            raise InputError(f"a line is longer than the limit of {megabytes} MB")
+    yield from io.StringIO("".join(unfinished), newline="")

@@ -3,116 +3,84 @@
 from __future__ import annotations
 
 import re
-import tempfile
-import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 
 from failsig.errors import InputError
 from failsig.readers.defaults import in_given_build
-from failsig.readers.files import sources
 from failsig.readers.files.folders import JOB_LOG, STEP_LOG
-from failsig.readers.files.sources import Source
-from failsig.readers.files.streams import CHUNK_BYTES, MEGABYTE, chunks_of, stream_of
+from failsig.readers.files.sources import Source, lines_of
 from failsig.readers.formats.plain_logs import WatchedLog
-from failsig.readers.outcomes import Outcome, job_with_outcome, name_from_file
+from failsig.readers.outcomes import job_with_outcome, name_from_file
 from failsig.readers.reading import NoJobs, Reading
 from failsig.records import Job
+from failsig.support.opening import decoded, zip_members
 
-_QUEUE_LOG = b"##[section]Starting: Prepare job"
-_GH_PREFIX = re.compile(rb"(?:\xef\xbb\xbf)?([^\t]{1,300})\t[^\t]{1,300}\t(?:\xef\xbb\xbf)?")
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+_LONGEST_LINE_MEGABYTES = 64
+_QUEUE_LOG = "##[section]Starting: Prepare job"
+_GH_PREFIX = re.compile(r"\ufeff?([^\t]{1,300})\t[^\t]{1,300}\t\ufeff?")
 
 
 def read_run_zip(source: Source, reading: Reading) -> Iterator[Job]:
-    # A zip's index is at its end, and the source may be a pipe.
-    with tempfile.TemporaryFile() as copy:
-        copy.writelines(source.chunks)
-        try:
-            archive = zipfile.ZipFile(copy)
-        except _ZIP_FAULTS as error:
-            raise InputError(f"the zip file is cut off or damaged: {error}") from None
-        for name, members in _members_by_job(archive):
+    with zip_members(source.chunks) as members:
+        if "xl/workbook.xml" in members:
+            raise NoJobs("an Excel workbook; save the sheet as CSV (UTF-8)")
+        if not (jobs := members_by_job(members)):
+            raise NoJobs("a zip file without the logs of a GitHub run; unpack it and give the folder")
+        for name, files in jobs:
             try:
-                if outcome := _outcome(name, _unpacked(archive, members), reading):
-                    yield _job(outcome, reading)
-            except (InputError, *_ZIP_FAULTS) as error:
+                yield from _job_in(name, _joined(files, members), reading)
+            except InputError as error:
                 reading.lost(f"{source.name}: cannot read the log of {name!r}: {error}")
 
 
-def _members_by_job(archive: zipfile.ZipFile) -> list[tuple[str, list[zipfile.ZipInfo]]]:
+def members_by_job(files: Iterable[str]) -> list[tuple[str, list[str]]]:
     """A job's whole log if the zip has it, else its steps in order. Reading both would double the text."""
     whole, steps = [], defaultdict(list)
-    for member in archive.infolist():
-        if match := JOB_LOG.fullmatch(member.filename):
-            whole.append((match["job"], [member]))
-        elif match := STEP_LOG.fullmatch(member.filename):
-            steps[match["job"]].append((int(match["number"]), member))
+    for file in files:
+        if match := JOB_LOG.fullmatch(file):
+            whole.append((match["job"], [file]))
+        elif match := STEP_LOG.fullmatch(file):
+            steps[match["job"]].append((int(match["number"]), file))
     for name, _ in whole:
         steps.pop(name, None)
-    jobs = whole + [(name, [step[1] for step in sorted(of, key=lambda step: step[0])]) for name, of in steps.items()]
-    if "xl/workbook.xml" in archive.namelist():
-        raise NoJobs("an Excel workbook; save the sheet as CSV (UTF-8)")
-    if not jobs:
-        raise NoJobs("a zip file without the logs of a GitHub run; unpack it and give the folder")
-    # zipfile never unpacks more than a member declares.
-    if sum(member.file_size for _, members in jobs for member in members) > sources.MAX_UNPACKED_MEGABYTES * MEGABYTE:
-        raise InputError(f"its logs unpack to more than the limit of {sources.MAX_UNPACKED_MEGABYTES:,} MB")
-    return sorted(jobs, key=lambda job: job[0])
+    return sorted(whole + [(name, [file for _, file in sorted(of)]) for name, of in steps.items()])
 
 
-def _unpacked(archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo]) -> Iterator[bytes]:
-    for member in members:
-        chunk = b"\n"
-        with archive.open(member) as stream:
-            for chunk in chunks_of(stream):
-                yield chunk
-        if not chunk.endswith(b"\n"):
-            yield b"\n"
+def _joined(files: Iterable[str], members: Mapping[str, Iterable[bytes]]) -> Iterator[str]:
+    for file in files:
+        chunk = "\n"
+        for chunk in decoded(members[file]):
+            yield chunk
+        if not chunk.endswith("\n"):
+            yield "\n"
 
 
 def read_gh_log(source: Source, reading: Reading) -> Iterator[Job]:
     for name, lines in groupby(_lines_with_jobs(source), key=lambda line: line[0]):
-        outcome = _outcome(
-            name.decode(errors="replace") or name_from_file(source.stem), _in_blocks(line for _, line in lines), reading
-        )
-        if outcome:
-            yield _job(outcome, reading)
+        yield from _job_in(name or name_from_file(source.stem), _in_blocks(line for _, line in lines), reading)
 
 
-def _lines_with_jobs(source: Source) -> Iterator[tuple[bytes, bytes]]:
-    job, at_start = b"", True
-    for piece in iter(partial(stream_of(source.chunks).readline, CHUNK_BYTES), b""):
-        prefix = _GH_PREFIX.match(piece) if at_start else None
-        at_start = piece.endswith(b"\n")
-        if prefix:
+def _lines_with_jobs(source: Source) -> Iterator[tuple[str, str]]:
+    job = ""
+    for line in lines_of(decoded(source.chunks), _LONGEST_LINE_MEGABYTES):
+        if prefix := _GH_PREFIX.match(line):
             job = prefix[1]
-        if job or not piece.isspace():
-            yield job, piece[prefix.end() :] if prefix else piece
+        if job or not line.isspace():
+            yield job, line[prefix.end() :] if prefix else line
 
 
-def _in_blocks(lines: Iterable[bytes]) -> Iterator[bytes]:
-    block = bytearray()
-    for line in lines:
-        block += line
-        if len(block) >= CHUNK_BYTES:
-            yield bytes(block)
-            block.clear()
-    yield bytes(block)
+def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
+    while block := "".join(islice(lines, 2000)):
+        yield block
 
 
-def _outcome(name: str, chunks: Iterable[bytes], reading: Reading) -> Outcome | None:
+def _job_in(name: str, text: Iterable[str], reading: Reading) -> Iterator[Job]:
     """None for the few lines about a job's wait for a runner, which older zips hold under the job's name."""
-    log = WatchedLog(chunks)
+    log = WatchedLog(text)
     outcome = log.outcome(name, reading.patterns)
-    if _QUEUE_LOG in log.start[:100] and len(log.start) < 2000 and b"##[error]" not in log.start:
-        return None
-    return replace(outcome, failures=()) if outcome.conclusion == "success" else outcome
-
-
-def _job(outcome: Outcome, reading: Reading) -> Job:
-    return job_with_outcome(in_given_build(Job("", outcome.name, job_name=outcome.name), reading.defaults), outcome)
+    if _QUEUE_LOG not in log.start[:100] or len(log.start) >= 2000 or "##[error]" in log.start:
+        outcome = replace(outcome, failures=()) if outcome.conclusion == "success" else outcome
+        yield job_with_outcome(in_given_build(Job("", name, job_name=name), reading.defaults), outcome)

@@ -13,13 +13,13 @@ from failsig.errors import InputError
 from failsig.logs import failure_from_line, is_generic, pick_from_text
 from failsig.readers.defaults import in_given_build
 from failsig.readers.files.sources import Source, open_source, printable
-from failsig.readers.files.streams import at_most
 from failsig.readers.formats.jenkins_text import Check, PipelineStep, parse_check
 from failsig.readers.formats.junit import read_report
 from failsig.readers.outcomes import Outcome, digest_of, job_with_outcome
 from failsig.readers.reading import NoJobs, Reading
 from failsig.readers.times import as_time, first_time_in
 from failsig.records import Failure, Job
+from failsig.support.opening import at_most, decoded
 
 MAX_CHECK_MEGABYTES = 5
 
@@ -38,7 +38,7 @@ StagePath = tuple[str, ...]
 
 
 def read_check(source: Source, reading: Reading) -> list[Job]:
-    text = b"".join(at_most(MAX_CHECK_MEGABYTES, source.chunks, "a Jenkins check")).decode("utf-8-sig", "replace")
+    text = "".join(decoded(at_most(MAX_CHECK_MEGABYTES, source.chunks, "a Jenkins check")))
     return jobs_in_check(text, source.name, source.folder, reading, Job("", ""))
 
 
@@ -187,9 +187,8 @@ def _find_report(named: str, folder: Path, reading: Reading) -> Path | None:
 def _failures_in(report: Path, reading: Reading) -> tuple[Failure, ...]:
     reading.used.add(report.resolve())
     try:
-        with open_source(report, reading.lost) as source:
-            outcome = read_report(source, reading)
-    except (InputError, OSError) as error:
+        outcome = read_report(open_source(report, reading.lost), reading)
+    except InputError as error:
         reading.lost(f"{printable(report)}: {error}")
         return ()
     return outcome.failures if outcome else ()

@@ -11,45 +11,45 @@ from dataclasses import replace
 from failsig.logs import clean_line, pick_failures, pick_from_file
 from failsig.logs.streaming import refuse_if_too_large
 from failsig.readers.files.sources import Source
-from failsig.readers.files.streams import stream_of
 from failsig.readers.outcomes import Outcome
 from failsig.readers.reading import Reading
 from failsig.readers.times import first_time_in
 from failsig.records import FAILED_CONCLUSIONS, Job
 from failsig.settings import Patterns
+from failsig.support.opening import decoded, stream_of
 
-_KEPT_BYTES = 8192
+_KEPT_CHARS = 8192
 _PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0\.")
-_GITHUB_START, _GITHUB_END = b"Current runner version", b"Cleaning up orphan processes"
-_GITHUB_ERROR, _GITHUB_CANCELLED = b"##[error]", b"##[error]The operation was canceled."
+_GITHUB_START, _GITHUB_END = "Current runner version", "Cleaning up orphan processes"
+_GITHUB_ERROR, _GITHUB_CANCELLED = "##[error]", "##[error]The operation was canceled."
 
 
 class WatchedLog:
     """Passes a log's chunks on, and keeps what is needed to identify it and to tell how it ended."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self.start = self._end = b""
+    def __init__(self, chunks: Iterable[str]) -> None:
+        self.start = self._end = ""
         self._errors = self._cancellations = 0
         self._digest = hashlib.sha256()
         self._chunks = self._watch(chunks)
 
     def outcome(self, name: str, patterns: Patterns | None, *, failed: bool = False) -> Outcome:
         """Reads the log to its end, and picks its failures if there are patterns."""
-        failures = pick_failures(stream_of(self._chunks), patterns, failed=failed) if patterns else ()
+        failures = pick_failures(stream_of(map(str.encode, self._chunks)), patterns, failed=failed) if patterns else ()
         deque(self._chunks, maxlen=0)
-        time = first_time_in(self.start.decode(errors="replace"))
+        time = first_time_in(self.start)
         return Outcome(name, self._digest.hexdigest(), self._conclusion(), time, failures)
 
-    def _watch(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    def _watch(self, chunks: Iterable[str]) -> Iterator[str]:
         size = 0
         for chunk in chunks:
             refuse_if_too_large(size := size + len(chunk))
-            self._digest.update(chunk)
-            self.start += chunk[: _KEPT_BYTES - len(self.start)]
+            self._digest.update(chunk.encode())
+            self.start += chunk[: _KEPT_CHARS - len(self.start)]
             # A mark may straddle two chunks.
             self._errors += (self._end[1 - len(_GITHUB_ERROR) :] + chunk).count(_GITHUB_ERROR)
             self._cancellations += (self._end[1 - len(_GITHUB_CANCELLED) :] + chunk).count(_GITHUB_CANCELLED)
-            self._end = (self._end + chunk.rstrip(b"\0")[-_KEPT_BYTES:])[-_KEPT_BYTES:]
+            self._end = (self._end + chunk.rstrip("\0")[-_KEPT_CHARS:])[-_KEPT_CHARS:]
             yield chunk
 
     def _conclusion(self) -> str:
@@ -59,7 +59,7 @@ class WatchedLog:
         # GitHub states no conclusion. The start must be there too, or the error may be in the part that is not.
         if _GITHUB_START in self.start and _GITHUB_END in self._end:
             return "success"
-        lines = (clean_line(line).strip() for line in reversed(self._end.decode(errors="replace").split("\n")))
+        lines = (clean_line(line).strip() for line in reversed(self._end.split("\n")))
         return "success" if _PASSED.fullmatch(next(filter(None, lines), "")) else "failure"
 
 
@@ -68,7 +68,8 @@ def read_log(source: Source, reading: Reading) -> Iterable[Job]:
     refuse_if_too_large(source.path.stat().st_size if source.path else 0)
     given = reading.defaults.conclusion
     failed = given in FAILED_CONCLUSIONS
-    outcome = WatchedLog(source.chunks).outcome(source.stem, None if source.path else reading.patterns, failed=failed)
+    log = WatchedLog(decoded(source.chunks))
+    outcome = log.outcome(source.stem, None if source.path else reading.patterns, failed=failed)
     if failed and source.path and outcome.conclusion == "success":
         # Picked later, the log would be taken at its word.
         outcome = replace(outcome, failures=pick_from_file(source.path, reading.patterns, failed=True))

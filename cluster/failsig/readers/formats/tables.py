@@ -7,15 +7,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from failsig.errors import InputError
-from failsig.readers.files.sources import Source
-from failsig.readers.files.streams import MEGABYTE, refuse_undecoded, text_of
+from failsig.readers.files.sources import Source, lines_of, refuse_undecoded, text_of_records
 from failsig.readers.formats.native import attribute_for, job_from_record, stands_in_for_conclusion
 from failsig.readers.reading import NoJobs, Reading
 from failsig.readers.values import bare_key
 from failsig.records import Job
+from failsig.support.opening import MEGABYTE
 from failsig.support.plurals import counted
 
 MAX_CELL_MEGABYTES = 10
@@ -45,25 +45,12 @@ def find_header(lines: Iterable[str]) -> Header | None:
     return None
 
 
-class _Lines:
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
-        self.last = ""
-
-    def __iter__(self) -> Iterator[str]:
-        limit = MAX_CELL_MEGABYTES * MEGABYTE
-        while line := self._text.readline(limit):
-            if len(line) == limit:
-                raise InputError(f"a line is longer than the limit of {MAX_CELL_MEGABYTES} MB")
-            self.last = line
-            yield line
-
-
 def read_table(source: Source, reading: Reading) -> Iterator[Job]:
-    lines = _Lines(text_of(source.chunks))
+    last_line = ""
+    lines = (last_line := line for line in lines_of(text_of_records(source), MAX_CELL_MEGABYTES))
     header = find_header(lines)
     if header is None:
-        first = source.head.decode("utf-8-sig", "replace").strip().partition("\n")[0].strip()
+        first = source.head.strip().partition("\n")[0].strip()
         raise NoJobs(f"no row near the top has the columns id and name; the first is {first[:100]!r}")
     keys = _keys(header.columns)
     if not _SIGNS_OF_FAILURE.intersection(map(attribute_for, keys)):
@@ -82,7 +69,7 @@ def read_table(source: Source, reading: Reading) -> Iterator[Job]:
             reading.lost(f"{source.name}:{number}: not valid CSV, perhaps for a stray or missing quote: {error}")
             continue
         try:
-            if len(row) < len(keys) and any(row) and not lines.last.endswith(("\n", "\r")):
+            if len(row) < len(keys) and any(row) and not last_line.endswith(("\n", "\r")):
                 raise InputError(f"the last row is cut off after {counted(len(row), 'cell')}")
             if row != header.columns and (record := _record(keys, row, numbers)):
                 yield job_from_record(record, folder, repo=repo)
