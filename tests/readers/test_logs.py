@@ -214,7 +214,7 @@ def test_a_folder_says_what_it_skipped_and_what_it_lost():
     assert problems.complete
     Path("gone.jsonl").symlink_to("nowhere")
     assert len(list(read_jobs(["."], problems))) == 1
-    assert "gone.jsonl: cannot be read: No such file or directory" in problems.messages
+    assert "gone.jsonl: No such file or directory" in problems.messages
     assert not problems.complete
 
 

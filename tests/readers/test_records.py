@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -66,7 +67,7 @@ SAME_JOBS = {
 @pytest.mark.parametrize("content", SAME_JOBS.values(), ids=SAME_JOBS)
 @pytest.mark.parametrize(("pack", "encoding"), [(bytes, "utf-8"), (gzip.compress, "utf-8"), (bytes, "utf-16")])
 def test_every_way_of_saving_gives_the_same_jobs(content, pack, encoding):
-    jobs, problems = read("saved", pack(content.encode(encoding)))
+    jobs, problems = read("saved", pack(content.removeprefix("\ufeff" * (encoding == "utf-16")).encode(encoding)))
     assert (jobs, problems.messages) == (JOBS, [])
 
 
@@ -157,8 +158,9 @@ def test_damage_is_named_and_the_rest_is_kept(name, content, message):
         ("a.csv", "job,state\nbuild,red\n", "columns id and name; the first is 'job,state'"),
         ("a.csv", "id,name,Name\n1,a,b\n", "'name' appears twice"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is binary"),
-        ("a.xz", b"\xfd7zXZ\0\0", "is binary"),
+        ("a.log", lzma.compress(b"".join(b"line %d\n" % n**5 for n in range(999))), "is binary"),
     ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
 def test_input_without_a_usable_job_is_an_error(name, content, cause):
     with pytest.raises(InputError, match="no usable job") as error:
@@ -170,6 +172,13 @@ def test_input_without_a_usable_job_is_an_error(name, content, cause):
 def test_a_well_formed_empty_answer_is_no_error(content):
     jobs, problems = read("answer.json", content)
     assert (jobs, problems.messages, problems.complete) == ([], [], True)
+
+
+def test_damage_ends_with_its_line():
+    first, last = LINES.splitlines()
+    jobs, problems = read("a.jsonl", "\n".join([first, '{"id": 3, "na', last, "stray", first, '{"id":', last, ""]))
+    assert jobs == JOBS * 2
+    assert len(problems.messages) == 3
 
 
 def test_usage_errors():

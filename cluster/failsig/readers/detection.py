@@ -35,10 +35,11 @@ def detect_format(source: Source) -> str:
         raise _unusable(source, "is a web page, perhaps a login or error page that was saved in place of the data")
     if suffix == ".xml" or _XML.match(text):
         return "junit"
+    # Nearly half of packed data is no text. A log may hold NUL bytes, which no other format does.
+    if text.count("\ufffd") > len(text) / 4 or (suffix not in LOG_SUFFIXES and "\0" in text.rstrip("\0")[:512]):
+        raise _unusable(source, "is binary; failsig reads text in UTF-8 or UTF-16, gzip and zip")
     if suffix in LOG_SUFFIXES:
         return _text_format(text)
-    if "\0" in text.rstrip("\0")[:512] or not text.strip("\0"):
-        raise _unusable(source, "is binary; failsig reads text in UTF-8 or UTF-16, gzip and zip")
     if _JSON.match(text) or _is_json_without_its_start(text):
         return "json"
     if suffix in (".csv", ".tsv") or _starts_as_table(text):

@@ -113,9 +113,7 @@ def _read_files(files: Sequence[_File], reading: Reading, input_format: str | No
         try:
             source = open_source(location, reading.lost, named=named)
             if not source.head.strip():
-                raise (InputError if named or input_format == "junit" or source.suffix == ".xml" else NoJobs)(
-                    "is empty"
-                )
+                raise (InputError if input_format == "junit" or source.suffix == ".xml" else NoJobs)("is empty")
             for job in _reader(input_format or detect_format(source))(source, reading):
                 if any_found and job.log_path:
                     reading.used.add(log := Path(os.path.realpath(job.log_path)))

@@ -47,7 +47,7 @@ class Scanner:
         self._chunks, self._line = iter(text), 1
         self._text, self._at, self._ended = "", 0, False
         self._open_arrays = self._spent = 0
-        self._started = self._in_list = False
+        self._started = self._in_list = self._at_line_start = False
         self._bucket = ""
         self._last_fault: Fault | None = None
 
@@ -88,6 +88,7 @@ class Scanner:
     def _pass_gap(self, end: int, *, last: bool) -> Iterator[Fault]:
         gap, line = self._text[self._at : end], self._line
         self._move_to(end)
+        self._at_line_start = gap[-1] in "\r\n" if gap else self._at_line_start
         if not (marks := gap.strip()):
             return
         self._in_list = marks[-1] in ",["
@@ -126,10 +127,10 @@ class Scanner:
                 cause = "is nested too deeply" if isinstance(error, RecursionError) else "holds too long a number"
                 yield Fault(f"the JSON {cause}", self._line)
                 self.damaged = True
-                self._move_to(self._text.find("\n", self._at) + 1 or len(self._text))
+                self._at += len(self._text[self._at :].partition("\n")[0])
                 return
         text, line = self._text[self._at : end], self._line
-        if self.damaged and not self._bucket and self._stands_alone(end):
+        if self.damaged and not self._bucket and self._at_line_start and self._text[end : end + 1] in "\r\n":
             # In JSON Lines, damage ends with its line.
             self.damaged, self._spent = False, self._spent // 2
         self._move_to(end)
@@ -142,9 +143,6 @@ class Scanner:
             # A line that was shortened in the middle of an emoji holds half of a pair, which no database takes.
             value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         yield Found(value, line, self.damaged, self._in_list or not self.damaged, self._bucket)
-
-    def _stands_alone(self, end: int) -> bool:
-        return self._text[self._at - 1] in "\r\n" and self._text[end : end + 1] in "\r\n"
 
     def _step_inside(self, error: json.JSONDecodeError, unfinished: bool) -> Iterator[Fault]:
         self._spent += error.pos + _COST_OF_A_TRY
