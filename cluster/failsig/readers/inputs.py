@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from failsig.errors import InputError
 from failsig.readers.defaults import JobDefaults, given_fields
-from failsig.readers.detection import detect_format
 from failsig.readers.files.folders import RECORD_SUFFIXES, files_in
 from failsig.readers.files.sources import Source, open_source, printable, suffix_of
+from failsig.readers.formats.detection import detect_format
 from failsig.readers.formats.gitlab import with_attempts
 from failsig.readers.outcomes import jobs_from_outcomes
 from failsig.readers.reading import NoJobs, Reading

@@ -15,7 +15,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, AnyStr, BinaryIO
+from typing import Any, AnyStr, BinaryIO, cast
 
 import webencodings
 
@@ -88,7 +88,7 @@ def _naming_zip_faults() -> Iterator[None]:
 
 def decoded(chunks: Iterable[bytes], errors: str = "replace") -> Iterator[str]:
     """UTF-8, or the UTF-16 that a byte-order mark announces."""
-    return webencodings.iter_decode(chunks, webencodings.UTF8, errors)[0]
+    return cast("Iterator[str]", webencodings.iter_decode(chunks, webencodings.UTF8, errors)[0])
 
 
 def peek(chunks: Iterable[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:

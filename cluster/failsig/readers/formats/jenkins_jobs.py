@@ -15,9 +15,9 @@ from failsig.readers.defaults import in_given_build
 from failsig.readers.files.sources import Source, open_source, printable
 from failsig.readers.formats.jenkins_text import Check, PipelineStep, parse_check
 from failsig.readers.formats.junit import read_report
+from failsig.readers.formats.times import as_time, first_time_in
 from failsig.readers.outcomes import Outcome, digest_of, job_with_outcome
 from failsig.readers.reading import NoJobs, Reading
-from failsig.readers.times import as_time, first_time_in
 from failsig.records import Failure, Job
 from failsig.support.opening import at_most, decoded
 

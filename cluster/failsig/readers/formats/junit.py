@@ -15,9 +15,9 @@ from defusedxml.ElementTree import ParseError, iterparse
 from failsig.errors import InputError
 from failsig.readers.files.sources import Source
 from failsig.readers.formats.junit_failures import failure_in, test_name, with_cause_from
+from failsig.readers.formats.times import as_time
 from failsig.readers.outcomes import UNLISTED_TESTS, Outcome
 from failsig.readers.reading import NoJobs, Reading
-from failsig.readers.times import as_time
 from failsig.records import FAILED_CONCLUSIONS, Failure, Job
 from failsig.settings import Patterns
 from failsig.support.opening import at_most, stream_of

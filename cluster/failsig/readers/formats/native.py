@@ -14,7 +14,7 @@ import orjson
 
 from failsig.errors import InputError
 from failsig.readers import values
-from failsig.readers.times import as_time
+from failsig.readers.formats.times import as_time
 from failsig.records import Failure, Job
 
 

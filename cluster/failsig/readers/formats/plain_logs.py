@@ -11,12 +11,12 @@ from dataclasses import replace
 from failsig.logs import clean_line, pick_failures, pick_from_file
 from failsig.logs.streaming import refuse_if_too_large
 from failsig.readers.files.sources import Source
+from failsig.readers.formats.times import first_time_in
 from failsig.readers.outcomes import Outcome
 from failsig.readers.reading import Reading
-from failsig.readers.times import first_time_in
 from failsig.records import FAILED_CONCLUSIONS, Job
 from failsig.settings import Patterns
-from failsig.support.opening import decoded, stream_of
+from failsig.support.opening import decoded
 
 _KEPT_CHARS = 8192
 _PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0\.")
@@ -35,7 +35,7 @@ class WatchedLog:
 
     def outcome(self, name: str, patterns: Patterns | None, *, failed: bool = False) -> Outcome:
         """Reads the log to its end, and picks its failures if there are patterns."""
-        failures = pick_failures(stream_of(map(str.encode, self._chunks)), patterns, failed=failed) if patterns else ()
+        failures = pick_failures(self._chunks, patterns, failed=failed) if patterns else ()
         deque(self._chunks, maxlen=0)
         time = first_time_in(self.start)
         return Outcome(name, self._digest.hexdigest(), self._conclusion(), time, failures)
