@@ -111,7 +111,7 @@ def test_passing_faults_are_retried(host):
         (HANG_UP, "no whole answer"),
         (b"x" * 20_000, "max_download_megabytes"),
         (gzip.compress(b"x" * 20_000), "max_download_megabytes"),
-        (gzip.compress(LOG)[:-20], "damaged gzip"),
+        (gzip.compress(LOG)[:-20], "gzip data is cut off"),
         (Answer(302, headers={"Location": "/log"}), "redirects more than"),
     ],
     ids=["missing", "silent", "large", "large unpacked", "damaged", "loop"],

@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 from failsig.cli.options import EncoderName, ModelFile, SettingsFile, StoreFolder, open_triage
-from failsig.cli.pull import GITHUB_API, ApiUrl, GitHubRepo, MaxRequests
-from failsig.errors import InputError
-from failsig.settings import Settings
-from failsig.support.problems import Problems
+from failsig.cli.pull import MaxRequests, api_url_option
+from failsig.output import render, write_github_files
+from failsig.records import Scores
 
 
 class StatusMode(StrEnum):
@@ -18,7 +17,7 @@ class StatusMode(StrEnum):
 
 
 def publish(
-    repo: GitHubRepo,
+    repo: Annotated[str, typer.Argument(metavar="OWNER/REPO", help="The repository.", show_default=False)],
     sha: Annotated[str, typer.Option("--sha", help="The PR's head commit.", show_default=False)],
     status: Annotated[
         StatusMode, typer.Option("--status", help="With gate, a blocking job fails the commit status.")
@@ -31,7 +30,7 @@ def publish(
     ] = False,
     model: ModelFile = None,
     max_requests: MaxRequests = 200,
-    api_url: ApiUrl = GITHUB_API,
+    api_url: Annotated[str | None, api_url_option()] = None,
     store: StoreFolder = None,
     settings: SettingsFile = None,
     encoder: EncoderName = None,
@@ -42,17 +41,19 @@ def publish(
 
     Example: failsig publish octo/app --sha "$(git rev-parse HEAD)" --dry-run
     """
-    from failsig.output import render, write_github_files
-    from failsig.remote.budget import Budget
-    from failsig.remote.github.api import GitHub
-    from failsig.sync.publishing import Policy, publish_scores, score_commit
+    open_triage(store, settings, encoder).publish(
+        repo,
+        sha,
+        model=model,
+        gate=status is StatusMode.GATE,
+        reruns=reruns,
+        dry_run=dry_run,
+        api_url=api_url,
+        max_requests=max_requests,
+        on_scored=_show,
+    )
 
-    with GitHub(repo, api_url, Budget(max_requests)) as github:
-        if not (github.has_token or dry_run):
-            raise InputError("publishing needs a token in GH_TOKEN or GITHUB_TOKEN")
-        triage = open_triage(store, settings, encoder)
-        commit, scores = score_commit(github, sha, triage, Settings.load(settings), model, Problems())
-        typer.echo(render(scores, "table"))
-        write_github_files(scores)
-        if not dry_run:
-            publish_scores(github, commit, scores, Policy(gate=status is StatusMode.GATE, reruns=reruns))
+
+def _show(scores: Scores) -> None:
+    typer.echo(render(scores, "table"))
+    write_github_files(scores)

@@ -1,5 +1,6 @@
-"""What every HTTP client here shares: timeouts, the kinds of failure, and retries."""
+"""What every HTTP client here shares: timeouts, the kinds of failure, retries, and the count of requests."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from typing import TypeVar
 import httpx
 
 from failsig.errors import FailsigError, InputError
+from failsig.settings import Settings
+from failsig.support.problems import Problems
 
 T = TypeVar("T")
 
@@ -25,6 +28,29 @@ class RemoteError(FailsigError):
 
 class TransientError(RemoteError):
     """The same request may succeed later."""
+
+
+class BudgetSpentError(FailsigError):
+    pass
+
+
+class Server:
+    """One command's dealings with a CI service. It counts requests against `--max-requests`."""
+
+    def __init__(self, settings: Settings, max_requests: int) -> None:
+        self.settings, self.problems, self.client = settings, Problems(), new_client()
+        self.limit, self.spent = max_requests, 0
+        self._lock = threading.Lock()
+
+    def require(self, requests: int) -> None:
+        """Stop before starting work that could not be finished."""
+        if self.spent + requests > self.limit:
+            raise BudgetSpentError(f"this needs more than {self.limit:,} requests; raise --max-requests")
+
+    def spend(self) -> None:
+        with self._lock:
+            self.require(1)
+            self.spent += 1
 
 
 def new_client() -> httpx.Client:

@@ -1,28 +1,18 @@
 """`publish`: scores a commit's jobs, then posts one comment, one commit status and any reruns."""
 
 import logging
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import NamedTuple
 
 from failsig.output.escaping import markdown_link, markdown_text, shorten
 from failsig.output.groups import headline
 from failsig.output.markdown import render_markdown
-from failsig.records import Scores
-from failsig.remote.github.api import GitHub, Json
-from failsig.remote.github.comment import put_comment
-from failsig.remote.github.commit import Commit, read_commit, read_trunk
-from failsig.remote.github.reruns import plan_reruns, request_reruns
-from failsig.settings import Settings
+from failsig.records import Link, Scores
+from failsig.remote.interface import CommitRuns, Provider
 from failsig.support.plurals import counted
 from failsig.support.problems import Problems
-
-if TYPE_CHECKING:
-    from failsig.triage import Triage
-
-STATUS_CONTEXT = "failsig"
 
 _MAX_NAMED_RUNS = 5
 _MAX_NAME = 100
@@ -33,74 +23,78 @@ _REQUESTS_TO_WRITE = 100
 logger = logging.getLogger("failsig")
 
 
-@dataclass(frozen=True)
-class Policy:
-    gate: bool = False
+class Policy(NamedTuple):
+    gate: bool
     """Whether a blocking job fails the commit status."""
-    reruns: int = 0
+    reruns: int
     """How many jobs may be rerun on one commit."""
+    dry_run: bool
 
 
-def score_commit(
-    github: GitHub, sha: str, triage: "Triage", settings: Settings, model: Path | None, problems: Problems
-) -> tuple[Commit, Scores]:
-    commit = read_commit(github, sha, settings, problems)
-    trunk = read_trunk(github, commit, triage.model_time(model), settings, problems)
-    parts = [triage.score_jobs(jobs, model=model, context=trunk, problems=problems) for jobs in commit.jobs_by_trigger]
-    return commit, Scores(
-        tuple(scored for part in parts for scored in part.jobs),
-        tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
-        all(part.complete for part in parts),
-    )
+@dataclass(frozen=True)
+class Published:
+    scores: Scores
+    state: str
+    """The commit status: pending, success or failure. A dry run gives the one that it would set."""
+    rerunning: int = 0
 
 
-def publish_scores(github: GitHub, commit: Commit, scores: Scores, policy: Policy) -> None:
-    github.budget.limit += _REQUESTS_TO_WRITE
+def publish(
+    provider: Provider,
+    sha: str,
+    score: Callable[..., Scores],
+    model_time: datetime | None,
+    policy: Policy,
+    on_scored: Callable[[Scores], None] | None,
+) -> Published:
+    commit, problems = provider.commit(sha, to_write=not policy.dry_run), provider.server.problems
+    trunk = commit.trunk(model_time)
+    jobs = [job for part in commit.jobs_by_trigger for job in score(part, context=trunk, problems=problems).jobs]
+    scores = Scores(tuple(jobs), tuple(dict.fromkeys(problems.messages)), problems.complete)
+    if on_scored:
+        on_scored(scores)
+    if policy.dry_run:
+        return Published(scores, _status(commit, scores, policy, 0)[0])
+    provider.server.limit += _REQUESTS_TO_WRITE
     refusals = Problems()
     # A commit that is no longer a PR's head is not worth a machine's time.
-    planned = list(plan_reruns(commit, scores, policy.reruns)) if commit.pull_requests else []
-    rerunning = request_reruns(github, planned, refusals)
+    worth_it = {scored.job.id for scored in scores.jobs if scored.worth_rerun and commit.pull_requests}
+    rerunning = commit.rerun(worth_it, policy.reruns, refusals)
     scores = replace(scores, warnings=(*refusals.messages, *scores.warnings))
     # The status comes first, so that a PR whose comments are locked is still gated.
-    status = _status(commit, scores, policy, rerunning)
-    github.request("POST", github.url(f"statuses/{commit.sha}"), status)
-    logger.info("Set the commit status to %s: %s.", status["state"], status["description"])
-    markdown = render_markdown(scores, notes=_notes(commit, scores, policy, rerunning))
+    state, description = _status(commit, scores, policy, rerunning)
+    commit.set_status(state, shorten(description, _MAX_DESCRIPTION))
+    logger.info("Set the commit status to %s: %s.", state, description)
+    markdown = render_markdown(scores, notes=[_note(sha, commit, scores, policy, rerunning)])
     for number in commit.pull_requests:
-        put_comment(github, number, markdown, create=bool(scores.jobs) or scores.blocking)
+        commit.put_comment(number, markdown, create=bool(scores.jobs) or scores.blocking)
     if not commit.pull_requests:
         logger.info("No open pull request has this commit as its head, so no comment is written.")
+    return Published(scores, state, rerunning)
 
 
-def _status(commit: Commit, scores: Scores, policy: Policy, rerunning: int) -> Json:
-    description = headline(scores)
+def _status(commit: CommitRuns, scores: Scores, policy: Policy, rerunning: int) -> tuple[str, str]:
     if commit.unfinished:
-        state, description = "pending", f"Waiting for {counted(len(commit.unfinished), 'workflow')}. {description}"
-    elif rerunning:
-        state, description = "pending", f"Rerunning {counted(rerunning, 'job')}. {description}"
-    elif scores.blocking and not policy.gate:
-        state, description = "success", f"Advisory. {description}"
-    else:
-        state = "failure" if scores.blocking else "success"
-    status = {"context": STATUS_CONTEXT, "state": state, "description": shorten(description, _MAX_DESCRIPTION)}
-    this_run = [os.environ.get(name, "") for name in ("GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID")]
-    return status | {"target_url": "{}/{}/actions/runs/{}".format(*this_run)} if all(this_run) else status
+        return "pending", f"Waiting for {counted(len(commit.unfinished), 'workflow')}. {headline(scores)}"
+    if rerunning:
+        return "pending", f"Rerunning {counted(rerunning, 'job')}. {headline(scores)}"
+    if scores.blocking and not policy.gate:
+        return "success", f"Advisory. {headline(scores)}"
+    return "failure" if scores.blocking else "success", headline(scores)
 
 
-def _notes(commit: Commit, scores: Scores, policy: Policy, rerunning: int) -> list[str]:
-    sentences = [f"For commit {commit.sha}."]
+def _note(sha: str, commit: CommitRuns, scores: Scores, policy: Policy, rerunning: int) -> str:
+    sentences = [f"For commit {sha}."]
     if commit.unfinished:
         sentences.append(f"**Not final:** waiting for {_names(commit.unfinished)}.")
     if rerunning:
         sentences.append(f"Rerunning {counted(rerunning, 'job')}.")
     if scores.blocking and not policy.gate:
         sentences.append("These verdicts are advisory: they do not stop a merge.")
-    return [" ".join(sentences)]
+    return " ".join(sentences)
 
 
-def _names(runs: Sequence[Json]) -> str:
-    names = [
-        markdown_link(markdown_text(shorten(run["name"] or "a workflow", _MAX_NAME)), run["html_url"])
-        for run in runs[:_MAX_NAMED_RUNS]
-    ]
+def _names(runs: Sequence[Link]) -> str:
+    shown = runs[:_MAX_NAMED_RUNS]
+    names = [markdown_link(markdown_text(shorten(run.text or "a workflow", _MAX_NAME)), run.url) for run in shown]
     return ", ".join(names) + (f" and {len(runs) - len(names)} more" if len(runs) > len(names) else "")

@@ -6,15 +6,14 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, Self
+from typing import Any
 
 import httpx
 
 from failsig.errors import InputError
-from failsig.remote.budget import Budget
 from failsig.remote.transport import (
     RemoteError,
-    new_client,
+    Server,
     retried,
     same_origin,
     server_address,
@@ -22,6 +21,7 @@ from failsig.remote.transport import (
     talking_to,
     web_address,
 )
+from failsig.settings import Settings
 
 Json = dict[str, Any]
 
@@ -41,28 +41,20 @@ _HINTS = {
 logger = logging.getLogger("failsig")
 
 
-class GitHub:
+class GitHub(Server):
     """Paths are relative to the repository, or to the API if they start with a slash."""
 
-    def __init__(self, repo: str, api_url: str, budget: Budget) -> None:
+    def __init__(self, repo: str, settings: Settings, api_url: str | None, max_requests: int) -> None:
         if not _REPO.fullmatch(repo):
             raise InputError(f"the repository must be given as OWNER/REPO, not {repo!r}")
         self.repo = repo
-        self.root = server_address(api_url, "--api-url")
-        self.budget = budget
+        self.root = server_address(api_url or os.environ.get("GITHUB_API_URL") or "https://api.github.com", "--api-url")
         self._headers = {"Accept": "application/vnd.github+json"}
         if token := (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip():
             if not re.fullmatch("[!-~]+", token):
                 raise InputError("the token in GH_TOKEN or GITHUB_TOKEN holds a space or a character outside ASCII")
             self._headers["Authorization"] = f"Bearer {token}"
-        self.client = new_client()
-        """Holds no token, so that it can fetch from the log host too."""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.client.close()
+        super().__init__(settings, max_requests)
 
     @property
     def has_token(self) -> bool:
@@ -98,7 +90,7 @@ class GitHub:
     def request_once(self, method: str, url: httpx.URL, body: Json | None = None) -> httpx.Response:
         """Repeats only what GitHub has surely not carried out. A 302, as to a log, is returned and not followed."""
         for tries in range(_MAX_TRIES):
-            self.budget.spend()
+            self.spend()
             with talking_to(url):
                 response = self.client.request(method, url, json=body, headers=self._headers)
             if response.status_code in _MOVED and response.next_request:

@@ -13,7 +13,6 @@ from failsig.remote.github.api import GitHub, Json
 from failsig.remote.github.pull_requests import PULL_REQUEST_EVENTS, PullRequests, is_head_of
 from failsig.remote.github.runs import attempt_of, is_finished
 from failsig.remote.transport import RemoteError, TransientError, retried, web_address
-from failsig.settings import Settings
 from failsig.support.problems import Problems
 
 _LOG_THREADS = 4
@@ -33,10 +32,9 @@ class PulledRun:
 
 
 class RunReader:
-    def __init__(self, github: GitHub, settings: Settings, problems: Problems) -> None:
-        self.pull_requests = PullRequests(github, settings.trunk_branches)
+    def __init__(self, github: GitHub, problems: Problems) -> None:
+        self.pull_requests = PullRequests(github)
         self._github = github
-        self._settings = settings
         self._problems = problems
 
     def read(self, run: Json, known_attempts: int = 0) -> PulledRun:
@@ -66,7 +64,7 @@ class RunReader:
     def _with_logs(self, jobs: list[Job]) -> tuple[list[Job], bool]:
         """Also says whether every log that can ever be had was read."""
         failed = [job for job in jobs if job.failed]
-        self._github.budget.require(len(failed))
+        self._github.require(len(failed))
         failures: dict[int | str, tuple[Failure, ...]] = {}
         final = True
         pool = ThreadPoolExecutor(_LOG_THREADS)
@@ -95,7 +93,7 @@ class RunReader:
             url = web_address(str(response.next_request.url)) if response.next_request else None
             if url is None:
                 raise RemoteError(f"GitHub answered {response.status_code} where a redirect to the log was expected")
-            return download_failures(github.client, url, self._settings)
+            return download_failures(github.client, url, github.settings)
         except RemoteError as error:
             if error.status == 404 and job.completed_at and datetime.now(UTC) - job.completed_at < _LOG_UPLOAD_TIME:
                 raise TransientError("GitHub has not stored it yet") from None

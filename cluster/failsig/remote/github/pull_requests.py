@@ -15,9 +15,8 @@ PULL_REQUEST_EVENTS = frozenset(
 class PullRequests:
     """Asks once for each branch."""
 
-    def __init__(self, github: GitHub, trunk_branches: tuple[str, ...]) -> None:
+    def __init__(self, github: GitHub) -> None:
         self._github = github
-        self._trunk_branches = trunk_branches
         self._by_head: dict[str, list[Json]] = {}
 
     def of_run(self, run: Json) -> Json | None:
@@ -26,7 +25,7 @@ class PullRequests:
         pulls = [pull for pull in run.get("pull_requests") or [] if nested(pull, "base", "repo", "id") in own]
         if run["event"] not in PULL_REQUEST_EVENTS:
             # An open PR from trunk into a release branch does not make trunk's own runs that PR's.
-            pulls = [] if run["head_branch"] in self._trunk_branches else pulls
+            pulls = [] if run["head_branch"] in self._github.settings.trunk_branches else pulls
         elif not pulls:
             pulls = [pull for pull in self._search(run) if is_head_of(pull, run) or _was_open(pull, created_at(run))]
         return min(pulls, key=lambda pull: (not is_head_of(pull, run), -pull["number"]), default=None)

@@ -1,32 +1,23 @@
 """Reruns the jobs that are worth it, once each. It keeps no state: the commit's attempts show what was rerun."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 
-from failsig.records import FAILED_CONCLUSIONS, Scores
+from failsig.records import FAILED_CONCLUSIONS
 from failsig.remote.github.api import GitHub, Json
-from failsig.remote.github.commit import Commit
 from failsig.remote.github.jobs import PulledRun, execution_key, executions
 from failsig.remote.github.runs import attempt_of, is_finished
 from failsig.remote.transport import RemoteError
 from failsig.support.problems import Problems
 
 
-@dataclass(frozen=True)
-class Rerun:
-    path: str
-    jobs: int
-
-
-def plan_reruns(commit: Commit, scores: Scores, budget: int) -> Iterator[Rerun]:
-    """At most one request for each run, since GitHub reruns nothing in a run that is going.
+def _plan(runs: Sequence[PulledRun], worth_it: Collection[int | str], budget: int) -> Iterator[tuple[str, int]]:
+    """Paths, with how many jobs each reruns: one at most for each run, since a run that is going takes no more.
 
     `budget` is the number of jobs that may be rerun on this commit, by failsig or by anyone.
     """
-    worth_it = {scored.job.id for scored in scores.jobs if scored.worth_rerun}
-    left = budget - sum(times - 1 for pulled in commit.runs for times in _times_run(pulled).values())
-    for pulled in commit.runs:
+    left = budget - sum(times - 1 for pulled in runs for times in _times_run(pulled).values())
+    for pulled in runs:
         # Someone meant a cancelled run to stop.
         if not is_finished(pulled.run) or pulled.run["conclusion"] == "cancelled":
             continue
@@ -35,20 +26,22 @@ def plan_reruns(commit: Commit, scores: Scores, budget: int) -> Iterator[Rerun]:
         if not wanted or left < 1:
             continue
         if len(wanted) == len(red) <= left:
-            rerun = Rerun(f"actions/runs/{pulled.run['id']}/rerun-failed-jobs", len(wanted))
+            path, jobs = f"actions/runs/{pulled.run['id']}/rerun-failed-jobs", len(wanted)
         else:
-            rerun = Rerun(f"actions/jobs/{_current_id(wanted[0], pulled)}/rerun", 1)
-        left -= rerun.jobs
-        yield rerun
+            path, jobs = f"actions/jobs/{_current_id(wanted[0], pulled)}/rerun", 1
+        left -= jobs
+        yield path, jobs
 
 
-def request_reruns(github: GitHub, reruns: list[Rerun], problems: Problems) -> int:
+def request_reruns(
+    github: GitHub, runs: Sequence[PulledRun], worth_it: Collection[int | str], budget: int, problems: Problems
+) -> int:
     """How many jobs GitHub agreed to rerun. A refusal must not cost the PR its comment."""
     started = 0
-    for rerun in reruns:
+    for path, jobs in _plan(runs, worth_it, budget):
         try:
-            github.request_once("POST", github.url(rerun.path))
-            started += rerun.jobs
+            github.request_once("POST", github.url(path))
+            started += jobs
         except RemoteError as error:
             problems.note(f"A rerun did not start (it needs the permission actions: write): {error}.")
     return started

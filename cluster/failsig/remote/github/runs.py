@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 from failsig.errors import InputError
 from failsig.remote.github.api import GitHub, Json
+from failsig.remote.interface import Wanted
 from failsig.remote.transport import RemoteError
 from failsig.support.problems import Problems
 
@@ -24,28 +24,13 @@ _RUN_FIELDS = frozenset({"id", "created_at", "event", "status", "conclusion", "h
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-@dataclass(frozen=True)
-class RunFilter:
-    since: datetime | None = None
-    branch: str | None = None
-    workflow: str | None = None
-    """A workflow's name, file name or id."""
-    run: int | None = None
-    sha: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.sha is not None and not _FULL_SHA.fullmatch(self.sha):
-            raise InputError(f"--sha must be a commit's full hash in lower case, not {self.sha!r}")
-        if self.run is not None and any((self.since, self.branch, self.workflow, self.sha)):
-            raise InputError("--run names one run, so it takes no other filter")
-
-    def wants(self, run: Json) -> bool:
-        return bool(self.run or self.workflow) or run["event"] not in _EVENTS_BESIDE_CI
-
-
-def run_pages(github: GitHub, wanted: RunFilter, problems: Problems) -> Iterator[tuple[list[Json], int]]:
-    """Pages of runs, each run once, with the number that its search matched. `wanted.wants` is left to the caller."""
+def run_pages(github: GitHub, wanted: Wanted, problems: Problems) -> Iterator[tuple[list[Json], int]]:
+    """Pages of runs, each run once, with the number that its search matched. The caller applies `is_wanted`."""
+    if wanted.sha is not None and not _FULL_SHA.fullmatch(wanted.sha):
+        raise InputError(f"--sha must be a commit's full hash in lower case, not {wanted.sha!r}")
     if wanted.run is not None:
+        if wanted != Wanted(run=wanted.run):
+            raise InputError("--run names one run, so it takes no other filter")
         yield _checked(github, [github.get(f"actions/runs/{wanted.run}")]), 1
         return
     path = f"actions/workflows/{_workflow(github, wanted.workflow)}/runs" if wanted.workflow else "actions/runs"
@@ -74,8 +59,12 @@ def run_pages(github: GitHub, wanted: RunFilter, problems: Problems) -> Iterator
         query["created"] = f"{_stamp(since)}..{_stamp(until)}"
 
 
-def list_runs(github: GitHub, wanted: RunFilter, problems: Problems) -> Iterator[Json]:
-    return (run for runs, _ in run_pages(github, wanted, problems) for run in runs if wanted.wants(run))
+def list_runs(github: GitHub, wanted: Wanted, problems: Problems) -> Iterator[Json]:
+    return (run for runs, _ in run_pages(github, wanted, problems) for run in runs if is_wanted(run, wanted))
+
+
+def is_wanted(run: Json, wanted: Wanted) -> bool:
+    return bool(wanted.run or wanted.workflow) or run["event"] not in _EVENTS_BESIDE_CI
 
 
 def created_at(run: Json) -> datetime:

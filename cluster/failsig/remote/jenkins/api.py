@@ -4,16 +4,15 @@ import os
 import re
 from base64 import b64encode
 from contextlib import closing
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 import httpx
 
 from failsig.errors import InputError
 from failsig.records import Failure
-from failsig.remote.budget import Budget
 from failsig.remote.download import download_failures, open_following, read_json
-from failsig.remote.transport import RemoteError, new_client, retried, same_origin, server_address, talking_to
+from failsig.remote.transport import RemoteError, Server, retried, same_origin, server_address, talking_to
 from failsig.settings import Settings
 
 _ITEM_PATH = re.compile(r"(?:^|/)((?:job|view)/.*)")
@@ -21,28 +20,20 @@ _VIEWS = re.compile(r"(?<![^/])(?:(job/[^/]+/)|view/[^/]+/)")
 _LOGIN_HINT = "check the address, JENKINS_USER and JENKINS_API_TOKEN"
 
 
-class Jenkins:
+class Jenkins(Server):
     """Paths are relative to the server's root, percent-encoded, and end in a slash: `job/app/job/main/7/`."""
 
-    def __init__(self, address: str, budget: Budget, settings: Settings) -> None:
+    def __init__(self, address: str, settings: Settings, max_requests: int) -> None:
         url = server_address(address, "the Jenkins address")
         raw_path = url.raw_path.decode()
         in_server = _ITEM_PATH.search(raw_path)
         self.root = url.copy_with(raw_path=raw_path[: in_server.start(1)].encode()) if in_server else url
         self.start = in_server[1] if in_server else ""
-        self.budget = budget
-        self._settings = settings
         user, token = (os.environ.get(name, "").strip() for name in ("JENKINS_USER", "JENKINS_API_TOKEN"))
         if bool(user) != bool(token):
             raise InputError("set both JENKINS_USER and JENKINS_API_TOKEN, or neither")
         self._authorization = f"Basic {b64encode(os.fsencode(f'{user}:{token}')).decode()}" if user else None
-        self._client = new_client()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._client.close()
+        super().__init__(settings, max_requests)
 
     def url(self, path: str) -> httpx.URL:
         return self.root.join(path)
@@ -61,14 +52,14 @@ class Jenkins:
 
     def console(self, build: str) -> tuple[Failure, ...]:
         url = self.url(f"{build}consoleText")
-        return retried(lambda: download_failures(self._client, url, self._settings, self._prepare))
+        return retried(lambda: download_failures(self.client, url, self.settings, self._prepare))
 
     def _get_once(self, url: httpx.URL) -> object:
-        with talking_to(url), closing(open_following(self._client, url, self._prepare)) as response:
-            return read_json(response, self._settings)
+        with talking_to(url), closing(open_following(self.client, url, self._prepare)) as response:
+            return read_json(response, self.settings)
 
     def _prepare(self, request: httpx.Request) -> None:
-        self.budget.spend()
+        self.spend()
         if self._authorization and same_origin(request.url, self.root):
             request.headers["Authorization"] = self._authorization
 

@@ -14,8 +14,6 @@ from failsig.readers.values import nested, objects_in
 from failsig.records import Failure, Job
 from failsig.remote.jenkins.api import Jenkins, item_path
 from failsig.remote.transport import RemoteError, TransientError
-from failsig.settings import Patterns
-from failsig.support.problems import Problems
 
 Build = Mapping[str, Any]
 
@@ -58,11 +56,9 @@ class Project:
 
 
 class BuildReader:
-    def __init__(self, jenkins: Jenkins, repo: str, patterns: Patterns, problems: Problems) -> None:
+    def __init__(self, jenkins: Jenkins, repo: str) -> None:
         self._jenkins = jenkins
         self._repo = repo
-        self._patterns = patterns
-        self._problems = problems
 
     def read(self, project: Project, build: Build) -> tuple[list[Job], bool]:
         """The build's jobs, and whether pulling it again would add nothing."""
@@ -74,7 +70,7 @@ class BuildReader:
             try:
                 jobs.append(replace(job, failures=self._failures(part_path, part, path)) if job.failed else job)
             except RemoteError as error:
-                self._problems.note(f"{job.html_url} is kept without its log: {error}.")
+                self._jenkins.problems.note(f"{job.html_url} is kept without its log: {error}.")
                 settled &= not isinstance(error, TransientError)
                 jobs.append(job)
         return jobs, settled
@@ -149,7 +145,7 @@ class BuildReader:
                 case.get("errorDetails") or "",
                 case.get("errorStackTrace") or "",
                 "",
-                self._patterns,
+                self._jenkins.settings.patterns,
             )
             for result in results
             for suite in objects_in(result.get("suites"))

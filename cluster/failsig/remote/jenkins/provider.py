@@ -7,33 +7,40 @@ from datetime import datetime
 
 from failsig.errors import InputError
 from failsig.readers.values import objects_in
+from failsig.remote.interface import Batch, Provider, Wanted
 from failsig.remote.jenkins.api import Jenkins, child_path, item_path
 from failsig.remote.jenkins.builds import BUILD_TREE, Build, BuildReader, Project, started_at
 from failsig.remote.transport import RemoteError
-from failsig.sync.destinations import Batch
+from failsig.settings import Settings
 
 _PAGE_SIZE = 50
 _BUILD_PATH = re.compile(r"((?:job/[^/]+/)+)(?!job/)[^/]+/")
 _LAST_JOB = re.compile(r"job/[^/]+/$")
 
 
-def bookmark_prefix(jenkins: Jenkins) -> str:
-    return f"jenkins/{jenkins.root}"
+class JenkinsProvider(Provider):
+    server: Jenkins
+
+    def __init__(self, project: str, settings: Settings, api_url: str | None, max_requests: int) -> None:
+        self.server = Jenkins(project, settings, max_requests)
+        self.bookmark_prefix = f"jenkins/{self.server.root}"
+
+    def is_one_change(self, wanted: Wanted) -> bool:
+        return bool(_BUILD_PATH.fullmatch(item_path(self.server.start)))
+
+    def history(self, wanted: Wanted, bookmarks: Mapping[str, str]) -> Iterator[Batch]:
+        """One batch for each build, newest first within each job."""
+        if wanted != Wanted(wanted.since, repo=wanted.repo):
+            raise InputError("Jenkins takes no filter but --since; give the address of one job or build instead")
+        reader = BuildReader(self.server, wanted.repo)
+        for project, build in _builds(self.server, wanted.since):
+            bookmark = f"{self.bookmark_prefix}{project.path}{build.get('number')}"
+            if build.get("result") and not build.get("building") and bookmark not in bookmarks:
+                jobs, settled = reader.read(project, build)
+                yield Batch(jobs, {bookmark: str(build["result"])} if settled else {})
 
 
-def names_one_build(jenkins: Jenkins) -> bool:
-    return bool(_BUILD_PATH.fullmatch(item_path(jenkins.start)))
-
-
-def pull_jenkins(
-    jenkins: Jenkins, reader: BuildReader, since: datetime | None, bookmarks: Mapping[str, str]
-) -> Iterator[Batch]:
-    """One batch for each build, newest first within each job."""
-    for project, build in _builds(jenkins, since):
-        bookmark = f"{bookmark_prefix(jenkins)}{project.path}{build.get('number')}"
-        if build.get("result") and not build.get("building") and bookmark not in bookmarks:
-            jobs, settled = reader.read(project, build)
-            yield Batch(jobs, {bookmark: str(build["result"])} if settled else {})
+connect = JenkinsProvider
 
 
 def _builds(jenkins: Jenkins, since: datetime | None) -> Iterator[tuple[Project, Build]]:
