@@ -28,8 +28,7 @@ from failsig.readers import JobDefaults, read_jobs
 from failsig.records import Job, Scores, Verdict
 from failsig.settings import Settings
 from failsig.signatures.corrections import Correction
-from failsig.store import Store
-from failsig.store import jobs as stored_jobs
+from failsig.store import Store, jobs as stored_jobs
 from failsig.store.corrections import load_corrections
 from failsig.store.fingerprints import has_unclustered
 from failsig.store.rederivation import is_outdated

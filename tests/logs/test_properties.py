@@ -2,8 +2,7 @@
 
 import re
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from failsig.logs import clean_line, failure_from_line, failure_from_test, pick_failures, pick_from_text, redact
 from failsig.logs.cleaning import MAX_LINE_CHARS, clean_lines

@@ -3,8 +3,7 @@
 import json
 import re
 
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 from markdown_it import MarkdownIt
 
 from failsig.output import FORMATS, markdown_text, render, terminal_text

@@ -4,9 +4,19 @@ from datetime import UTC, datetime
 import pytest
 
 from failsig import FailsigError, InputError, Triage, Verdict, fingerprints
-from histories import DISK, GENERIC, IMPORT, LINKER, RESET, failsig, job, pool_error, write_jobs
-from histories import fingerprint_of_job as fingerprint
-from histories import signatures_by_job as ids
+from histories import (
+    DISK,
+    GENERIC,
+    IMPORT,
+    LINKER,
+    RESET,
+    failsig,
+    fingerprint_of_job as fingerprint,
+    job,
+    pool_error,
+    signatures_by_job as ids,
+    write_jobs,
+)
 
 LINES = {1: RESET, 2: DISK, 3: IMPORT, 4: pool_error("buy"), 5: pool_error("sell"), 6: pool_error("swap"), 7: GENERIC}
 

@@ -6,9 +6,20 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from failsig import InputError, Job, Triage, Verdict
-from histories import DISK, IMPORT, LINKER, RESET, SAMPLE, contents, failsig, job, pool_error, write_jobs
-from histories import fingerprint_of_job as fingerprint
-from histories import signatures_by_job as ids
+from histories import (
+    DISK,
+    IMPORT,
+    LINKER,
+    RESET,
+    SAMPLE,
+    contents,
+    failsig,
+    fingerprint_of_job as fingerprint,
+    job,
+    pool_error,
+    signatures_by_job as ids,
+    write_jobs,
+)
 
 OLD = [job(1, RESET), job(2, DISK), job(3, IMPORT, label="REAL"), job(4, pool_error("buy")), job(5, pool_error("sell"))]
 NEW = [job(6, LINKER, day=50), job(7, day=50)]

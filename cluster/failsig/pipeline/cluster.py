@@ -9,8 +9,7 @@ from failsig.settings import Settings
 from failsig.signatures.clustering import cluster_causes
 from failsig.signatures.generic_lines import learn_generic
 from failsig.signatures.members import causes_of
-from failsig.store import Store
-from failsig.store import fingerprints as stored
+from failsig.store import Store, fingerprints as stored
 from failsig.store.rederivation import bring_fingerprints_up_to_date
 from failsig.store.signatures import load_lineages, regroup
 from failsig.store.vectors import vectors_for

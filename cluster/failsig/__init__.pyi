@@ -1,0 +1,25 @@
+from .errors import FailsigError as FailsigError, InputError as InputError
+from .evaluation.figures import Evaluation as Evaluation
+from .insights.records import Signature as Signature, SignatureDetail as SignatureDetail
+from .intake.extracting import Extracted as Extracted
+from .pipeline.cluster import Clustered as Clustered
+from .pipeline.ingest import Ingested as Ingested
+from .pipeline.train import Trained as Trained
+from .readers import JobDefaults as JobDefaults
+from .records import (
+    Failure as Failure,
+    Job as Job,
+    LabelSource as LabelSource,
+    Link as Link,
+    ScoredFailure as ScoredFailure,
+    ScoredJob as ScoredJob,
+    Scores as Scores,
+    Verdict as Verdict,
+)
+from .settings import Patterns as Patterns, Settings as Settings
+from .signatures.corrections import Correction as Correction
+from .sync.publishing import Published as Published
+from .sync.pulling import Pulled as Pulled
+from .triage import Night as Night, Triage as Triage
+
+__version__: str
