@@ -43,7 +43,7 @@ def first_failures(jobs: Sequence[Job]) -> list[Failure]:
 
 
 def picked(jobs: Sequence[Job]) -> list[Job]:
-    return [job for job, _ in prepare(jobs, Settings().patterns, "", Problems(), Workers())]
+    return [job for job, _ in prepare(jobs, Settings().patterns, "", Problems(), Workers(), lambda *_: b"")]
 
 
 def exact_masked_text(failures: Sequence[Failure]) -> Groups:

@@ -16,8 +16,8 @@ from failsig import Settings, Triage
 from failsig.model_file.layout import FORMAT
 from failsig.store.schema import MIGRATIONS
 
-# A new store format and a new model format each raise the number by one.
-FOLDER = Path(__file__).resolve().parents[1] / "tests" / "fixtures" / f"format-{len(MIGRATIONS) + FORMAT - 1}"
+# The store and the model file share one series of format numbers.
+FOLDER = Path(__file__).resolve().parents[1] / "tests" / "fixtures" / f"format-{max(len(MIGRATIONS), FORMAT)}"
 START = datetime(2026, 3, 1, tzinfo=UTC)
 
 RACE = "FAILED tests/test_queue.py::test_drains - AssertionError: assert 1 == 0"

@@ -7,6 +7,7 @@ from .pipeline.ingest import Ingested as Ingested
 from .pipeline.train import Trained as Trained
 from .readers import JobDefaults as JobDefaults
 from .records import (
+    Account as Account,
     Failure as Failure,
     Job as Job,
     LabelSource as LabelSource,
@@ -16,7 +17,13 @@ from .records import (
     Scores as Scores,
     Verdict as Verdict,
 )
-from .settings import Patterns as Patterns, Settings as Settings
+from .settings import (
+    NeverExcuse as NeverExcuse,
+    NotifySettings as NotifySettings,
+    Patterns as Patterns,
+    RunSettings as RunSettings,
+    Settings as Settings,
+)
 from .signatures.corrections import Correction as Correction
 from .sync.publishing import Published as Published
 from .sync.pulling import Pulled as Pulled

@@ -46,8 +46,31 @@ class Failure:
     line_number: int | None = None
     """Starts at 1 and counts LF only."""
     tail: str = ""
-    """A few lines of the log around the failure."""
+    """The lines that explain it, through the first frame of the project's own code."""
     passed_on_retry: bool = False
+    subject: str = ""
+    """What it is about: a host, a package, a symbol, a locator, or the two sides of a data race."""
+    place: str = ""
+    """The first frames of the project's own code, by function and file, without line numbers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """What a log or a test report says of its own run. The gate holds the picked failures against it."""
+
+    failed_tests: int | None = None
+    """The runner's own tally, without the tests that passed on retry."""
+    picked_tests: int = 0
+    """How many of them were found, counted as the tally counts."""
+    unfinished: str = ""
+    """Why the tests did not run to their end, as a clause. Empty if nothing says so."""
+    tests_ran: bool = False
+    """A test runner reached its closing tally."""
+    failed_steps: tuple[str, ...] = ()
+    left_over: tuple[str, ...] = ()
+    """What went wrong and is not among the failures, each as a clause."""
+    passed_tests: int | None = None
+    """The runner's count, without skipped tests."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +111,14 @@ class Job:
     label_source: LabelSource = LabelSource.GIVEN
     record: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
     """The input record, unchanged, where the job came from one."""
+    account: Account | None = None
+    """None where no log or report was read."""
+    changed_files: tuple[str, ...] = ()
+    """The paths that the job's change touched, from the repository's root."""
+    allowed_to_fail: bool = False
+    """The CI does not count its failure, as with `continue-on-error` and `allow_failure`."""
+    routine_lines: tuple[int, ...] = ()
+    """Of a passed job whose log was read: hashes of the lines that could be taken for a cause."""
 
     @property
     def failed(self) -> bool:
@@ -115,6 +146,11 @@ class ScoredFailure:
     line_number: int | None = None
     title: str = ""
     ticket: str = ""
+    message: str = ""
+    subject: str = ""
+    place: str = ""
+    tail: str = ""
+    passed_on_retry: bool = False
 
 
 @dataclass(frozen=True, slots=True)

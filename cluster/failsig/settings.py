@@ -6,7 +6,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +28,63 @@ class Patterns:
     """Matching text is replaced before it is stored or compared."""
 
     def __post_init__(self) -> None:
-        for pattern in (*self.pick, *self.ignore, *self.mask):
-            try:
-                re.compile(pattern)
-            except (re.error, OverflowError) as error:
-                raise InputError(f"pattern {pattern!r} is not a regular expression: {error}") from None
+        _check_patterns(*self.pick, *self.ignore, *self.mask)
+
+
+@dataclass(frozen=True)
+class NeverExcuse:
+    """What always blocks when it fails, whatever the history, a label or an override says."""
+
+    jobs: tuple[str, ...] = ()
+    """Names, with `*` for any text."""
+    tests: tuple[str, ...] = ()
+    """Parts of names, with `*` for any text."""
+    patterns: tuple[str, ...] = ()
+    """Regular expressions, searched for in a failure's text and tail."""
+
+    def __post_init__(self) -> None:
+        _check_patterns(*self.patterns)
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """How `failsig run` reruns failed tests."""
+
+    reruns: int = 2
+    """How often a failed test may run again."""
+    max_failed_tests: int = 20
+    """With more failed tests than this, none is rerun."""
+    max_minutes: float = 30.0
+    """For all reruns together."""
+    template: str = ""
+    """The rerun command for a runner that failsig does not know."""
+    passed_pattern: str = ""
+    """A regular expression for the line with which that runner reports a passed test."""
+
+    def __post_init__(self) -> None:
+        _check_patterns(self.passed_pattern)
+        if not self.max_minutes > 0:
+            raise InputError(f"run.max_minutes must be above 0, not {self.max_minutes}")
+
+
+@dataclass(frozen=True)
+class NotifySettings:
+    """Which signatures get a ticket."""
+
+    ticket_label: str = "failsig"
+    """Marks the issues that failsig keeps."""
+    min_changes: int = 3
+    """A signature gets a ticket once it has hit this many PRs or commits in 30 days."""
+    max_new_tickets: int = 5
+    """In one night."""
+
+
+def _check_patterns(*patterns: str) -> None:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError) as error:
+            raise InputError(f"pattern {pattern!r} is not a regular expression: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -49,6 +101,10 @@ class Settings:
     log_hosts: tuple[str, ...] = ()
     max_download_megabytes: float = 200.0
     patterns: Patterns = Patterns()
+    excuse_unfinished: bool = False
+    never_excuse: NeverExcuse = NeverExcuse()
+    run: RunSettings = RunSettings()
+    notify: NotifySettings = NotifySettings()
 
     def __post_init__(self) -> None:
         if not 0 < self.max_missed_real < 1:
@@ -94,13 +150,24 @@ def _fill(defaults: Any, table: Mapping[str, Any], prefix: str) -> Any:
 
 def _checked(key: str, value: Any, default: Any) -> Any:
     match default, value:
-        case Patterns(), dict():
+        case _, dict() if is_dataclass(default):
             return _fill(default, value, f"{key}.")
+        case NeverExcuse(), list():
+            entries = _checked(key, value, ())
+            return NeverExcuse(entries, entries, tuple(re.escape(entry).replace(r"\*", ".*") for entry in entries))
         case tuple(), list() if all(isinstance(item, str) for item in value):
             return tuple(value)
         case (bool(), bool()) | (str(), str()):
             return value
+        case int(), int() if type(default) is type(value) and value >= 0:
+            return value
         case float(), int() | float() if not isinstance(value, bool):
             return float(value)
-    kinds = {Patterns: "a table", tuple: "a list of strings", bool: "true or false", str: "a string", float: "a number"}
-    raise InputError(f"{key} must be {kinds[type(default)]}, not {value!r}")
+    kinds = {
+        int: "a whole number from 0 up",
+        tuple: "a list of strings",
+        bool: "true or false",
+        str: "a string",
+        float: "a number",
+    }
+    raise InputError(f"{key} must be {kinds.get(type(default), 'a table')}, not {value!r}")

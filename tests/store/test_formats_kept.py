@@ -26,7 +26,7 @@ def scores(triage, jobs, **options):
 
 
 def test_today_s_format_has_a_fixture():
-    assert (FIXTURES / f"format-{len(MIGRATIONS) + FORMAT - 1}").is_dir(), (
+    assert (FIXTURES / f"format-{max(len(MIGRATIONS), FORMAT)}").is_dir(), (
         "run: python training/make_format_fixtures.py"
     )
 

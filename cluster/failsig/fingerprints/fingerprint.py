@@ -9,8 +9,9 @@ from failsig.fingerprints.masks import mask, mask_test
 from failsig.fingerprints.outside import lies_outside
 from failsig.fingerprints.wording import is_bland, traits
 from failsig.logs import is_generic
+from failsig.logs.messages import error_type_of
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same text would get another fingerprint. Stores then derive theirs again and keep their ids."""
 
 _NAMED_PATH = re.compile(r"'?(<path>)/[^\s']*'?")
@@ -31,6 +32,11 @@ class Fingerprint(NamedTuple):
     traits: str
     """Fingerprints whose traits differ never share a signature."""
     generic: bool
+    error_type: str
+    subject: str
+    place: str
+    line_id: str
+    """Of the test and the message alone. It is the `id` where there is no subject and no place."""
 
 
 def digest(*parts: str) -> str:
@@ -38,12 +44,15 @@ def digest(*parts: str) -> str:
 
 
 @lru_cache(maxsize=100_000)
-def fingerprint_of(test: str, message: str) -> Fingerprint:
+def fingerprint_of(test: str, message: str, subject: str = "", place: str = "") -> Fingerprint:
     test, generic = mask_test(test), is_generic(message)
     masked, bland, message_traits = _describe(mask(message))
     owner = test if bland or generic else ""
     generic = not test and (generic or not masked or _BARE_ERROR.fullmatch(masked) is not None)
-    return Fingerprint(digest(test, masked), test, masked, digest(owner, masked), f"{owner} {message_traits}", generic)
+    line_id = digest(test, masked)
+    own_id = digest(test, masked, subject, place) if subject or place else line_id
+    grouping = (digest(owner, masked), f"{owner} {message_traits}", generic)
+    return Fingerprint(own_id, test, masked, *grouping, error_type_of(masked), subject, place, line_id)
 
 
 @lru_cache(maxsize=100_000)

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from enum import IntEnum
 from typing import NamedTuple
 
+from failsig.fingerprints import Fingerprint
 from failsig.readers.job_names import parse_name
-from failsig.records import Job, LabelSource, Verdict
+from failsig.records import Account, Job, LabelSource, Verdict
 
 DAY = 86_400.0
 
@@ -33,6 +34,11 @@ class Identity(NamedTuple):
     generic: bool
     learned_generic: bool = False
     """Generic by this project's history, not by the shipped list."""
+    error_type: str = ""
+    subject: str = ""
+    place: str = ""
+    line_id: str = ""
+    """The fingerprint without subject and place, which is all that older stores and model files know."""
 
     @property
     def group(self) -> str:
@@ -73,6 +79,17 @@ class Run:
     """Likeliest cause first."""
     retried: tuple[Identity, ...] = ()
     """Tests that failed, then passed within this job."""
+    conclusion: str = ""
+    account: Account | None = None
+    changed_files: tuple[str, ...] = ()
+    allowed_to_fail: bool = False
+    barred: str = ""
+    """What in it `never_excuse` lists."""
+
+
+def identity_of(own: Fingerprint, signature: str | None, generic: bool) -> Identity:
+    parts = (own.error_type, own.subject, own.place, own.line_id)
+    return Identity(own.id, signature, own.cause, own.test, own.message, generic, generic > own.generic, *parts)
 
 
 def state_of(job: Job) -> State:
@@ -127,4 +144,8 @@ def run_of(job: Job, key: int, trunk_branches: Collection[str]) -> Run:
         url=job.html_url,
         author=job.author_hash,
         base_sha=job.base_sha,
+        conclusion=job.conclusion,
+        account=job.account,
+        changed_files=job.changed_files,
+        allowed_to_fail=job.allowed_to_fail,
     )

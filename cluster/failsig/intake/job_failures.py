@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 from failsig.fingerprints import SEVERAL_PARAMETERS, TIMED_OUT, Fingerprint, fingerprint_of
 from failsig.logs import failure_from_line
@@ -38,21 +37,32 @@ def failures_of(job: Job, patterns: Patterns) -> list[tuple[Failure, Fingerprint
 
 
 def fingerprint(failure: Failure) -> Fingerprint:
-    return fingerprint_of(failure.test, failure.message if failure.message or failure.test else failure.text)
+    message = failure.message if failure.message or failure.test else failure.text
+    return fingerprint_of(failure.test, message, failure.subject, failure.place)
 
 
 def join_sources(*sources: Sequence[Failure]) -> tuple[Failure, ...]:
     """Without repeats, and without a source that has only generic lines if another says more."""
-    telling = [source for source in sources if any(_names_a_cause(f, fingerprint(f)) for f in source)]
+    if len(sources) == 1 and len(sources[0]) < 2:
+        return tuple(sources[0])
+    telling = [any(_names_a_cause(failure, fingerprint(failure)) for failure in source) for source in sources]
     found: dict[str, Failure] = {}
-    for failure in chain(*map(_by_test, sources)):
-        if telling and fingerprint(failure).generic and not any(failure in source for source in telling):
-            continue
-        key = fingerprint(failure).id
-        # One copy that passed on retry must not hide another that did not.
-        if key not in found or (found[key].passed_on_retry and not failure.passed_on_retry):
-            found[key] = failure
+    for source, tells in zip(sources, telling, strict=True):
+        # A log and a report show more or less of one trace, so across them the place is not compared.
+        earlier = {_wording(failure): key for key, failure in found.items()}
+        for failure in _by_test(source):
+            own = fingerprint(failure)
+            if own.generic and not tells and any(telling):
+                continue
+            key = own.id if own.id in found else earlier.pop(_wording(failure), own.id)
+            # One copy that passed on retry must not hide another that did not.
+            if key not in found or (found[key].passed_on_retry and not failure.passed_on_retry):
+                found[key] = failure
     return tuple(found.values())
+
+
+def _wording(failure: Failure) -> tuple[str, str]:
+    return fingerprint(failure).line_id, "" if failure.test else failure.subject
 
 
 def _by_test(failures: Sequence[Failure]) -> Sequence[Failure]:
@@ -79,6 +89,8 @@ def _names_a_cause(failure: Failure, own: Fingerprint) -> bool:
 
 def _same_failure(line: Fingerprint, picked: Fingerprint) -> bool:
     if line.test and line.test not in (picked.test, picked.test.removesuffix(SEVERAL_PARAMETERS)):
+        return False
+    if line.subject and picked.subject and line.subject != picked.subject and not line.test:
         return False
     start = line.message.removesuffix("...")
     return picked.message.startswith(start) if line.test else line.cause == picked.cause

@@ -4,10 +4,12 @@ from failsig.logs.cleaning import clean_line
 from failsig.logs.failures import failure_from_line, failure_from_test
 from failsig.logs.generic import TIMED_OUT, is_generic
 from failsig.logs.picker import pick_failures, pick_from_file, pick_from_text
+from failsig.logs.reading import Picked, read_log, read_log_file, read_log_text, routine_lines
 from failsig.logs.redaction import redact
 
 __all__ = [
     "TIMED_OUT",
+    "Picked",
     "clean_line",
     "failure_from_line",
     "failure_from_test",
@@ -15,5 +17,9 @@ __all__ = [
     "pick_failures",
     "pick_from_file",
     "pick_from_text",
+    "read_log",
+    "read_log_file",
+    "read_log_text",
     "redact",
+    "routine_lines",
 ]

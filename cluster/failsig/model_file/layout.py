@@ -3,10 +3,8 @@
 import zlib
 from pathlib import Path
 
-from failsig.fingerprints import digest
-
 APPLICATION_ID = 0x66736D64  # "fsmd"
-FORMAT = 1
+FORMAT = 2
 CHECKSUM_BYTES = 4
 
 TABLES = """
@@ -16,12 +14,9 @@ CREATE TABLE causes (
     key TEXT NOT NULL UNIQUE, signature TEXT NOT NULL, cluster TEXT NOT NULL, traits TEXT NOT NULL,
     line TEXT NOT NULL, tail_summary TEXT NOT NULL, vector BLOB NOT NULL);
 CREATE INDEX causes_by_traits ON causes (traits);
+CREATE TABLE routine (repo TEXT NOT NULL, family TEXT NOT NULL, lines BLOB NOT NULL, PRIMARY KEY (repo, family));
 CREATE TABLE history (key INTEGER PRIMARY KEY, value BLOB NOT NULL);
 """
-
-
-def history_key(*parts: str) -> int:
-    return int(digest(*parts), 16) >> 1
 
 
 def checksum(path: Path, length: int) -> bytes:

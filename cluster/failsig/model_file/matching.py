@@ -12,7 +12,7 @@ from failsig.classifier.features import Text
 from failsig.embedding.causes import embed_causes
 from failsig.embedding.vectors import Floats, unpack
 from failsig.fingerprints import Fingerprint, tail_summary
-from failsig.history.timeline import Identity
+from failsig.history.timeline import Identity, identity_of
 from failsig.model_file.reading import KnownCause, Model
 from failsig.records import Failure
 from failsig.settings import Settings
@@ -50,10 +50,10 @@ class Matcher:
         matches = []
         for (_, own), key in zip(failures, causes, strict=True):
             signature, text = self._placed[key] if key else (None, None)
-            signature, generic = self._model.fingerprint(own.id) or (signature, own.generic)
+            known = self._model.fingerprint(own.id) or self._model.fingerprint(own.line_id)
+            signature, generic = known or (signature, own.generic)
             signature = self.corrected.get(own.id, signature)
-            identity = Identity(own.id, signature, own.cause, own.test, own.message, generic, generic > own.generic)
-            matches.append(Match(identity, text))
+            matches.append(Match(identity_of(own, signature, generic), text))
         return matches
 
     def _cause(self, failure: Failure, own: Fingerprint) -> Cause:

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import sqlite3
-import zlib
-from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import orjson
 
 from failsig import fingerprints
 from failsig.classifier.weights import Classifier, starter_weights
 from failsig.errors import FailsigError, InputError
-from failsig.history.past import OUTCOME, Key, Outcomes, Sighting
-from failsig.history.trunk import TrunkRun
-from failsig.model_file.layout import APPLICATION_ID, CHECKSUM_BYTES, FORMAT, TABLES, checksum, history_key
+from failsig.model_file.history import SavedHistory
+from failsig.model_file.layout import APPLICATION_ID, CHECKSUM_BYTES, FORMAT, TABLES, checksum
 from failsig.signatures.corrections import Review
 from failsig.signatures.members import Cause
 
@@ -47,7 +43,8 @@ class Model:
         }
         trained = self.meta.get("classifier")
         self.classifier = Classifier.from_json(trained) if trained else Classifier(starter_weights(self.encoder))
-        self._history = lru_cache(maxsize=20_000)(self._read_history)
+        self.history = SavedHistory(db)
+        self.format: int = db.execute("PRAGMA user_version").fetchone()[0]
 
     @classmethod
     def starter(cls, encoder_identity: str) -> Model:
@@ -95,30 +92,16 @@ class Model:
         """Oldest first."""
         return self._causes("traits", traits)
 
-    def sightings(self, key: Key) -> Sequence[Sighting]:
-        found: Sequence[Sighting] = self._history(*key)
-        return found
-
-    def outcomes(self, repo: str, family: str) -> Outcomes:
-        found: Outcomes = self._history("outcomes", repo, family)
-        return found
-
-    def trunk_runs(self, repo: str, family: str) -> Sequence[TrunkRun]:
-        found: Sequence[TrunkRun] = self._read_history("trunk", repo, family)
-        return found
+    def routine(self, repo: str, family: str) -> bytes:
+        """The packed hashes of the lines that passing runs of this job print."""
+        query = "SELECT lines FROM routine WHERE repo = ? AND family = ?"
+        row = self.format > 1 and self._db.execute(query, (repo, family)).fetchone()
+        return row[0] if row else b""
 
     def _causes(self, column: str, value: str) -> list[KnownCause]:
         query = f"SELECT signature, cluster, vector, key, traits, line, tail_summary FROM causes WHERE {column} = ?"
         rows = self._db.execute(f"{query} ORDER BY rowid", (value,))
         return [KnownCause(Cause(*cause), signature, cluster, vector) for signature, cluster, vector, *cause in rows]
-
-    def _read_history(self, kind: str, repo: str, name: str) -> Any:
-        row = self._db.execute("SELECT value FROM history WHERE key = ?", (history_key(kind, repo, name),)).fetchone()
-        data = zlib.decompress(row[0]) if row else b""
-        if kind == "outcomes":
-            return np.frombuffer(data, OUTCOME)
-        record = TrunkRun if kind == "trunk" else Sighting
-        return [record(*fields) for fields in orjson.loads(data or b"[]")]
 
 
 def _is_whole(path: Path) -> bool:

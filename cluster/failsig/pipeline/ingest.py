@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
+from failsig.intake.merging import Prepared
 from failsig.intake.preparing import prepare
 from failsig.pipeline.transfer import adopt_exported, before_review
 from failsig.records import Job
@@ -13,6 +15,7 @@ from failsig.settings import Settings
 from failsig.store import Store
 from failsig.store.database import get_meta
 from failsig.store.jobs import add_jobs, set_bookmarks, sources_read
+from failsig.store.passing_logs import add_passing_logs, routine_of
 from failsig.store.rederivation import bring_fingerprints_up_to_date
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
@@ -44,8 +47,7 @@ def ingest(
     for batch, last in _batches(map(before_review, jobs) if adopt_reviews else jobs):
         with store.write() as db:
             bring_fingerprints_up_to_date(db)
-            salt, already_read = get_meta(db, "salt"), sources_read(db, batch)
-        prepared = prepare(batch, settings.patterns, salt, problems, workers, already_read)
+        prepared = _prepare(store, batch, settings, workers, problems)
         with store.write() as db:
             added, changed = add_jobs(db, prepared, settings.patterns)
             if adopt_reviews:
@@ -54,6 +56,27 @@ def ingest(
                 set_bookmarks(db, bookmarks)
         seen, new, updated = seen + len(batch), new + added, updated + changed
     return Ingested(seen, new, updated, tuple(problems.messages))
+
+
+def _prepare(store: Store, jobs: list[Job], settings: Settings, workers: Workers, problems: Problems) -> list[Prepared]:
+    def prepare_now(some: list[Job]) -> list[Prepared]:
+        with store.read() as db:
+            salt, routines, had = get_meta(db, "salt"), partial(routine_of, db), sources_read(db, some)
+            return prepare(some, settings.patterns, salt, problems, workers, routines, had)
+
+    # Passing logs come first, so that the failed ones beside them are read with what they teach.
+    passing = [n for n, job in enumerate(jobs) if job.conclusion == "success" and _has_log(job)]
+    if not passing:
+        return prepare_now(jobs)
+    first = dict(zip(passing, prepare_now([jobs[n] for n in passing]), strict=True))
+    with store.write() as db:
+        add_passing_logs(db, (job for job, _ in first.values()))
+    rest = iter(prepare_now([job for n, job in enumerate(jobs) if n not in first]))
+    return [first.get(n) or next(rest) for n in range(len(jobs))]
+
+
+def _has_log(job: Job) -> bool:
+    return bool(job.log_path or job.log_tail or job.routine_lines)
 
 
 def _batches(jobs: Iterable[Job]) -> Iterator[tuple[list[Job], bool]]:

@@ -12,6 +12,7 @@ from failsig.signatures.corrections import Review
 from failsig.store import Store
 from failsig.store.database import get_meta
 from failsig.store.jobs import failures_of_jobs, revision_before_last
+from failsig.store.passing_logs import routine_of
 from failsig.store.runs import load_runs
 from failsig.store.signatures import load_reviews, signatures_after_splits
 
@@ -47,6 +48,10 @@ class RecentJobs:
         self.newest = max([self.newest, *(run.as_of for run in runs)])
         self._revision = revision
         return True
+
+    def routine(self, repo: str, family: str) -> bytes:
+        with self._store.read() as db:
+            return routine_of(db, repo, family)
 
     def _match(self, db: sqlite3.Connection, runs: list[Run]) -> None:
         """Against the model, whose signatures may be older than the store's."""

@@ -17,7 +17,8 @@ from failsig.history.labels import find_labels
 from failsig.history.past import History, Past, RunHistory
 from failsig.history.timeline import DAY, Identity, Run, moment, run_of, telling
 from failsig.intake.job_failures import failures_of
-from failsig.intake.preparing import Prepared, merged, prepare
+from failsig.intake.merging import distinct_jobs
+from failsig.intake.preparing import prepare
 from failsig.model_file.matching import Match, Matcher
 from failsig.model_file.reading import Model
 from failsig.pipeline.recent_jobs import MOST_RECENT_JOBS, RecentJobs
@@ -30,6 +31,7 @@ from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 from failsig.verdicts.failure_rules import FailureRules
 from failsig.verdicts.job_rules import Judgement, is_superseded, judge_jobs
+from failsig.verdicts.never_excuse import barring_entry
 from failsig.verdicts.overrides import read_overrides
 
 _FINGERPRINT_LENGTH = len(fingerprints.digest())
@@ -55,14 +57,14 @@ class Scorer:
             )
         self._settings, self._matcher = settings, Matcher(model, settings)
         self._recent = store and RecentJobs(store, settings, self._matcher, model.meta.get("revision", 0))
-        self._layers: list[History] = [model]
-        self._past = Past(model)
+        self._layers: list[History] = [model.history]
+        self._past = Past(model.history)
         self._lock = threading.Lock()
 
     def score(self, jobs: Iterable[Job], context: Iterable[Job], problems: Problems, workers: Workers) -> Scores:
         with self._lock:
             if self._recent and self._recent.refresh():
-                self._layers = [self._model, self._history_of(list(self._recent.runs.values()))]
+                self._layers = [self._model.history, self._history_of(list(self._recent.runs.values()))]
                 self._past = Past(*self._layers)
             overrides = self._overrides(problems)
             entries, around = self._entries(jobs, problems, workers), self._entries(context, problems, workers)
@@ -90,15 +92,14 @@ class Scorer:
         scored = tuple(_scored(entries[judgement.run.key], judgement, overrides) for judgement in latest)
         return Scores(scored, tuple(problems.messages), problems.complete)
 
+    def routine(self, repo: str, family: str) -> bytes:
+        return (self._recent or self._model).routine(repo, family)
+
     def _entries(self, jobs: Iterable[Job], problems: Problems, workers: Workers) -> list[_Entry]:
         patterns = self._settings.patterns
         salt = self._model.meta.get("salt") or (self._recent.salt if self._recent else "")
-        distinct: dict[tuple[str, str, str], Prepared] = {}
-        for prepared in prepare(list(jobs), patterns, salt, problems, workers):
-            # With the name, so that where a build's number serves as the id, a pass cannot hide another job's failure.
-            key = prepared.job.repo, str(prepared.job.id), prepared.job.name.rpartition(" / ")[2]
-            distinct[key] = merged(distinct[key], prepared) if key in distinct else prepared
-        found = [(job, failures_of(job, patterns)) for job, _ in distinct.values()]
+        prepared = prepare(list(jobs), patterns, salt, problems, workers, self.routine)
+        found = [(job, failures_of(job, patterns)) for job in distinct_jobs(prepared)]
         matches = iter(self._matcher.match([pair for _, pairs in found for pair in pairs]))
         entries = []
         for number, (job, pairs) in enumerate(found):
@@ -106,6 +107,8 @@ class Scorer:
             run = run_of(job, number, self._settings.trunk_branches)
             run.failures = telling([match.identity for failure, match in own if not failure.passed_on_retry])
             run.retried = tuple(match.identity for failure, match in own if failure.passed_on_retry)
+            standing = [failure for failure, _ in pairs if not failure.passed_on_retry]
+            run.barred = barring_entry(job.name, standing, self._settings.never_excuse)
             entries.append(_Entry(job, run, {pair[1].identity.fingerprint: pair for pair in own}))
         return entries
 
@@ -143,11 +146,14 @@ def _scored(entry: _Entry, judgement: Judgement, reviews: Mapping[str, Review]) 
     for finding in judgement.findings:
         if own := finding.failure:
             failure = entry.failures[own.fingerprint][0]
-            review = reviews.get(own.fingerprint) or reviews.get(own.signature or "", Review())
+            review = (
+                reviews.get(own.fingerprint) or reviews.get(own.line_id) or reviews.get(own.signature or "", Review())
+            )
             failures.append(
                 ScoredFailure(
                     *(failure.text, own.fingerprint, own.signature, own.generic, finding.verdict, finding.p_flaky),
                     *(failure.test, failure.error_type, failure.line_number, review.title, review.ticket),
+                    *(failure.message, failure.subject, failure.place, failure.tail, failure.passed_on_retry),
                 )
             )
     return ScoredJob(

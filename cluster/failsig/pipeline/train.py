@@ -19,6 +19,7 @@ from failsig.pipeline.study import Study
 from failsig.settings import Settings
 from failsig.store import Store
 from failsig.store.database import get_meta, set_meta
+from failsig.store.passing_logs import all_routines
 from failsig.store.snapshot import Snapshot
 from failsig.store.verdicts import Judged, Outlook, save_verdicts
 from failsig.support.parallel import Workers
@@ -52,7 +53,7 @@ def train(
     outcome = train_classifier(study.observations, study.starter, settings.max_missed_real, previous)
     classifier, reviews = outcome.fitted.classifier, snapshot.reviews
     with store.read() as db:
-        salt = get_meta(db, "salt")
+        salt, routine = get_meta(db, "salt"), all_routines(db)
     meta = {
         "fingerprint_version": fingerprints.VERSION,
         "encoder": study.encoder,
@@ -69,7 +70,8 @@ def train(
     # Jobs that another process stored after the clustering wait for the next one.
     members = [member for member in snapshot.members if member.cluster]
     clustered = {member.cause for member in members}
-    write_model(store.model_path, meta, members, [c for c in study.causes if c[0].key in clustered], study.history)
+    causes = [cause for cause in study.causes if cause[0].key in clustered]
+    write_model(store.model_path, meta, members, causes, study.history, routine)
 
     rules = FailureRules(
         study.past,

@@ -21,6 +21,10 @@ class Member(NamedTuple):
     generic: bool
     cluster: str | None
     signature: str | None
+    error_type: str = ""
+    subject: str = ""
+    place: str = ""
+    line_id: str = ""
 
 
 class Cause(NamedTuple):

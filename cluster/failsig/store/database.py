@@ -7,16 +7,20 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from failsig.errors import FailsigError, InputError
+from failsig.store.remasking import mask_again
 from failsig.store.schema import APPLICATION_ID, MIGRATIONS
+from failsig.support.atomic_files import replacing
 
 _WAIT_SECONDS = 300
-_DAMAGED = "is damaged or is not a failsig store. Restore it from a backup, or move it away and ingest again"
+_REMEDY = "Restore it from a backup, or move it away and ingest again"
+_DAMAGED = f"is damaged or is not a failsig store. {_REMEDY}"
 _CAUSES = {
     "SQLITE_FULL": "cannot be written: the disk is full. Free some space, or run `failsig prune`",
     "SQLITE_IOERR": "cannot be read or written: the disk is full or failing. Free some space and run again",
@@ -41,6 +45,8 @@ class Store:
         self.digest_path = folder / "digest.md"
 
     def exists(self) -> bool:
+        if self.path.exists() and not self.path.stat().st_size:
+            raise FailsigError(f"the store {self.path} has 0 bytes, as after a failed restore. {_REMEDY}.")
         return self.path.exists()
 
     @contextmanager
@@ -86,7 +92,13 @@ class Store:
         # WAL mode writes beside the file even to read it, unless told that nobody can be writing.
         frozen = not os.access(self.folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
         address = self.path.absolute().as_uri() + ("?immutable=1" if frozen else "")
-        return sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+        db = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+        if os.access(self.folder, os.W_OK) or self._version(db) == len(MIGRATIONS):
+            return db
+        # An older store that is read-only is migrated in a temporary copy.
+        with closing(db):
+            db.backup(copy := sqlite3.connect("", isolation_level=None))
+        return copy
 
     @contextmanager
     def _open_to_write(self) -> Iterator[sqlite3.Connection]:
@@ -94,20 +106,35 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise FailsigError(f"cannot create the store {self.folder}: {error.strerror}") from None
+        if not self.exists():
+            self._create()
         with closing(sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)) as db:
             self._migrate(db)
             db.execute("PRAGMA cache_size = -200000")
             yield db
 
+    def _create(self) -> None:
+        """The file appears whole, so that an empty one is always a fault."""
+        from filelock import FileLock
+
+        with FileLock(self.folder / "lock"):
+            if not self.exists():
+                with replacing(self.path) as draft, closing(sqlite3.connect(draft, isolation_level=None)) as db:
+                    self._migrate(db)
+                    db.execute("PRAGMA journal_mode = WAL")
+
     def _migrate(self, db: sqlite3.Connection) -> None:
         if self._version(db) == len(MIGRATIONS):
             return
-        _use_wal(db)
+        # Else the secrets that are masked below would linger in the file's free pages.
+        db.execute("PRAGMA secure_delete = ON")
         with db:
             db.execute("BEGIN IMMEDIATE")
-            for migration in MIGRATIONS[self._version(db) :]:
-                for statement in migration:
-                    db.execute(statement)
+            version = self._version(db)
+            for statement in chain.from_iterable(MIGRATIONS[version:]):
+                db.execute(statement)
+            if 0 < version < len(MIGRATIONS):
+                mask_again(db)
             db.execute("INSERT OR IGNORE INTO meta VALUES ('salt', json_quote(lower(hex(randomblob(16)))))")
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
@@ -139,15 +166,6 @@ class Store:
             if name not in _CAUSES:
                 raise
             raise FailsigError(f"the store {self.path} {_CAUSES[name]}.") from error
-
-
-def _use_wal(db: sqlite3.Connection) -> None:
-    try:
-        db.execute("PRAGMA journal_mode = WAL")
-    except sqlite3.OperationalError as error:
-        # This one statement does not wait its turn. Whoever holds the new file is setting the same mode.
-        if error.sqlite_errorname != "SQLITE_BUSY":
-            raise
 
 
 def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:

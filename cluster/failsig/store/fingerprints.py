@@ -11,8 +11,9 @@ from failsig.records import Failure
 from failsig.signatures.members import Member
 from failsig.store.database import as_json
 
-_UPSERT = """INSERT INTO fingerprints (id, test, message, cause, traits, generic, first_seen, example_rank,
-        example_text, example_test, example_message, tail_summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+_UPSERT = """INSERT INTO fingerprints (id, test, message, cause, traits, generic, error_type, subject, place, line_id,
+        first_seen, example_rank, example_text, example_test, example_message, tail_summary)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET (example_rank, example_text, example_test, example_message, tail_summary) = (
         excluded.example_rank, excluded.example_text, excluded.example_test, excluded.example_message,
         excluded.tail_summary)"""
@@ -47,7 +48,8 @@ class Examples:
 def load_members(db: sqlite3.Connection) -> list[Member]:
     """Oldest first."""
     query = """SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
-        generic OR learned_generic, cluster, signature FROM fingerprints ORDER BY first_seen, id"""
+        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id
+        FROM fingerprints ORDER BY first_seen, id"""
     return list(map(Member._make, db.execute(query)))
 
 

@@ -5,24 +5,28 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from operator import attrgetter
+from typing import Any
 
 import orjson
 
 from failsig.history.timeline import DAY, moment, seconds, state_of
 from failsig.intake.job_failures import failures_of
-from failsig.intake.preparing import LINE_FIELDS, Prepared, merged
-from failsig.records import Failure, Job, LabelSource, Verdict
+from failsig.intake.masking import FAILURE_TEXTS, LINE_FIELDS
+from failsig.intake.merging import Prepared, merged
+from failsig.records import Account, Failure, Job, LabelSource, Verdict
 from failsig.settings import Patterns
 from failsig.store.database import as_json, get_meta, set_meta
 from failsig.store.fingerprints import Examples
 
-_DETAILS = ("job_name", "workflow_id", "log_url", "step", "log_tail")
+_DETAILS = ("job_name", "workflow_id", "log_url", "step", "log_tail", "allowed_to_fail", "account")
+_LISTS = (*LINE_FIELDS, "changed_files")
 _AS_THEY_ARE = (
     *("repo", "name", "conclusion", "head_sha", "head_branch", "head_repo", "base_sha", "pr_number", "run_attempt"),
     *("runner_name", "html_url", "author_hash"),
 )
-_FAILURE_PARTS = ("line_number", "text", "message", "test", "error_type", "tail")
+_FAILURE_PARTS = ("line_number", *FAILURE_TEXTS)
 _DERIVED = ("key", "id", "time", "completed_at", "label", "label_source", "details", "state", "sources", "revision")
 _JOB_COLUMNS = (*_DERIVED, *_AS_THEY_ARE)
 _FAILURE_COLUMNS = ("job", "position", "fingerprint", "passed_on_retry", "picked", *_FAILURE_PARTS)
@@ -48,6 +52,8 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
     }
     after = dict(before)
     for prepared in arriving:
+        if prepared.job.routine_lines:
+            prepared = prepared._replace(job=replace(prepared.job, routine_lines=()))
         identity = (prepared.job.repo, str(prepared.job.id))
         after[identity] = merged(after[identity], prepared) if identity in after else prepared
     changed = [(identity, prepared) for identity, prepared in after.items() if prepared != before.get(identity)]
@@ -140,7 +146,7 @@ def _rows(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[sqlite3.Row]:
 
 
 def _job_row(key: int, job: Job, sources: int, revision: int) -> tuple[object, ...]:
-    details = {name: value for name in (*_DETAILS, *LINE_FIELDS) if (value := getattr(job, name))}
+    details = {name: value for name in (*_DETAILS, *_LISTS) if (value := getattr(job, name))}
     if isinstance(job.id, str) and job.id.lstrip("-").isdecimal():
         details["id_is_text"] = True
     return (
@@ -164,8 +170,14 @@ def _jobs_of(db: sqlite3.Connection, rows: Sequence[sqlite3.Row]) -> Iterator[Jo
             label_source=LabelSource(row["label_source"]),
             failures=tuple(picked.get(row["key"], ())),
             **{name: row[name] for name in _AS_THEY_ARE},
-            **more | {field: tuple(more[field]) for field in LINE_FIELDS if field in more},
+            **more | {field: tuple(more[field]) for field in _LISTS if field in more} | {"account": account_of(more)},
         )
+
+
+def account_of(details: Mapping[str, Any]) -> Account | None:
+    if not (saved := details.get("account")):
+        return None
+    return Account(**saved | {name: tuple(saved[name]) for name in ("failed_steps", "left_over")})
 
 
 def _failure(row: sqlite3.Row) -> Failure:

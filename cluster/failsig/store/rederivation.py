@@ -43,12 +43,12 @@ def _derive(db: sqlite3.Connection) -> tuple[Examples, dict[str, Counter[str]]]:
     examples = Examples()
     successors: dict[str, Counter[str]] = defaultdict(Counter)
     moved = []
-    query = """SELECT failures.rowid, fingerprint, coalesce(nullif(time, 0), completed_at), text, message, test, tail
-        FROM failures JOIN jobs ON job = key
-        UNION ALL SELECT NULL, id, first_seen, example_text, example_message, example_test, tail_summary
+    query = """SELECT failures.rowid, fingerprint, coalesce(nullif(time, 0), completed_at), text, message, test, tail,
+        subject, place FROM failures JOIN jobs ON job = key
+        UNION ALL SELECT NULL, id, first_seen, example_text, example_message, example_test, tail_summary, subject, place
         FROM fingerprints WHERE id NOT IN (SELECT fingerprint FROM failures)"""
-    for row, old, time, text, message, test, tail in db.execute(query):
-        failure = Failure(text, message, test, tail=tail)
+    for row, old, time, text, message, test, tail, subject, place in db.execute(query):
+        failure = Failure(text, message, test, tail=tail, subject=subject, place=place)
         new = fingerprint(failure)
         examples.offer(new, failure, time)
         successors[old][new.id] += 1

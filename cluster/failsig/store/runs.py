@@ -8,19 +8,23 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from operator import attrgetter
 
+import orjson
+
 from failsig.history.timeline import Identity, Run, State, change_of, is_trunk, telling
 from failsig.readers.job_names import parse_name
 from failsig.records import LabelSource, Verdict
 from failsig.signatures.corrections import job_reviews
 from failsig.store.corrections import load_corrections
 from failsig.store.database import as_json
+from failsig.store.jobs import account_of
 
 _Failures = dict[int, list[tuple[int, int, Identity]]]
 """By job: each one's position, whether it passed on retry, and its identity."""
 _PASSED = int(State.PASSED)
 _VERDICTS = {None: None} | {verdict.value: verdict for verdict in Verdict}
 _SOURCES = {source.value: source for source in LabelSource}
-_IDENTITIES = "SELECT id, signature, cause, test, message, generic, learned_generic FROM fingerprints"
+_IDENTITIES = """SELECT id, signature, cause, test, message, generic, learned_generic, error_type, subject, place,
+    line_id FROM fingerprints"""
 
 
 def load_runs(db: sqlite3.Connection, trunk_branches: Collection[str], after_revision: int = 0) -> list[Run]:
@@ -52,11 +56,16 @@ def load_runs(db: sqlite3.Connection, trunk_branches: Collection[str], after_rev
 
 def _add_details(db: sqlite3.Connection, runs: Mapping[int, Run], failures: _Failures) -> None:
     reviews = job_reviews(load_corrections(db))
-    query = """SELECT key, html_url, author_hash, base_sha, label, label_source FROM jobs
+    query = """SELECT key, html_url, author_hash, base_sha, label, label_source, conclusion, details FROM jobs
         WHERE key IN (SELECT value FROM json_each(?))"""
-    for key, url, author, base_sha, label, source in db.execute(query, (as_json(list(runs)),)):
+    for key, url, author, base_sha, label, source, conclusion, details in db.execute(query, (as_json(list(runs)),)):
         run = runs[key]
         run.url, run.author, run.base_sha = url, author, base_sha
+        run.conclusion = sys.intern(conclusion)
+        if details:
+            more = orjson.loads(details)
+            run.account, run.allowed_to_fail = account_of(more), more.get("allowed_to_fail", False)
+            run.changed_files = tuple(map(sys.intern, more.get("changed_files", ())))
         run.label, run.label_source = _VERDICTS[label], _SOURCES[source]
         if key in reviews and reviews[key].verdict:
             run.label, run.label_source = reviews[key].verdict, LabelSource.REVIEWER
@@ -80,7 +89,8 @@ def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
         rows += f" WHERE job IN (SELECT key FROM jobs {recent})"
         wanted += f" WHERE id IN (SELECT fingerprint FROM ({rows}))"
     identities = {
-        row[0]: Identity._make((*row[:5], bool(row[5] or row[6]), row[6] > row[5])) for row in db.execute(wanted)
+        row[0]: Identity._make((*row[:5], bool(row[5] or row[6]), row[6] > row[5], *row[7:]))
+        for row in db.execute(wanted)
     }
     failures = defaultdict(list)
     for job, position, retried, fingerprint in db.execute(rows):

@@ -46,4 +46,16 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE outlooks (
             signature TEXT PRIMARY KEY, verdict TEXT NOT NULL, p_flaky REAL NOT NULL) WITHOUT ROWID""",
     ),
+    (
+        *(f"ALTER TABLE failures ADD COLUMN {name} TEXT NOT NULL DEFAULT ''" for name in ("subject", "place")),
+        *(
+            f"ALTER TABLE fingerprints ADD COLUMN {name} TEXT NOT NULL DEFAULT ''"
+            for name in ("error_type", "subject", "place", "line_id")
+        ),
+        "UPDATE fingerprints SET line_id = id",
+        # The newest few of each job. `lines` holds their hashes.
+        """CREATE TABLE passing_logs (
+            repo TEXT NOT NULL, family TEXT NOT NULL, change TEXT NOT NULL, time REAL NOT NULL, lines BLOB NOT NULL,
+            on_pull_request INTEGER NOT NULL, PRIMARY KEY (repo, family, change))""",
+    ),
 )

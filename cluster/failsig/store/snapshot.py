@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import sqlite3
+from collections import defaultdict
 from dataclasses import dataclass
 
-from failsig.history.timeline import Run
-from failsig.settings import Settings
+from failsig.history.ledger import Ledgers, ledgers_of
+from failsig.history.timeline import Run, State
+from failsig.settings import NeverExcuse, Settings
 from failsig.signatures.ids import Lineage
 from failsig.signatures.members import Member
 from failsig.store.database import Store, get_meta
 from failsig.store.fingerprints import load_members
+from failsig.store.jobs import failures_of_jobs
 from failsig.store.runs import load_runs
 from failsig.store.signatures import Reviews, load_lineages, load_reviews
+from failsig.verdicts.never_excuse import barring_entry
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,32 @@ class Snapshot:
     revision: int
     newest: float
     """Time is counted back from here."""
+    ledgers: Ledgers
+    """Every job, as columns. `runs` may leave out passed jobs that bear on no failure."""
 
 
 def take_snapshot(store: Store, settings: Settings) -> Snapshot:
     with store.read() as db:
         runs = load_runs(db, settings.trunk_branches)
+        if settings.never_excuse != NeverExcuse():
+            _mark_barred(db, runs, settings.never_excuse)
         newest = max((run.as_of for run in runs), default=0.0)
         return Snapshot(
-            runs, load_members(db), load_lineages(db), load_reviews(db), get_meta(db, "revision", 0), newest
+            runs,
+            load_members(db),
+            load_lineages(db),
+            load_reviews(db),
+            get_meta(db, "revision", 0),
+            newest,
+            ledgers_of(runs),
         )
+
+
+def _mark_barred(db: sqlite3.Connection, runs: list[Run], listed: NeverExcuse) -> None:
+    troubled = [run for run in runs if run.state in (State.FAILED, State.CANCELLED)]
+    standing = defaultdict(list)
+    for (key, _), failure in failures_of_jobs(db, [run.key for run in troubled]).items():
+        if not failure.passed_on_retry:
+            standing[key].append(failure)
+    for run in troubled:
+        run.barred = barring_entry(run.name, standing[run.key], listed)

@@ -20,7 +20,16 @@ from failsig.verdicts.failure_rules import FailureRules, Ruling
 _WORST_FIRST = (Verdict.REAL, Verdict.UNSURE, Verdict.BROKEN_TRUNK, Verdict.FLAKY, Verdict.UNSTABLE)
 _EXPLAINED_FAILURES = 3
 _LONGEST_NAME = 60
-_STOPPED = re.compile(r"cancel|interrupt|terminated|aborted by|SIG(?:TERM|INT)|code 1(?:30|43)\b", re.IGNORECASE)
+# A CI stops the siblings of a failed job at once, and gives them five minutes to clean up.
+_SECONDS_TO_CANCEL = 600
+_CLOCK_SKEW_SECONDS = 120
+# All that a message may hold if it only says that the job was stopped. Any other word makes it the job's own error.
+_STOPPED = re.compile(r"cancel+ed|cancel+ation|interrupt(?:ed)?|terminated|aborted|shutdown|sig(?:term|int)|13[07]|143")
+_NOTICE_WORDS = re.compile(
+    r"a|the|was|has|been|by|user|with|from|received|got|error|fatal|failed|job|build|run|runner|operation|process|step"
+    r"|task|command|script|context|signal|exit|exited|code|status|completed|keyboard|make|n|id"
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W_]+")
 
 
 class Judgement(NamedTuple):
@@ -31,6 +40,8 @@ class Judgement(NamedTuple):
     findings: Sequence[Ruling]
     reasons: Sequence[str]
     links: Sequence[Link]
+    hold: gate.Hold | None
+    """Why it blocks."""
 
 
 class _Case(NamedTuple):
@@ -47,6 +58,7 @@ class _Opinion(NamedTuple):
     rulings: Sequence[Ruling]
     reasons: Sequence[str]
     links: Sequence[Link] = ()
+    follows: bool = False
 
 
 def _unstable(case: _Case) -> _Opinion | None:
@@ -55,24 +67,45 @@ def _unstable(case: _Case) -> _Opinion | None:
     return _Opinion(Verdict.UNSTABLE, _p_flaky(case), _all_as(case, Verdict.UNSTABLE, False), [reasons.UNSTABLE])
 
 
+def _allowed_to_fail(case: _Case) -> _Opinion | None:
+    if not case.run.allowed_to_fail:
+        return None
+    said = ["The CI's own configuration allows this job to fail."]
+    return _Opinion(Verdict.UNSTABLE, _p_flaky(case), _all_as(case, Verdict.UNSTABLE, False), said)
+
+
 def _follows_another(case: _Case) -> _Opinion | None:
     workflow, cancelled = case.run.workflow, case.run.state == State.CANCELLED
     beside = [leader for leader in case.leaders if not workflow or leader.run.workflow in ("", workflow)]
     if not (beside or cancelled or _has_own_fault(case)):
         beside = list(case.leaders)
-    if not beside:
+    if not beside or (cancelled and not any(_may_have_stopped(leader.run, case.run) for leader in beside)):
         return None
     leader = min(beside, key=lambda judgement: (_severity(judgement), judgement.run.name))
     how = "It was cancelled" if cancelled else "It only reports on other jobs"
     said = [f"{how}, so it takes the verdict of {leader.run.name}."]
-    return _Opinion(leader.verdict, leader.p_flaky, _all_as(case, leader.verdict, leader.blocking), said, leader.links)
+    rulings = _all_as(case, leader.verdict, leader.blocking)
+    return _Opinion(leader.verdict, leader.p_flaky, rulings, said, leader.links, follows=True)
 
 
 def _cancelled_alone(case: _Case) -> _Opinion | None:
     worst = _worst_failure(case)
     if case.run.state == State.CANCELLED and worst.verdict == Verdict.UNSURE and not _has_own_fault(case):
-        return worst._replace(reasons=["It was cancelled, and nothing failed beside it. Rerun it."])
+        why = (
+            "no job failed just before, so it may have hit its time limit"
+            if case.leaders
+            else "nothing failed beside it"
+        )
+        return worst._replace(reasons=[f"It was cancelled, and {why}. Rerun it."])
     return None
+
+
+def _not_accounted_for(case: _Case) -> _Opinion | None:
+    rest = gate.left_over(case.run)
+    if not rest or case.run.state == State.PASSED or not (worst := _worst_failure(case)).verdict.excused:
+        return None
+    said = [f"Its known failures do not explain it all, since {rest}: read the log, or rerun the job.", *worst.reasons]
+    return worst._replace(verdict=Verdict.UNSURE, reasons=said)
 
 
 def _worst_failure(case: _Case) -> _Opinion:
@@ -82,10 +115,12 @@ def _worst_failure(case: _Case) -> _Opinion:
         said = [f"{_name(r.failure)}: {r.verdict}. {' '.join(r.reasons)}" for r in ranked[:_EXPLAINED_FAILURES]]
         if ranked[0].blocking and not ranked[-1].blocking:
             said.append("A job is excused only if each of its failures is.")
+    if case.run.account is None and case.run.state == State.FAILED and not ranked[0].blocking:
+        said = [*said, "It is judged on its record's failure lines alone, since no log or report came with it."]
     return _Opinion(ranked[0].verdict, _p_flaky(case), case.rulings, said, ranked[0].links)
 
 
-_RULES = (_unstable, _follows_another, _cancelled_alone, _worst_failure)
+_RULES = (_unstable, _allowed_to_fail, _follows_another, _cancelled_alone, _not_accounted_for, _worst_failure)
 
 
 def judge_jobs(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
@@ -120,16 +155,28 @@ def _judge_commit(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
         if rulings:
             cases.append(_Case(run, rulings, rules.settings))
     current = {case.run for case in cases if not is_superseded(case.run, shards[case.run.shard])}
-    flakes = len({f for c in cases if c.run in current and not _unstable(c) for f in gate.flakes_of(c.run, c.rulings)})
+    counted = [case for case in cases if case.run in current and not (_unstable(case) or _allowed_to_fail(case))]
+    flakes = len({flake for case in counted for flake in gate.flakes_of(case.run, case.rulings)})
     own = [_judge(case, flakes) for case in cases if not _may_follow(case)]
-    leaders = [j for j in own if j.run in current and j.run.state == State.FAILED]
+    leaders = [j for j in own if j.run in current and j.run.state == State.FAILED and not j.run.allowed_to_fail]
     return own + [_judge(case._replace(leaders=leaders), flakes) for case in cases if _may_follow(case)]
 
 
 def _judge(case: _Case, flakes_on_commit: int) -> Judgement:
-    verdict, p_flaky, rulings, said, links = next(filter(None, (rule(case) for rule in _RULES)))
-    blocking, objections = gate.decide(case.run, rulings, flakes_on_commit)
-    return Judgement(case.run, verdict, blocking, p_flaky, rulings, [*said, *objections], links)
+    verdict, p_flaky, rulings, said, links, follows = next(filter(None, (rule(case) for rule in _RULES)))
+    objection = gate.objection_to(gate.Plea(case.run, verdict, rulings, case.settings, flakes_on_commit, follows))
+    hold, reason = objection or (None, "")
+    return Judgement(
+        case.run, verdict, bool(objection), p_flaky, rulings, [reason, *said] if reason else said, links, hold
+    )
+
+
+def _may_have_stopped(leader: Run, cancelled: Run) -> bool:
+    """A job that ran on long after the other had failed was cancelled for a reason of its own."""
+    return (
+        not (leader.ended and cancelled.ended)
+        or -_CLOCK_SKEW_SECONDS <= cancelled.ended - leader.ended <= _SECONDS_TO_CANCEL
+    )
 
 
 def _may_follow(case: _Case) -> bool:
@@ -141,7 +188,14 @@ def _may_follow(case: _Case) -> bool:
 def _has_own_fault(case: _Case) -> bool:
     """Whether something that blocks went wrong in it, other than being stopped."""
     failures = [ruling.failure for ruling in case.rulings if ruling.blocking and ruling.failure]
-    return any(not failure.generic and not _STOPPED.search(failure.message) for failure in failures)
+    uncounted = (account := case.run.account) and (account.failed_tests or 0) > account.picked_tests
+    return bool(uncounted) or any(not failure.generic and not _only_says_stopped(failure) for failure in failures)
+
+
+def _only_says_stopped(failure: Identity) -> bool:
+    words = [word.lower() for word in _WORD.findall(failure.message)]
+    others = [word for word in words if not _STOPPED.fullmatch(word)]
+    return not failure.test and len(others) < len(words) and all(map(_NOTICE_WORDS.fullmatch, others))
 
 
 def _all_as(case: _Case, verdict: Verdict, blocking: bool) -> list[Ruling]:
