@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from failsig import InputError, Patterns, Settings
+from failsig import InputError, NeverExcuse, Patterns, Settings
 from histories import IMPORT, RESET, failsig, job, write_jobs
 
 EVERY_KEY = """
@@ -18,6 +18,16 @@ encoder = "some/model"
 device = "cuda"
 log_hosts = ["logs.example.com"]
 max_download_megabytes = 5
+excuse_unfinished = true
+
+[never_excuse]
+jobs = ["security *"]
+
+[run]
+reruns = 1
+
+[notify]
+max_new_tickets = 0
 
 [patterns]
 pick = ['^BOOM']
@@ -38,8 +48,14 @@ def test_every_key_can_be_set():
     assert (settings.trunk_branches, settings.stale_after_days) == (("develop",), 3.0)
 
 
-def test_a_file_saved_on_windows_is_read():
-    Path("failsig.toml").write_bytes(b"\xef\xbb\xbftrust_text = true\r\n")
+def test_never_excuse_as_a_plain_list_holds_for_jobs_tests_and_text():
+    Path("failsig.toml").write_text('never_excuse = ["scan (*)"]')
+    assert Settings.load().never_excuse == NeverExcuse(("scan (*)",), ("scan (*)",), (r"scan\ \(.*\)",))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_is_read(encoding):
+    Path("failsig.toml").write_text("trust_text = true\r\n", encoding)
     assert Settings.load().trust_text
 
 
@@ -56,6 +72,9 @@ def test_the_overrides_lie_beside_the_settings():
         ("colour = 1", "unknown key 'colour'; the keys are"),
         ("[patterns]\npik = []", "unknown key 'patterns.pik'"),
         ("trunk_branches = 'main'", "trunk_branches must be a list of strings, not 'main'"),
+        ("[run]\nreruns = true", "run.reruns must be a whole number from 0 up"),
+        ("[run]\nreruns = -1", "run.reruns must be a whole number from 0 up"),
+        ("[never_excuse]\npatterns = ['(']", "is not a regular expression"),
         ("trunk_branches = [1]", "must be a list of strings"),
         ("trust_text = 'yes'", "trust_text must be true or false"),
         ("max_missed_real = true", "max_missed_real must be a number"),

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from failsig.errors import InputError
+from failsig.support.opening import decoded
 
 SETTINGS_FILE = Path("failsig.toml")
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -130,7 +131,7 @@ class Settings:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads("".join(decoded([path.read_bytes()], "strict")))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
