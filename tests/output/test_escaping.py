@@ -31,7 +31,7 @@ PIECES = [
     ),
     *("`", "``", "```", "`" * 90, "# ", "> ", "- ", "1. ", "[!NOTE]", "    ", " ", "\n", "\r", "\u2028", "\x85"),
     *("\x1b[31m", "\x1b]0;title\x07", "\x1b", "\x9b", "\x08", "\0", "\u202e", "\u200b", "\ud800"),
-    *("::error::", "::", ":", "##[", "##", "#", "[error]", "##vso[", "%0A", "word"),
+    *("::error::", "::", ":", "##[", "##", "#", "[error]", "##vso[", "##teamcity[", "teamcity[", "%0A", "word"),
 ]
 hostile_text = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=10).map("".join)
 
@@ -73,7 +73,7 @@ def test_no_format_holds_an_escape_code_or_a_workflow_command(text):
             assert re.fullmatch("::error title=[^:,]*::.*", lines[0]) and len(lines) == 2
             lines[0] = lines[0].removeprefix("::")
         for line in lines:
-            assert not re.search(r"[\0-\x1f\x80-\x9f\u202e\u2028]|##(vso)?\[|^\s*::", line), format
+            assert not re.search(r"[\0-\x1f\x80-\x9f\u202e\u2028]|##\w*\[|^\s*::", line), format
             line.encode()
 
 

@@ -6,6 +6,7 @@ import json
 import lzma
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pytest
 from failsig.errors import InputError
 from failsig.readers import JobDefaults, job_from_record, job_to_record, read_jobs
 from failsig.readers.files import json_scanner
-from failsig.records import Failure, Job, LabelSource, Verdict
+from failsig.records import Account, Failure, Job, LabelSource, Verdict
 from failsig.support import opening
 from failsig.support.problems import Problems
 
@@ -233,10 +234,22 @@ def test_a_record_without_a_folder_cannot_name_a_file(tmp_path):
     assert job_from_record(record, tmp_path).log_path == tmp_path / "logs" / "1.log"
 
 
-def test_a_record_keeps_failures_and_who_labelled_them():
-    failure = Failure("t - E", "E", "t", "E", 12, "tail", passed_on_retry=True)
-    job = Job("x", "a", failures=(failure,), label=Verdict.FLAKY, label_source=LabelSource.REVIEWER)
+@pytest.mark.parametrize("account", [Account(), Account(0, 2, "it crashed", True, ("Test",), ("a crash",), 0)])
+def test_a_record_keeps_all_that_failsig_knows_of_a_job(account):
+    failure = Failure("t - E", "E", "t", "E", 12, "tail", True, "db.example.com", "load (app.py)")
+    job = Job("x", "a", failures=(failure,), label=Verdict.FLAKY, label_source=LabelSource.REVIEWER, account=account)
+    job = replace(job, changed_files=("a.py",), allowed_to_fail=True, routine_lines=(0, 2**32 - 1))
     assert job_from_record(json.loads(json.dumps(job_to_record(job)))) == job
+
+
+def test_other_exports_fields_of_the_same_names_are_ignored():
+    assert job_from_record({"id": 1, "name": "a", "account": "acme", "changed_files": 3}) == Job(1, "a")
+
+
+def test_the_given_changed_files_fill_only_records_without_any():
+    records = [RECORDS[0], RECORDS[1] | {"changed_files": ".\\src\\b.py\r\nc.py\n"}]
+    jobs, _ = read("a.json", json.dumps(records), defaults=JobDefaults(changed_files=("./a.py",)))
+    assert [job.changed_files for job in jobs] == [("a.py",), ("src/b.py", "c.py")]
 
 
 def test_reading_records_imports_no_other_reader():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from failsig.errors import InputError
-from failsig.readers import read_jobs
+from failsig.readers import job_from_github, read_jobs
 from failsig.support.problems import Problems
 
 STEPS = [{"name": "Build", "conclusion": "success"}, {"name": "Test", "conclusion": "failure"}]
@@ -96,6 +96,44 @@ def test_a_missing_page_is_a_loss():
     assert not problems.complete
 
 
+def test_run_name_does_not_rename_the_jobs():
+    titled = {"name": "Try 12", "display_title": "Try 12", "path": ".github/workflows/tests.yml"}
+    job = JOB | {"workflow_name": "Try 12"}
+    workflows = {"total_count": 1, "workflows": [{"id": 5, "name": "CI"}]}
+    assert read(job, RUN | titled)[0][0].name == "tests / unit"
+    assert read(job, RUN | titled, workflows)[0][0].name == "CI / unit"
+    assert read(job, {"workflow_run": RUN | titled, "workflow": {"name": "CI"}})[0][0].name == "CI / unit"
+    assert (
+        read(JOB, RUN | titled | {"name": "CI", "display_title": "CI", "event": "schedule"})[0][0].name == "CI / unit"
+    )
+
+
+@pytest.mark.parametrize(
+    ("end", "said", "conclusion"),
+    [
+        ("00:20", "The job has exceeded the maximum execution time of 20m0s", "timed_out"),
+        ("06:00", "", "timed_out"),
+        ("00:20", "The operation was canceled.", "cancelled"),
+    ],
+)
+def test_a_job_that_was_cancelled_at_its_time_limit_timed_out(end, said, conclusion):
+    job = JOB | {"conclusion": "cancelled", "started_at": "2026-03-01T00:00Z", "completed_at": f"2026-03-01T{end}Z"}
+    assert job_from_github(job, None, [{"annotation_level": "failure", "message": said}]).conclusion == conclusion
+
+
+def test_a_lost_runner_is_the_cause():
+    said = ["The self-hosted runner lost communication with the server.", "Process completed with exit code 1."]
+    assert job_from_github(JOB, None, [{"message": message} for message in said]).failure_lines == (said[0],)
+
+
+@pytest.mark.parametrize(
+    ("run", "attempt", "allowed"), [("success", 2, True), ("success", 3, False), ("failure", 2, False)]
+)
+def test_a_failed_job_of_an_attempt_that_passed_was_allowed_to_fail(run, attempt, allowed):
+    [job], _ = read(JOB, RUN | {"conclusion": run, "run_attempt": attempt})
+    assert job.allowed_to_fail == allowed
+
+
 def gitlab(id, **fields):
     return {
         "id": id,
@@ -122,6 +160,11 @@ def test_gitlab_failure_reasons(reason, conclusion, lines):
     [job], _ = read(gitlab(8, failure_reason=reason))
     assert (job.conclusion, job.failure_lines) == (conclusion, lines)
     assert (job.repo, job.pr_number, job.head_sha, job.head_branch) == ("acme/tools/app", 12, "abc", "")
+
+
+def test_gitlab_says_which_jobs_may_fail():
+    jobs, _ = read([gitlab(8, allow_failure=True), gitlab(9, allow_failure=False)])
+    assert [job.allowed_to_fail for job in jobs] == [True, False]
 
 
 def test_gitlab_retries_are_numbered():

@@ -5,8 +5,9 @@ import unicodedata
 from urllib.parse import quote
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_P^X][^\x07\x1b]*(?:\x07|\x1b\\))")
-# A runner obeys "##[command]" anywhere in a line, and "::command::" where a line starts, as any word may when wrapped.
-_COMMAND_START = re.compile(r"#(?=#(?:vso)?\[)|(?<!\S):(?=:[a-zA-Z])")
+# GitHub obeys "##[command]" anywhere in a line, as Azure does "##vso[" and TeamCity "##teamcity[". GitHub also obeys
+# "::command::" where a line starts, as any word may when it is wrapped.
+_COMMAND_START = re.compile(r"#(?=#[\w-]*\[)|(?<!\S):(?=:[a-zA-Z])")
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs"})
 _PLAIN_WORD = re.compile(r"""[("']?(?:[0-9]+(?:[.,][0-9]+)+|[A-Za-z0-9]+)(?:['-][A-Za-z]+)*%?[)"']?[.,;:!?]?""")
 _WORD_OR_QUOTE = re.compile(r"\(?`[^`]+`[).,;:]*(?!\S)|\S+")

@@ -23,11 +23,13 @@ class JobDefaults:
     branch: str | None = None
     repo: str | None = None
     """Also fills the records that name no repository."""
+    changed_files: tuple[str, ...] = ()
+    """The paths that the change touched, from the repository's root. Also fills the records that list none."""
 
 
 def given_fields(defaults: JobDefaults) -> dict[str, Any]:
     """The attributes of Job that are set, checked and spelled as in any record."""
-    given = {key: value for key, value in vars(defaults).items() if value not in (None, "")}
+    given = {key: value for key, value in vars(defaults).items() if value not in (None, "", ())}
     try:
         job = job_from_record({"id": 0, "name": "-"} | given)
     except InputError as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,11 @@ import orjson
 
 from failsig.errors import InputError
 from failsig.readers.formats.github import job_from_github
+from failsig.readers.formats.github_workflows import display_name
 from failsig.readers.formats.native import job_from_record
 from failsig.readers.values import nested
 from failsig.records import Job
+from failsig.support.opening import decoded, file_chunks
 
 # For each CI, the variable that marks it, then each field's variables, best first.
 _VARIABLES = {
@@ -100,7 +103,7 @@ def _on_github(environment: Mapping[str, str]) -> Job:
     server = get("GITHUB_SERVER_URL")
     return _job(
         {
-            "name": " / ".join(filter(None, (get("GITHUB_WORKFLOW"), get("GITHUB_JOB")))),
+            "name": " / ".join(filter(None, (get("GITHUB_WORKFLOW"), _github_job_name(environment)))),
             "repo": repo,
             # On a pull request, GITHUB_SHA is a merge commit that the API's jobs never name.
             "head_sha": nested(pull, "head", "sha") or get("GITHUB_SHA"),
@@ -114,6 +117,20 @@ def _on_github(environment: Mapping[str, str]) -> Job:
             "html_url": server and repo and run_id and f"{server}/{repo}/actions/runs/{run_id}",
         }
     )
+
+
+def _github_job_name(environment: Mapping[str, str]) -> str:
+    """`GITHUB_JOB` is the job's key in the workflow's file, but its history is under the name that it is shown by."""
+    key, workflow = environment.get("GITHUB_JOB", ""), ""
+    if file := re.search(r"\.github/workflows/[^/@]+", environment.get("GITHUB_WORKFLOW_REF", "")):
+        # A job need not check the repository out.
+        with suppress(InputError):
+            workflow = "".join(decoded(file_chunks(Path(environment.get("GITHUB_WORKSPACE", ""), file[0]))))
+    try:
+        matrix = orjson.loads(environment.get("FAILSIG_MATRIX", "").strip() or "null")
+    except ValueError:
+        raise InputError("FAILSIG_MATRIX is not JSON; set it to ${{ toJSON(matrix) }}") from None
+    return key and display_name(workflow, key, matrix)
 
 
 def _event(path: str | None) -> object:

@@ -37,7 +37,7 @@ _READERS = {
 }
 INPUT_FORMATS = tuple(_READERS)
 
-_RUN_KEY = re.compile(r'"(?:workflow_runs?|jobs_url|run_number)"\s*:')
+_RUN_KEY = re.compile(r'"(?:workflow_runs?|workflows|jobs_url|run_number)"\s*:')
 _CAUSES_SHOWN = 3
 
 
@@ -61,9 +61,12 @@ def read_jobs(
     """
     if input_format not in (None, *INPUT_FORMATS):
         raise InputError(f"input format {input_format!r} is not one of {', '.join(INPUT_FORMATS)}")
-    defaults = replace(defaults, conclusion=given_fields(defaults).get("conclusion"))
+    given = given_fields(defaults)
+    defaults = replace(defaults, conclusion=given.get("conclusion"))
     reading = Reading(problems, defaults, patterns)
     jobs = _read_files(_files(inputs, reading, input_format), reading, input_format)
+    if changed := given.get("changed_files"):
+        jobs = (job if job.changed_files else replace(job, changed_files=changed) for job in jobs)
     first = next(jobs, None)
     if first is None and inputs and (reading.held or not reading.well_formed):
         raise InputError(_why_no_job(inputs, reading))

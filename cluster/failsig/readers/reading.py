@@ -31,6 +31,8 @@ class Reading:
     well_formed: bool = False
     """Some input was a list of jobs, though perhaps an empty one."""
     runs: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+    workflows: dict[str, Any] = field(default_factory=dict)
+    """The names of GitHub's workflows, by id."""
     pages: JobPages = field(default_factory=JobPages)
 
     # These become jobs at the end, since their names, ids or attempts depend on what else is read.
@@ -40,6 +42,11 @@ class Reading:
 
     held: list[str] | None = field(default_factory=list)
     """Losses before the first job. If no job comes they are the error's text, rather than warnings before it."""
+
+    def run_of(self, job: Mapping[str, Any]) -> Mapping[str, Any]:
+        run = self.runs.get(str(job["run_id"]), {})
+        name = self.workflows.get(str(run.get("workflow_id")))
+        return {**run, "workflow_name": name} if name else run
 
     def lost(self, message: str) -> None:
         if self.held is None:

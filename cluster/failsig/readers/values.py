@@ -26,6 +26,7 @@ _SPELLINGS = {
     "waiting_for_resource waiting_for_callback",
 }
 _CONCLUSIONS = {word: conclusion for conclusion, words in _SPELLINGS.items() for word in (conclusion, *words.split())}
+_FLAGS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _LABELS = {"FAILED": Verdict.REAL} | {verdict.value: verdict for verdict in Verdict}
 _REPO_IN_URL = re.compile(
     r"https?://[^/]+/(?:(?!job/)([^/]+/[^/]+)/(?:actions|runs|pull|commit|checks)(?:[/?]|$)|([^?#]+?)/-/)"
@@ -70,6 +71,25 @@ def as_count(value: object) -> int | None:
     if type(value) is not int or not 0 <= value <= _LARGEST_NUMBER:
         raise ValueError("is not a whole number, 0 or above")
     return value or None
+
+
+def as_tally(value: object) -> int:
+    return as_count(value) or 0
+
+
+def as_flag(value: object) -> bool:
+    flag = _FLAGS.get(str(value).strip().lower())
+    if flag is None:
+        raise ValueError("is neither true nor false")
+    return flag
+
+
+def as_paths(value: object) -> tuple[str, ...]:
+    """A list, or a path on each line. GitHub's field of this name is only a count, and names no file."""
+    if type(value) is int or (isinstance(value, str) and value.isdecimal()):
+        return ()
+    lines = (line.strip() for text in as_lines(value) for line in text.splitlines())
+    return tuple(dict.fromkeys(line.replace("\\", "/").removeprefix("./") for line in lines if line))
 
 
 def as_lines(value: object) -> tuple[str, ...]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import timedelta
+from pathlib import PurePosixPath
 from typing import Any
 
 from failsig.errors import InputError
@@ -14,18 +16,31 @@ from failsig.records import FAILED_CONCLUSIONS, Job
 
 _REPO_IN_API_URL = re.compile(r"/repos/([^/]+/[^/]+)/")
 _RUN_IN_URL = re.compile(r"/actions/runs/(\d{1,18})/")
+# The annotations in which GitHub itself says why it ended a job.
+_TIME_LIMIT = re.compile(r"has exceeded the maximum execution time")
+_LOST_RUNNER = re.compile(r"lost communication with the server|received a shutdown signal|was not acquired by Runner")
+_DEFAULT_TIME_LIMIT = timedelta(hours=6)
+# On these events a run's title is that of its commit or PR, unless `run-name:` gives the run its name and title alike.
+_TITLED_EVENTS = ("push", "pull_request", "pull_request_target")
 
 
-def job_from_github(job: Mapping[str, Any], run: Mapping[str, Any] | None = None) -> Job:
-    """The job of the REST API or a `workflow_job` webhook. Only its run knows the PR, the base and the fork."""
+def job_from_github(
+    job: Mapping[str, Any], run: Mapping[str, Any] | None = None, annotations: Iterable[Mapping[str, Any]] = ()
+) -> Job:
+    """The job of the REST API or a `workflow_job` webhook.
+
+    Only its run knows the PR, the base and the fork. Only its check run's annotations tell of a lost runner.
+    """
     if not isinstance(job, Mapping):
         raise InputError("a GitHub job must be an object with id and name")
     run = run or {}
-    workflow = job.get("workflow_name") or run.get("name")
+    workflow = workflow_name(run) or job.get("workflow_name")
     name = job.get("name")
     in_api_url = _REPO_IN_API_URL.search(str(job.get("run_url") or job.get("url")))
     repo = repo_in_url(str(job.get("html_url"))) or (in_api_url and in_api_url[1])
     pull_request = _pull_request(run)
+    said = [str(note.get("message")) for note in annotations if note.get("annotation_level") in (None, "failure")]
+    endings = [message for message in said if _TIME_LIMIT.search(message) or _LOST_RUNNER.search(message)]
     record = {
         "id": job.get("id"),
         "name": f"{workflow} / {name}" if workflow and name else name,
@@ -46,8 +61,29 @@ def job_from_github(job: Mapping[str, Any], run: Mapping[str, Any] | None = None
         "html_url": job.get("html_url"),
         "step": _failed_step(job),
         "authorEmail": nested(run, "head_commit", "author", "email"),
+        "failure_lines": endings,
+        # A run passes although a job of it failed only under continue-on-error.
+        "allowed_to_fail": job.get("conclusion") == "failure"
+        and run.get("conclusion") == "success"
+        and (run.get("run_attempt") or 1) == (job.get("run_attempt") or 1),
     }
-    return replace(job_from_record(record), record=None)
+    found = job_from_record(record)
+    ran = found.completed_at - found.time if found.time and found.completed_at else timedelta()
+    # GitHub calls a job that it stopped at its time limit cancelled.
+    timed_out = found.cancelled and (ran >= _DEFAULT_TIME_LIMIT or any(map(_TIME_LIMIT.search, endings)))
+    return replace(found, conclusion="timed_out" if timed_out else found.conclusion, record=None)
+
+
+def workflow_name(run: Mapping[str, Any]) -> str:
+    """The same for each run of a workflow, which the run's own name is not under `run-name:`.
+
+    The API has the workflow's name only in its list of workflows; a caller who has it adds `workflow_name` to the run.
+    """
+    if named := run.get("workflow_name"):
+        return str(named)
+    if run.get("path") and run.get("event") in _TITLED_EVENTS and run.get("name") == run.get("display_title"):
+        return PurePosixPath(str(run["path"]).partition("@")[0]).stem
+    return str(run.get("name") or "")
 
 
 def job_from_gh(job: Mapping[str, Any], run: Mapping[str, Any]) -> Job:
@@ -73,8 +109,9 @@ def job_from_gh(job: Mapping[str, Any], run: Mapping[str, Any]) -> Job:
 
 def run_essentials(run: Mapping[str, Any]) -> dict[str, Any]:
     """What `job_from_github` takes from a run: a twentieth of its size, for when many are kept."""
-    kept = {key: run.get(key) for key in ("id", "name", "head_sha", "head_branch", "run_attempt")}
+    kept = {key: run.get(key) for key in ("id", "workflow_id", "head_sha", "head_branch", "run_attempt", "conclusion")}
     return kept | {
+        "workflow_name": workflow_name(run),
         "pull_requests": [_pull_request(run)],
         "repository": {"full_name": nested(run, "repository", "full_name")},
         "head_repository": {"full_name": nested(run, "head_repository", "full_name")},

@@ -14,7 +14,7 @@ from failsig.records import Job
 
 _MERGE_REQUEST = re.compile(r"refs/merge-requests/(\d+)/")
 _SAYS_NOTHING = ("script_failure", "unknown_failure")
-_TIMEOUTS = ("job_execution_timeout", "job_execution_server_timeout", "server_timeout_running")
+_TIMEOUTS = ("job_execution_timeout", "job_execution_server_timeout", "server_timeout_running", "no_updates_running")
 
 
 def job_from_gitlab(job: Mapping[str, Any]) -> Job:
@@ -36,6 +36,7 @@ def job_from_gitlab(job: Mapping[str, Any]) -> Job:
         "runnerName": nested(job, "runner", "description") or nested(job, "runner", "name"),
         "html_url": job.get("web_url"),
         "authorEmail": nested(job, "commit", "author_email"),
+        "allowed_to_fail": job.get("allow_failure") is True,
         "failure_lines": f"GitLab failure reason: {reason}" if reason and reason not in _SAYS_NOTHING else None,
     }
     return replace(job_from_record(record), record=None)

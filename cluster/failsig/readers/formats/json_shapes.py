@@ -117,7 +117,10 @@ class Unpacker:
         elif (shape := _shape(tuple(value))) is Shape.OTHER:
             yield from self._unpack_wrapper(value, place, depth)
         elif shape is Shape.WEBHOOK:
-            yield from self._unpack(next(value[key] for key in _WEBHOOK_KEYS if key in value), place, depth + 1)
+            inner = next(value[key] for key in _WEBHOOK_KEYS if key in value)
+            if isinstance(inner, dict) and (workflow := nested(value, "workflow", "name")):
+                inner = inner | {"workflow_name": workflow}
+            yield from self._unpack(inner, place, depth + 1)
         else:
             yield from self._reported(place, self._convert, shape, value)
 
@@ -125,6 +128,11 @@ class Unpacker:
         key = next((key for key in value if bare_key(key) in _LIST_KEYS and isinstance(value[key], list)), None)
         if key is not None:
             yield from self._unpack_list(value, value[key], place, depth)
+        elif "total_count" in value and "workflows" in value:
+            self.about_jobs = True
+            self._reading.workflows |= {
+                str(item.get("id")): item.get("name") for item in objects_in(value["workflows"])
+            }
         elif drci.is_answer(value) or drci.is_keyed_by_pr(value):
             self._reading.well_formed = self.about_jobs = True
             for entry in drci.entries(value):
@@ -165,7 +173,7 @@ class Unpacker:
                 self.kept += 1
                 return []
             case Shape.GITHUB_JOB:
-                return [job_from_github(value, self._reading.runs.get(str(value["run_id"])))]
+                return [job_from_github(value, self._reading.run_of(value))]
             case Shape.CHECK_RUN:
                 return self._from_check_run(value)
             case Shape.GH_JOB:

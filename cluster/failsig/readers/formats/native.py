@@ -15,7 +15,7 @@ import orjson
 from failsig.errors import InputError
 from failsig.readers import values
 from failsig.readers.formats.times import as_time
-from failsig.records import Failure, Job
+from failsig.records import Account, Failure, Job
 
 
 class _Field(NamedTuple):
@@ -25,19 +25,51 @@ class _Field(NamedTuple):
     """The record's own name for it, then other names, best first."""
 
 
+_FAILURE_TEXTS = ("text", "message", "test", "error_type", "tail", "subject", "place")
+_ACCOUNT_FIELDS: dict[str, Callable[[Any], Any]] = {
+    "failed_tests": values.as_tally,
+    "picked_tests": values.as_tally,
+    "passed_tests": values.as_tally,
+    "unfinished": values.as_text,
+    "tests_ran": values.as_flag,
+    "failed_steps": values.as_lines,
+    "left_over": values.as_lines,
+}
+
+
+def _from_cell(value: object) -> object:
+    """A table holds a list or an object as JSON."""
+    return orjson.loads(value) if isinstance(value, str) and value.startswith(("[", "{")) else value
+
+
 def _as_failures(value: object) -> tuple[Failure, ...]:
-    if isinstance(value, str) and value.startswith("["):
-        value = orjson.loads(value)
+    value = _from_cell(value)
     if not isinstance(value, list | tuple) or not all(isinstance(item, Mapping) and "text" in item for item in value):
         raise ValueError("is not a list of objects with a text")
     return tuple(
         Failure(
-            **{key: values.as_text(item.get(key) or "") for key in ("text", "message", "test", "error_type", "tail")},
+            **{key: values.as_text(item.get(key) or "") for key in _FAILURE_TEXTS},
             line_number=values.as_count(item.get("line_number") or 0),
             passed_on_retry=item.get("passed_on_retry") is True,
         )
         for item in value
     )
+
+
+def _as_account(value: object) -> Account | None:
+    """Other exports have a field of this name for the customer's account, which is ignored like any unknown field."""
+    value = _from_cell(value)
+    given = {
+        key: read(item) for key, read in _ACCOUNT_FIELDS.items() if (item := values.nested(value, key)) is not None
+    }
+    return Account(**given) if given else None
+
+
+def _as_hashes(value: object) -> tuple[int, ...]:
+    value = _from_cell(value)
+    if not isinstance(value, list | tuple) or not all(type(item) is int and 0 <= item < 2**32 for item in value):
+        raise ValueError("is not a list of 32-bit numbers")
+    return tuple(value)
 
 
 def _as_path(value: object) -> str:
@@ -74,6 +106,10 @@ _FIELDS = (
     _Field("log_tail", values.as_text, ("log_tail",)),
     _Field("log_path", _as_path, ("log_path",)),
     _Field("failures", _as_failures, ("failures",)),
+    _Field("account", _as_account, ("account",)),
+    _Field("changed_files", values.as_paths, ("changed_files",)),
+    _Field("allowed_to_fail", values.as_flag, ("allowed_to_fail", "allow_failure", "continue_on_error")),
+    _Field("routine_lines", _as_hashes, ("routine_lines",)),
     _Field("label", values.as_label, ("label",)),
     _Field("label_source", values.as_label_source, ("label_source",)),
 )
@@ -152,7 +188,7 @@ def job_to_record(job: Job) -> dict[str, Any]:
     for attribute, _, keys in _FIELDS:
         value = getattr(job, attribute)
         if value or attribute == "id":
-            record[keys[0]] = value if type(value) in (str, int) else _for_json(value)
+            record[keys[0]] = value if type(value) in (str, int, bool) else _for_json(value)
     if job.label is None:
         del record["label_source"]
     return record
@@ -167,4 +203,9 @@ def _for_json(value: object) -> object:
         case Failure():
             filled = {field.name: item for field in fields(value) if (item := getattr(value, field.name))}
             return {"text": value.text} | filled
+        case Account():
+            said = {key: item for key in _ACCOUNT_FIELDS if (item := getattr(value, key)) not in (None, "", ())}
+            return {key: _for_json(item) for key, item in said.items()}
+        case int():
+            return value
     return str(value)
