@@ -7,6 +7,7 @@ import pytest
 
 from failsig.errors import InputError
 from failsig.readers import job_from_github, read_jobs
+from failsig.readers.environment import current_job
 from failsig.support.problems import Problems
 
 STEPS = [{"name": "Build", "conclusion": "success"}, {"name": "Test", "conclusion": "failure"}]
@@ -119,6 +120,15 @@ def test_run_name_does_not_rename_the_jobs():
 def test_a_job_that_was_cancelled_at_its_time_limit_timed_out(end, said, conclusion):
     job = JOB | {"conclusion": "cancelled", "started_at": "2026-03-01T00:00Z", "completed_at": f"2026-03-01T{end}Z"}
     assert job_from_github(job, None, [{"annotation_level": "failure", "message": said}]).conclusion == conclusion
+
+
+def test_a_merge_queue_names_the_pull_request_and_its_base():
+    branch = "gh-readonly-queue/release/2/pr-812-9f2c1e7"
+    for job in (
+        job_from_github(JOB | {"head_branch": branch}),
+        current_job({"GITHUB_ACTIONS": "1", "GITHUB_REF_NAME": branch}),
+    ):
+        assert (job.pr_number, job.base_sha) == (812, "9f2c1e7")
 
 
 def test_a_lost_runner_is_the_cause():

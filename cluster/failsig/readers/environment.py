@@ -13,7 +13,7 @@ from typing import Any
 import orjson
 
 from failsig.errors import InputError
-from failsig.readers.formats.github import job_from_github
+from failsig.readers.formats.github import job_from_github, queued_pull_request
 from failsig.readers.formats.github_workflows import display_name
 from failsig.readers.formats.native import job_from_record
 from failsig.readers.values import nested
@@ -98,7 +98,8 @@ def _on_github(environment: Mapping[str, str]) -> Job:
         # The variables describe the workflow that reacts, which runs on trunk; the log is that of the other run.
         job = job_from_github({"id": 0, "name": "-", "html_url": run.get("html_url")}, run)
         return replace(job, id="", name="", job_name="")
-    pull, repo, run_id = nested(event, "pull_request"), get("GITHUB_REPOSITORY"), get("GITHUB_RUN_ID")
+    pull = nested(event, "pull_request") or queued_pull_request(get("GITHUB_REF_NAME"))
+    repo, run_id = get("GITHUB_REPOSITORY"), get("GITHUB_RUN_ID")
     in_ref = re.match(r"refs/pull/(\d+)/", get("GITHUB_REF", ""))
     server = get("GITHUB_SERVER_URL")
     return _job(

@@ -16,6 +16,8 @@ from failsig.records import FAILED_CONCLUSIONS, Job
 
 _REPO_IN_API_URL = re.compile(r"/repos/([^/]+/[^/]+)/")
 _RUN_IN_URL = re.compile(r"/actions/runs/(\d{1,18})/")
+# Example: gh-readonly-queue/main/pr-812-9f2c1e7
+_MERGE_QUEUE = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,9})-([0-9a-f]+)")
 # The annotations in which GitHub itself says why it ended a job.
 _TIME_LIMIT = re.compile(r"has exceeded the maximum execution time")
 _LOST_RUNNER = re.compile(r"lost communication with the server|received a shutdown signal|was not acquired by Runner")
@@ -38,7 +40,8 @@ def job_from_github(
     name = job.get("name")
     in_api_url = _REPO_IN_API_URL.search(str(job.get("run_url") or job.get("url")))
     repo = repo_in_url(str(job.get("html_url"))) or (in_api_url and in_api_url[1])
-    pull_request = _pull_request(run)
+    branch = job.get("head_branch") or run.get("head_branch")
+    pull_request = _pull_request(run) or queued_pull_request(branch)
     said = [str(note.get("message")) for note in annotations if note.get("annotation_level") in (None, "failure")]
     endings = [message for message in said if _TIME_LIMIT.search(message) or _LOST_RUNNER.search(message)]
     record = {
@@ -51,7 +54,7 @@ def job_from_github(
         "created_at": job.get("created_at"),
         "completed_at": job.get("completed_at"),
         "head_sha": job.get("head_sha") or run.get("head_sha"),
-        "head_branch": job.get("head_branch") or run.get("head_branch"),
+        "head_branch": branch,
         "head_repo": nested(run, "head_repository", "full_name"),
         "base_sha": nested(pull_request, "base", "sha"),
         "pr_number": pull_request.get("number"),
@@ -149,6 +152,12 @@ def _pull_request(run: Mapping[str, Any]) -> Mapping[str, Any]:
     ]
     at_this_commit = [pull for pull in own if nested(pull, "head", "sha") == run.get("head_sha")]
     return next(iter(at_this_commit or own), {})
+
+
+def queued_pull_request(branch: object) -> Mapping[str, Any]:
+    """A merge queue's run lists no PR, but its branch is named after the PR and the commit that it was put on."""
+    queued = _MERGE_QUEUE.fullmatch(str(branch))
+    return {"number": queued[1], "base": {"sha": queued[2]}} if queued else {}
 
 
 def _failed_step(job: Mapping[str, Any]) -> object:
