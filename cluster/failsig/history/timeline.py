@@ -79,6 +79,7 @@ class Run:
     """Likeliest cause first."""
     retried: tuple[Identity, ...] = ()
     """Tests that failed, then passed within this job."""
+    branch: str = ""
     conclusion: str = ""
     account: Account | None = None
     changed_files: tuple[str, ...] = ()
@@ -144,6 +145,7 @@ def run_of(job: Job, key: int, trunk_branches: Collection[str]) -> Run:
         url=job.html_url,
         author=job.author_hash,
         base_sha=job.base_sha,
+        branch=job.head_branch,
         conclusion=job.conclusion,
         account=job.account,
         changed_files=job.changed_files,

@@ -1,10 +1,10 @@
 """Which failures count for a job, from its record's lines and from what was picked out of its logs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from failsig.fingerprints import SEVERAL_PARAMETERS, TIMED_OUT, Fingerprint, fingerprint_of
+from failsig.fingerprints import SEVERAL_PARAMETERS, TIMED_OUT, Fingerprint, digest, fingerprint_of
 from failsig.logs import failure_from_line
 from failsig.records import Failure, Job
 from failsig.settings import Patterns
@@ -73,14 +73,21 @@ def _by_test(failures: Sequence[Failure]) -> Sequence[Failure]:
     for failure in failures:
         if not failure.passed_on_retry and failure.test != (own := fingerprint(failure)).test:
             variants[own.id].add(failure.test)
+    named = {key: _parameters(tests) for key, tests in variants.items() if len(tests) > 1}
     joined = []
     for failure in failures:
         own = fingerprint(failure)
         if not failure.passed_on_retry and (more := len(variants[own.id]) - 1) > 0:
             text = f"{failure.text} (and {more} more of its parameters)"
-            failure = replace(failure, text=text, test=own.test + SEVERAL_PARAMETERS)
+            subject = f"{failure.subject} {named[own.id]}".lstrip()
+            failure = replace(failure, text=text, test=own.test + SEVERAL_PARAMETERS, subject=subject)
         joined.append(failure)
     return joined
+
+
+def _parameters(tests: Collection[str]) -> str:
+    """Tells one set of a test's parameters from another, so that two that fail on trunk do not excuse four."""
+    return f"{len(tests)} parameters {digest(*sorted(tests))[:8]}"
 
 
 def _names_a_cause(failure: Failure, own: Fingerprint) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 
+from failsig.history.ledger import newest_of
 from failsig.history.timeline import Identity, Run, telling
 from failsig.intake.job_failures import fingerprint
 from failsig.model_file.matching import Matcher
@@ -45,7 +46,7 @@ class RecentJobs:
             runs = load_runs(db, self._settings.trunk_branches, start)
             self._match(db, runs)
         self.runs |= {run.key: run for run in runs}
-        self.newest = max([self.newest, *(run.as_of for run in runs)])
+        self.newest = newest_of(run.as_of for run in self.runs.values())
         self._revision = revision
         return True
 

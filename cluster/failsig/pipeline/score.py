@@ -14,6 +14,7 @@ from failsig.classifier.features import Text
 from failsig.embedding.encoders import comparable, open_encoder
 from failsig.errors import FailsigError
 from failsig.history.labels import find_labels
+from failsig.history.ledger import newest_of
 from failsig.history.past import History, Past, RunHistory
 from failsig.history.timeline import DAY, Identity, Run, moment, run_of, telling
 from failsig.intake.job_failures import failures_of
@@ -77,7 +78,9 @@ class Scorer:
 
             # The scored jobs are no evidence for each other, so a verdict does not depend on the batch.
             runs = [entry.run for entry in entries]
-            newest = max(self._model.newest, (self._recent or self._model).newest, *(e.run.as_of for e in around))
+            newest = max(
+                self._model.newest, (self._recent or self._model).newest, newest_of(e.run.as_of for e in around)
+            )
             rules = FailureRules(past, self._model.classifier, text_of, overrides, self._settings, newest)
             judged = judge_jobs(runs, rules)
             self._warn(runs, problems)

@@ -11,7 +11,8 @@ from typing import Any
 
 import orjson
 
-from failsig.history.timeline import DAY, moment, seconds, state_of
+from failsig.history.ledger import newest_of
+from failsig.history.timeline import moment, seconds, state_of
 from failsig.intake.job_failures import failures_of
 from failsig.intake.masking import FAILURE_TEXTS, LINE_FIELDS
 from failsig.intake.merging import Prepared, merged
@@ -107,9 +108,7 @@ def count_jobs(db: sqlite3.Connection) -> int:
 
 
 def newest_time(db: sqlite3.Connection) -> float:
-    """Leaves out the future, so that one mistyped year does not make every other job old enough to prune."""
-    query = "SELECT max(max(time, completed_at)) FROM jobs WHERE max(time, completed_at) < strftime('%s') + ?"
-    return float(db.execute(query, (DAY,)).fetchone()[0] or 0)
+    return newest_of(time for (time,) in db.execute("SELECT max(time, completed_at) FROM jobs"))
 
 
 def revision_before_last(db: sqlite3.Connection, count: int) -> int:

@@ -56,12 +56,15 @@ def load_runs(db: sqlite3.Connection, trunk_branches: Collection[str], after_rev
 
 def _add_details(db: sqlite3.Connection, runs: Mapping[int, Run], failures: _Failures) -> None:
     reviews = job_reviews(load_corrections(db))
-    query = """SELECT key, html_url, author_hash, base_sha, label, label_source, conclusion, details FROM jobs
+    query = """SELECT key, html_url, author_hash, base_sha, label, label_source, conclusion, head_branch, details
+        FROM jobs
         WHERE key IN (SELECT value FROM json_each(?))"""
-    for key, url, author, base_sha, label, source, conclusion, details in db.execute(query, (as_json(list(runs)),)):
+    for key, url, author, base_sha, label, source, conclusion, branch, details in db.execute(
+        query, (as_json(list(runs)),)
+    ):
         run = runs[key]
         run.url, run.author, run.base_sha = url, author, base_sha
-        run.conclusion = sys.intern(conclusion)
+        run.conclusion, run.branch = sys.intern(conclusion), sys.intern(branch)
         if details:
             more = orjson.loads(details)
             run.account, run.allowed_to_fail = account_of(more), more.get("allowed_to_fail", False)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
-from failsig.history.ledger import Ledgers, ledgers_of
+from failsig.history.ledger import Ledgers, ledgers_of, newest_of, regrouped
 from failsig.history.timeline import Run, State
 from failsig.settings import NeverExcuse, Settings
 from failsig.signatures.ids import Lineage
@@ -29,8 +30,17 @@ class Snapshot:
     revision: int
     newest: float
     """Time is counted back from here."""
-    ledgers: Ledgers
+    by_name: Ledgers
     """Every job, as columns. `runs` may leave out passed jobs that bear on no failure."""
+
+    @cached_property
+    def ledgers(self) -> Ledgers:
+        """By family."""
+        return regrouped(self.by_name, "family")
+
+    @cached_property
+    def shard_ledgers(self) -> Ledgers:
+        return regrouped(self.by_name, "shard")
 
 
 def take_snapshot(store: Store, settings: Settings) -> Snapshot:
@@ -38,7 +48,7 @@ def take_snapshot(store: Store, settings: Settings) -> Snapshot:
         runs = load_runs(db, settings.trunk_branches)
         if settings.never_excuse != NeverExcuse():
             _mark_barred(db, runs, settings.never_excuse)
-        newest = max((run.as_of for run in runs), default=0.0)
+        newest = newest_of(run.as_of for run in runs)
         return Snapshot(
             runs,
             load_members(db),
@@ -46,7 +56,7 @@ def take_snapshot(store: Store, settings: Settings) -> Snapshot:
             load_reviews(db),
             get_meta(db, "revision", 0),
             newest,
-            ledgers_of(runs),
+            ledgers_of(runs, "name"),
         )
 
 

@@ -6,7 +6,6 @@ It fails closed: a job that went wrong is let through only if none of `_QUESTION
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import NamedTuple
 
 from failsig.history.timeline import Run, State
@@ -19,18 +18,9 @@ from failsig.verdicts.failure_rules import Ruling
 MOST_FLAKY_SIGNATURES = 10
 
 
-class Hold(StrEnum):
-    """Why a job blocks."""
-
-    NEVER_EXCUSED = "never excused"
-    NOT_ACCOUNTED_FOR = "not accounted for"
-    NO_EVIDENCE = "no evidence"
-    TOO_MANY_FLAKES = "too many flakes"
-    UNFINISHED = "unfinished"
-
-
 class Objection(NamedTuple):
-    hold: Hold
+    obstacle: str
+    """A fixed phrase, by which `evaluate` counts the jobs that block."""
     reason: str = ""
     """Empty where the verdict's own reasons say it."""
 
@@ -70,23 +60,24 @@ def flakes_of(run: Run, rulings: Sequence[Ruling]) -> set[str]:
 
 def _is_never_excused(plea: Plea) -> Objection | None:
     reason = f"The entry {plea.run.barred!r} of never_excuse fits it, so it blocks until it passes."
-    return Objection(Hold.NEVER_EXCUSED, reason) if plea.run.barred else None
+    return Objection("never_excuse lists it", reason) if plea.run.barred else None
 
 
 def _lacks_evidence(plea: Plea) -> Objection | None:
-    return Objection(Hold.NO_EVIDENCE) if any(ruling.blocking for ruling in plea.rulings) else None
+    blocking = sorted((ruling for ruling in plea.rulings if ruling.blocking), key=lambda r: r.verdict != plea.verdict)
+    return Objection(getattr(blocking[0], "obstacle", "")) if blocking else None
 
 
 def _is_not_accounted_for(plea: Plea) -> Objection | None:
     """Each of its failures is excused and the job is not, so the rules found something left over."""
-    return None if plea.verdict.excused else Objection(Hold.NOT_ACCOUNTED_FOR)
+    return None if plea.verdict.excused else Objection("something is left over")
 
 
 def _has_too_many_flakes(plea: Plea) -> Objection | None:
     if plea.flakes_on_commit <= MOST_FLAKY_SIGNATURES or not flakes_of(plea.run, plea.rulings):
         return None
     reason = f"This change has {plea.flakes_on_commit} flaky signatures, too many for chance, so it blocks."
-    return Objection(Hold.TOO_MANY_FLAKES, reason)
+    return Objection("too many flakes at once", reason)
 
 
 def _is_unfinished(plea: Plea) -> Objection | None:
@@ -94,7 +85,11 @@ def _is_unfinished(plea: Plea) -> Objection | None:
         return None
     why = _why_unfinished(plea.run)
     remedy = "rebase once trunk is fixed" if plea.verdict == Verdict.BROKEN_TRUNK else "rerun it"
-    return Objection(Hold.UNFINISHED, f"It blocks because not all was tested ({why}): {remedy}.") if why else None
+    return (
+        Objection("the tests did not finish", f"It blocks because not all was tested ({why}): {remedy}.")
+        if why
+        else None
+    )
 
 
 def _why_unfinished(run: Run) -> str:

@@ -40,8 +40,8 @@ class Judgement(NamedTuple):
     findings: Sequence[Ruling]
     reasons: Sequence[str]
     links: Sequence[Link]
-    hold: gate.Hold | None
-    """Why it blocks."""
+    obstacle: str
+    """Why it blocks, as a fixed phrase."""
 
 
 class _Case(NamedTuple):
@@ -147,8 +147,10 @@ def _judge_commit(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
         shards[run.shard].append(run)
     for run in runs:
         earlier = [other for other in shards[run.shard] if is_rerun(run, other)]
-        before = {failure.group for other in earlier if other.state == State.FAILED for failure in other.failures}
-        rulings = [rules.judge(run, f, max(alike[alike_key(run, f)] - 1, 0), f.group in before) for f in run.failures]
+        before = {_trouble(failure) for other in earlier if other.state == State.FAILED for failure in other.failures}
+        rulings = [
+            rules.judge(run, f, max(alike[alike_key(run, f)] - 1, 0), _trouble(f) in before) for f in run.failures
+        ]
         if not rulings and run.state in (State.FAILED, State.CANCELLED):
             rulings.append(rules.judge(run, None))
         rulings += [Ruling(failure, Verdict.FLAKY, False, 1.0, [reasons.RETRIED]) for failure in run.retried]
@@ -165,9 +167,9 @@ def _judge_commit(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
 def _judge(case: _Case, flakes_on_commit: int) -> Judgement:
     verdict, p_flaky, rulings, said, links, follows = next(filter(None, (rule(case) for rule in _RULES)))
     objection = gate.objection_to(gate.Plea(case.run, verdict, rulings, case.settings, flakes_on_commit, follows))
-    hold, reason = objection or (None, "")
+    obstacle, reason = objection or ("", "")
     return Judgement(
-        case.run, verdict, bool(objection), p_flaky, rulings, [reason, *said] if reason else said, links, hold
+        case.run, verdict, bool(objection), p_flaky, rulings, [reason, *said] if reason else said, links, obstacle
     )
 
 
@@ -209,6 +211,10 @@ def _p_flaky(case: _Case) -> float:
 
 def _severity(judged: Ruling | Judgement) -> tuple[bool, int]:
     return not judged.blocking, _WORST_FIRST.index(judged.verdict)
+
+
+def _trouble(failure: Identity) -> str:
+    return failure.test or failure.line_id
 
 
 def _name(failure: Identity | None) -> str:
