@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from failsig.classifier.backtest import backtest
 from failsig.errors import InputError
 from failsig.evaluation.figures import Evaluation, evaluate
 from failsig.history.timeline import DAY, moment
+from failsig.intake.routine import unpack
 from failsig.model_file.reading import Model
 from failsig.pipeline import review
 from failsig.pipeline.cluster import Clustered, cluster
@@ -25,12 +26,14 @@ from failsig.pipeline.study import Study
 from failsig.pipeline.train import Trained, train
 from failsig.pipeline.transfer import export
 from failsig.readers import JobDefaults, read_jobs
+from failsig.readers.job_names import parse_name
 from failsig.records import Job, Scores, Verdict
 from failsig.settings import Settings
 from failsig.signatures.corrections import Correction
 from failsig.store import Store, jobs as stored_jobs
 from failsig.store.corrections import load_corrections
 from failsig.store.fingerprints import has_unclustered
+from failsig.store.passing_logs import routine_of
 from failsig.store.rederivation import is_outdated
 from failsig.store.signatures import load_reviews
 from failsig.store.snapshot import Snapshot, take_snapshot
@@ -113,7 +116,10 @@ class Triage:
         return ingest(self._store, jobs, self.settings, self._workers, problems, adopt_reviews=True)
 
     def add(self, jobs: Iterable[Job], bookmarks: Mapping[str, str] | None = None) -> Ingested:
-        """Store jobs. `bookmarks` note how far a source was read, and are saved only with the last of the jobs."""
+        """Store jobs. `bookmarks` note how far a source was read, and are saved with the last of the jobs.
+
+        An empty one is deleted.
+        """
         return ingest(self._store, jobs, self.settings, self._workers, Problems(), bookmarks)
 
     def bookmarks(self, prefix: str = "") -> dict[str, str]:
@@ -347,6 +353,19 @@ class Triage:
             if dropped:
                 self._store.shrink()
         return dropped
+
+    def _routine(self, model: str | Path | None = None) -> Callable[[Job], frozenset[int]]:
+        """The lines that passing runs of a job print, by `model`, else the store. Threads may share it."""
+        path = self._model_path(model)
+
+        @cache
+        def lines(repo: str, family: str) -> frozenset[int]:
+            if path and (model or not self._store.exists()):
+                return unpack(Model.open(path).routine(repo, family))
+            with self._store.read() as db:
+                return unpack(routine_of(db, repo, family))
+
+        return lambda job: lines(job.repo, parse_name(job.name).family)
 
     def _read(
         self, inputs: Inputs, problems: Problems, input_format: str | None, defaults: JobDefaults | None, fetch: bool

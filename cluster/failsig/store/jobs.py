@@ -56,7 +56,10 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
         if prepared.job.routine_lines:
             prepared = prepared._replace(job=replace(prepared.job, routine_lines=()))
         identity = (prepared.job.repo, str(prepared.job.id))
-        after[identity] = merged(after[identity], prepared) if identity in after else prepared
+        if (known := after.get(identity)) and prepared.sources and not known.sources:
+            # All that its account could say so far is that the log had not been read.
+            known = known._replace(job=replace(known.job, account=None))
+        after[identity] = merged(known, prepared) if known else prepared
     changed = [(identity, prepared) for identity, prepared in after.items() if prepared != before.get(identity)]
     if not changed:
         return 0, 0
@@ -133,6 +136,7 @@ def get_bookmarks(db: sqlite3.Connection, prefix: str) -> dict[str, str]:
 
 def set_bookmarks(db: sqlite3.Connection, bookmarks: Mapping[str, str]) -> None:
     db.executemany("REPLACE INTO bookmarks VALUES (?, ?)", bookmarks.items())
+    db.execute("DELETE FROM bookmarks WHERE value = ''")
 
 
 def _rows(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[sqlite3.Row]:
