@@ -230,3 +230,52 @@ def test_an_older_release_refuses_newer_fingerprints(triage, monkeypatch):
     for step in (triage.nightly, triage.train, lambda: scored(triage, RESET)):
         with pytest.raises(FailsigError, match=r"newer release\. Upgrade failsig"):
             step()
+
+
+def test_undoing_an_earlier_merge_leaves_a_later_one(triage):
+    before = ids(triage)
+    first = triage.merge(before[1], before[2])
+    triage.merge(before[1], before[3])
+    triage.undo(first.number)
+    assert ids(triage) == before | {3: before[1]}
+
+
+def test_a_split_that_a_later_merge_rests_on_is_not_undone_under_it(triage):
+    before = ids(triage)
+    split, part = triage.split(before[4], fingerprint(triage, 6))
+    merge = triage.merge(before[1], part)
+    with pytest.raises(InputError, match=f"correction {merge.number} merged"):
+        triage.undo(split.number)
+    triage.undo(merge.number)
+    triage.undo(split.number)
+    assert ids(triage) == before
+
+
+@pytest.mark.parametrize("verdicts", [("REAL", "FLAKY"), ("FLAKY", "REAL")])
+def test_a_merge_keeps_the_verdict_that_blocks_until_a_reviewer_says_otherwise(triage, verdicts):
+    known = ids(triage)
+    triage.label(known[2], verdicts[0], ticket="https://example.com/2")
+    triage.label(known[3], verdicts[1], title="Teapot")
+    triage.merge(known[2], known[3])
+    triage.nightly()
+    for line in (DISK, IMPORT):
+        (failure,) = scored(triage, line).failures
+        assert (failure.verdict, failure.title, failure.ticket) == (Verdict.REAL, "Teapot", "https://example.com/2")
+    triage.label(known[3], "UNSTABLE")
+    assert scored(triage, DISK).verdict == Verdict.UNSTABLE
+
+
+def test_a_double_click_is_one_correction(triage):
+    first, second = (triage.label(ids(triage)[3], "FLAKY", author="ada") for _ in range(2))
+    assert first.number == second.number == len(triage.corrections())
+
+
+def test_a_verdict_on_a_part_that_came_back_blocks_until_the_whole_is_labelled(triage):
+    whole = ids(triage)[4]
+    triage.label(whole, "FLAKY")
+    split, part = triage.split(whole, fingerprint(triage, 6))
+    triage.label(part, "REAL")
+    triage.undo(split.number)
+    assert scored(triage, LINES[4]).verdict == Verdict.REAL
+    triage.label(whole, "UNSTABLE")
+    assert scored(triage, LINES[6]).verdict == Verdict.UNSTABLE

@@ -19,8 +19,6 @@ _SUBJECT = re.compile(
     r"(?<![\w/-])\w+(?:-\w+){0,8}-<n>[\w<>-]*|(?<=artifact )[\w.-]+:\S+"
     r"|(?:(?<=download )|(?<=fetch )|(?<=image ))'[^']*'"
 )
-TIMED_OUT = "The job timed out."
-_BARE_ERROR = re.compile(rf"(?:[a-z.]+\.)?(?:Assertion(?:Failed)?|Runtime)?(?:Error|Exception):?|{TIMED_OUT}")
 
 
 class Fingerprint(NamedTuple):
@@ -48,7 +46,7 @@ def fingerprint_of(test: str, message: str, subject: str = "", place: str = "") 
     test, generic = mask_test(test), is_generic(message)
     masked, bland, message_traits = _describe(mask(message))
     owner = test if bland or generic else ""
-    generic = not test and (generic or not masked or _BARE_ERROR.fullmatch(masked) is not None)
+    generic = not test and (generic or not masked)
     line_id = digest(test, masked)
     own_id = digest(test, masked, subject, place) if subject or place else line_id
     grouping = (digest(owner, masked), f"{owner} {message_traits}", generic)

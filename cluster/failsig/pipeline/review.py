@@ -9,6 +9,7 @@ from typing import Any
 
 from failsig.errors import InputError
 from failsig.signatures.corrections import REGROUPINGS, Correction, CorrectionKind
+from failsig.signatures.scope import scope_of, shared_errors
 from failsig.store.corrections import add_correction, load_corrections, mark_undone
 from failsig.store.fingerprints import load_members
 from failsig.store.jobs import find_jobs
@@ -22,12 +23,10 @@ def label(db: sqlite3.Connection, target: str, repo: str | None, details: Mappin
         raise InputError("give a verdict, a title, a note or a ticket")
     if "expires" in details and "verdict" not in details:
         raise InputError("an expiry needs a verdict")
-    for key, value in details.items():
-        if len(value) > LONGEST_LABEL:
-            raise InputError(f"the {key} has {len(value):,} characters; the limit is {LONGEST_LABEL:,}")
-        if value.encode(errors="ignore").decode() != value:
-            raise InputError(f"the {key} is not UTF-8 text")
+    check_texts(details)
     if repo is None and (signature := resolve(db, target)):
+        if "verdict" in details:
+            details = {**details, "covers": scope_of(load_members(db, [signature]))}
         return add_correction(db, time.time(), author, CorrectionKind.SIGNATURE_LABEL, signature, details)
     jobs = {name: key for name, key in find_jobs(db, target).items() if repo in (None, name)}
     if not jobs:
@@ -40,15 +39,27 @@ def label(db: sqlite3.Connection, target: str, repo: str | None, details: Mappin
     return add_correction(db, time.time(), author, CorrectionKind.JOB_LABEL, target, {**details, "job": job})
 
 
+def check_texts(details: Mapping[str, str]) -> None:
+    for key, value in details.items():
+        if len(value) > LONGEST_LABEL:
+            raise InputError(f"the {key} has {len(value):,} characters; the limit is {LONGEST_LABEL:,}")
+        if value.encode(errors="ignore").decode() != value:
+            raise InputError(f"the {key} is not UTF-8 text")
+
+
 def merge(db: sqlite3.Connection, into: str, others: Sequence[str], author: str) -> Correction:
     kept = _signature(db, into)
     merged = sorted({_signature(db, other) for other in others} - {kept})
     if not merged:
         raise InputError(f"these are one signature already: {kept}")
-    members = [member for member in load_members(db) if member.signature in (kept, *merged)]
+    members = load_members(db, [kept, *merged])
     if generic := next((member for member in members if member.generic), None):
         raise InputError(f"signature {generic.signature} names no cause, so it cannot be merged with one")
-    details = {"merged": merged, "fingerprints": [member.id for member in members]}
+    # Each signature is named by its own cluster. What earlier merges brought in comes along only while they stand.
+    founders = {lineage.founder for lineage in load_lineages(db) if lineage.id in (kept, *merged)}
+    own_cluster = {member.signature: member.cluster for member in members if member.id in founders}
+    named = [member.id for member in members if member.cluster == own_cluster.get(member.signature, member.cluster)]
+    details = {"merged": merged, "fingerprints": named, "covers": scope_of(members), "teaches": shared_errors(members)}
     correction = add_correction(db, time.time(), author, CorrectionKind.MERGE, kept, details)
     regroup(db)
     return correction
@@ -57,7 +68,7 @@ def merge(db: sqlite3.Connection, into: str, others: Sequence[str], author: str)
 def split(db: sqlite3.Connection, signature: str, fingerprints: Sequence[str], author: str) -> tuple[Correction, str]:
     """Also returns the id of the part that was split off."""
     signature = _signature(db, signature)
-    members = [member for member in load_members(db) if member.signature == signature]
+    members = load_members(db, [signature])
     if unknown := sorted(set(fingerprints) - {member.id for member in members}):
         raise InputError(
             f"signature {signature} has no fingerprint {unknown[0]!r}; `failsig signatures {signature}` lists them"
@@ -86,12 +97,24 @@ def undo(db: sqlite3.Connection, number: int, author: str) -> Correction:
         raise InputError(f"there is no correction {number}; `failsig corrections` lists them")
     if correction.undone_at:
         raise InputError(f"correction {number} was already undone, by {correction.undone_by}")
+    if correction.kind == CorrectionKind.SPLIT:
+        _refuse_if_merged_since(db, correction)
     mark_undone(db, number, time.time(), author)
     if correction.details.get("took_founder"):
         _return_founder(db, correction.subject, correction.details["fingerprints"][:1])
     if correction.kind in REGROUPINGS:
         regroup(db)
     return next(correction for correction in load_corrections(db) if correction.number == number)
+
+
+def _refuse_if_merged_since(db: sqlite3.Connection, split: Correction) -> None:
+    """Back among the rest, the part that was split off would drag all of it into that merge."""
+    founded = {own.id for own in load_lineages(db) if own.founder in split.details["fingerprints"] and own.split_from}
+    for later in load_corrections(db):
+        if later.number > split.number and later.kind == CorrectionKind.MERGE and not later.undone_at:
+            merged = {later.subject, *later.details["merged"]}
+            if merged & founded and split.subject not in merged:
+                raise InputError(f"correction {later.number} merged what this one split off; undo that one first")
 
 
 def _return_founder(db: sqlite3.Connection, signature: str, founders: Sequence[str]) -> None:

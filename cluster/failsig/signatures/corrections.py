@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
 
 from failsig.records import Verdict
+from failsig.signatures.scope import Sighted, is_within
 
 
 class CorrectionKind(StrEnum):
@@ -16,6 +18,8 @@ class CorrectionKind(StrEnum):
     SIGNATURE_LABEL = "signature label"
     MERGE = "merge"
     SPLIT = "split"
+    QUARANTINE = "quarantine"
+    RELEASE = "release"
 
 
 REGROUPINGS = (CorrectionKind.MERGE, CorrectionKind.SPLIT)
@@ -29,7 +33,7 @@ class Correction:
     author: str
     kind: CorrectionKind
     subject: str
-    """A signature's id, or a job's."""
+    """A signature's id, a job's, or a test's name."""
     details: Mapping[str, Any]
     undone_at: datetime | None = None
     undone_by: str | None = None
@@ -40,8 +44,10 @@ class Correction:
             return f"merged {', '.join(self.details['merged'])} into {self.subject}"
         if self.kind == CorrectionKind.SPLIT:
             return f"split {len(self.details['fingerprints'])} of the fingerprints off {self.subject}"
-        said = "; ".join(f"{key} {value or '(none)'}" for key, value in self.details.items() if key != "job")
-        return f"labelled {self.kind.removesuffix(' label')} {self.subject}: {said}"
+        said = [f"{key} {value or '(none)'}" for key, value in self.details.items() if key not in ("job", "covers")]
+        if self.kind in (CorrectionKind.QUARANTINE, CorrectionKind.RELEASE):
+            return "; ".join([f"{self.kind.removesuffix('e')}ed test {self.subject}", *said])
+        return f"labelled {self.kind.removesuffix(' label')} {self.subject}: {'; '.join(said)}"
 
 
 @dataclass(frozen=True)
@@ -56,12 +62,19 @@ class Review:
     ticket: str = ""
     author: str = ""
     time: datetime | None = None
+    _scope: frozenset[str] | None = field(default=None, repr=False)
+    """None where the verdict holds for the whole signature, as one from the overrides file does."""
+
+    def covers(self, failure: Sighted) -> bool:
+        """Whether the verdict on a signature speaks for this failure in it."""
+        return self._scope is None or is_within(failure, self._scope)
 
     def updated(self, details: Mapping[str, Any], author: str, time: datetime | None) -> Review:
         changes: dict[str, Any] = {key: details[key] for key in ("title", "note", "ticket") if key in details}
         if "verdict" in details:
             expires = details.get("expires")
             changes.update(verdict=Verdict(details["verdict"]), expires=expires and date.fromisoformat(expires))
+            changes["_scope"] = frozenset(map(str, details["covers"])) if "covers" in details else None
         if "verdict" in details or not self.verdict:
             changes.update(author=author, time=time)
         return replace(self, **changes)
@@ -70,27 +83,51 @@ class Review:
         """This review, with the other's title and ticket where it has none."""
         return replace(self, title=self.title or other.title, ticket=self.ticket or other.ticket)
 
-    def details(self) -> dict[str, str]:
+    def widened(self, scope: Iterable[str]) -> Review:
+        return self if self._scope is None else replace(self, _scope=self._scope.union(scope))
+
+    def details(self) -> dict[str, Any]:
         """What `updated` reads."""
-        return {key: str(v) for key in ("verdict", "expires", "title", "note", "ticket") if (v := getattr(self, key))}
+        said = {key: str(v) for key in ("verdict", "expires", "title", "note", "ticket") if (v := getattr(self, key))}
+        return said if self._scope is None else {**said, "covers": sorted(self._scope)}
 
 
 def signature_reviews(corrections: Iterable[Correction], resolve: Callable[[str], str]) -> dict[str, Review]:
     """By today's id: a label follows its signature into a merge."""
-    return _reviews(corrections, CorrectionKind.SIGNATURE_LABEL, lambda correction: resolve(correction.subject))
+    reviews: dict[str, Review] = {}
+    standing = [correction for correction in corrections if not correction.undone_at]
+    merged = {key for correction in standing for key in correction.details.get("merged", ())}
+    former: dict[str, set[str]] = defaultdict(set)
+    for correction in standing:
+        key, details = correction.subject, correction.details
+        if correction.kind == CorrectionKind.SIGNATURE_LABEL:
+            reviews[key] = reviews.get(key, Review()).updated(details, correction.author, correction.time)
+            if key not in merged and resolve(key) != key:
+                former[resolve(key)].add(key)
+            # Ids also meet without a merge, as when a split is undone. A later verdict replaces theirs too.
+            for old in former[key] & reviews.keys() if "verdict" in details else ():
+                reviews[old] = replace(reviews[old], verdict=None)
+        elif correction.kind == CorrectionKind.MERGE:
+            met = [reviews.pop(own) for own in (key, *details["merged"]) if own in reviews]
+            reviews |= {key: _combined(met).widened(details.get("covers", ()))} if met else {}
+    today = defaultdict(list)
+    for key, review in reviews.items():
+        today[resolve(key)].append(review)
+    return {key: _combined(met) for key, met in today.items()}
 
 
 def job_reviews(corrections: Iterable[Correction]) -> dict[int, Review]:
     """By the job's key."""
-    return _reviews(corrections, CorrectionKind.JOB_LABEL, lambda correction: correction.details["job"])
-
-
-def _reviews(
-    corrections: Iterable[Correction], kind: CorrectionKind, key_of: Callable[[Correction], Any]
-) -> dict[Any, Review]:
-    reviews: dict[Any, Review] = {}
+    reviews: dict[int, Review] = {}
     for correction in corrections:
-        if correction.kind == kind and not correction.undone_at:
-            key = key_of(correction)
+        if correction.kind == CorrectionKind.JOB_LABEL and not correction.undone_at:
+            key = correction.details["job"]
             reviews[key] = reviews.get(key, Review()).updated(correction.details, correction.author, correction.time)
     return reviews
+
+
+def _combined(reviews: Sequence[Review]) -> Review:
+    """Of signatures that became one. A verdict that blocks outranks one that excuses; among equals the first wins."""
+    ranked = sorted(reviews, key=lambda review: review.verdict.excused if review.verdict else 2)
+    texts = {key: next(filter(None, (getattr(own, key) for own in reviews)), "") for key in ("title", "note", "ticket")}
+    return ranked[0].updated(texts, ranked[0].author, ranked[0].time)

@@ -15,7 +15,11 @@ from failsig.store.database import as_json
 
 def load_corrections(db: sqlite3.Connection) -> list[Correction]:
     """Oldest first, undone ones too."""
-    query = "SELECT number, time, author, kind, subject, details, undone_at, undone_by FROM corrections ORDER BY 1"
+    return _load(db, "ORDER BY number")
+
+
+def _load(db: sqlite3.Connection, order: str) -> list[Correction]:
+    query = f"SELECT number, time, author, kind, subject, details, undone_at, undone_by FROM corrections {order}"
     return [
         Correction(number, moment(time), author, CorrectionKind(kind), subject, orjson.loads(details), moment(at), by)
         for number, time, author, kind, subject, details, at, by in db.execute(query)
@@ -25,9 +29,24 @@ def load_corrections(db: sqlite3.Connection) -> list[Correction]:
 def add_correction(
     db: sqlite3.Connection, time: float, author: str, kind: CorrectionKind, subject: str, details: Mapping[str, Any]
 ) -> Correction:
+    """Saying the same thing twice in a row, as a double click does, records it once."""
+    for last in _load(db, "ORDER BY number DESC LIMIT 1"):
+        if (last.author, last.kind, last.subject, last.details, last.undone_at) == (
+            author,
+            kind,
+            subject,
+            details,
+            None,
+        ):
+            return last
     query = "INSERT INTO corrections (time, author, kind, subject, details) VALUES (?, ?, ?, ?, ?) RETURNING number"
     (number,) = db.execute(query, (time, author, kind.value, subject, as_json(details))).fetchone()
     return Correction(number, moment(time), author, kind, subject, details)
+
+
+def amend(db: sqlite3.Connection, correction: Correction, **details: object) -> None:
+    query = "UPDATE corrections SET details = ? WHERE number = ?"
+    db.execute(query, (as_json({**correction.details, **details}), correction.number))
 
 
 def mark_undone(db: sqlite3.Connection, number: int, time: float, author: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
@@ -45,12 +45,13 @@ class Examples:
                 db.execute("UPDATE fingerprints SET first_seen = ? WHERE id = ?", (time, key))
 
 
-def load_members(db: sqlite3.Connection) -> list[Member]:
-    """Oldest first."""
-    query = """SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
+def load_members(db: sqlite3.Connection, signatures: Sequence[str] | None = None) -> list[Member]:
+    """Oldest first: all, or those of some signatures."""
+    wanted = "" if signatures is None else "WHERE signature IN (SELECT value FROM json_each(:ids))"
+    query = f"""SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
         generic OR learned_generic, cluster, signature, error_type, subject, place, line_id
-        FROM fingerprints ORDER BY first_seen, id"""
-    return list(map(Member._make, db.execute(query)))
+        FROM fingerprints {wanted} ORDER BY first_seen, id"""
+    return list(map(Member._make, db.execute(query, {"ids": as_json(signatures)})))
 
 
 def has_unclustered(db: sqlite3.Connection) -> bool:

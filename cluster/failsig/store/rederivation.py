@@ -7,8 +7,8 @@ from failsig import fingerprints
 from failsig.errors import FailsigError
 from failsig.intake.job_failures import fingerprint
 from failsig.records import Failure
-from failsig.store.corrections import load_corrections
-from failsig.store.database import as_json, get_meta, set_meta
+from failsig.store.corrections import amend, load_corrections
+from failsig.store.database import get_meta, set_meta
 from failsig.store.fingerprints import Examples
 
 
@@ -33,9 +33,12 @@ def bring_fingerprints_up_to_date(db: sqlite3.Connection) -> None:
         for heir, _ in successors[founder].most_common(1):
             db.execute("UPDATE signatures SET founder = ? WHERE id = ?", (heir, signature))
     for correction in load_corrections(db):
-        if named := correction.details.get("fingerprints"):
-            details = {**correction.details, "fingerprints": [new for old in named for new in successors[old]]}
-            db.execute("UPDATE corrections SET details = ? WHERE number = ?", (as_json(details), correction.number))
+        lists = {key: correction.details[key] for key in ("fingerprints", "covers") if key in correction.details}
+        amend(db, correction, **{k: [new for old in v for new in successors[old] or [old]] for k, v in lists.items()})
+    # The overrides file may name a fingerprint, and is not ours to rewrite.
+    renamed = {old: heirs.most_common(1)[0][0] for old, heirs in successors.items() if heirs and old not in heirs}
+    earlier = {old: renamed.get(new, new) for old, new in get_meta(db, "renamed_fingerprints", {}).items()}
+    set_meta(db, "renamed_fingerprints", earlier | renamed)
     set_meta(db, "fingerprint_version", fingerprints.VERSION)
 
 

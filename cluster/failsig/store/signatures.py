@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from failsig.signatures.corrections import Correction, CorrectionKind, Review, job_reviews, signature_reviews
 from failsig.signatures.ids import Lineage, assign_ids
 from failsig.store.corrections import load_corrections
-from failsig.store.database import as_json
+from failsig.store.database import as_json, get_meta
 from failsig.store.fingerprints import load_members
 
 
@@ -20,7 +20,7 @@ class Reviews:
     """By today's id."""
     jobs: dict[int, Review]
     aliases: dict[str, str]
-    """Today's id for each one that was merged away."""
+    """Today's id for each signature that was merged away, and for each fingerprint that an upgrade renamed."""
 
 
 def load_lineages(db: sqlite3.Connection) -> list[Lineage]:
@@ -31,6 +31,7 @@ def load_lineages(db: sqlite3.Connection) -> list[Lineage]:
 def load_reviews(db: sqlite3.Connection) -> Reviews:
     corrections = load_corrections(db)
     aliases = dict(db.execute("SELECT id, merged_into FROM signatures WHERE merged_into NOTNULL"))
+    aliases |= get_meta(db, "renamed_fingerprints", {})
     by_signature = signature_reviews(corrections, lambda signature: aliases.get(signature, signature))
     return Reviews(corrections, by_signature, job_reviews(corrections), aliases)
 
