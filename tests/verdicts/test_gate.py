@@ -162,3 +162,7 @@ def test_two_sightings_of_one_job_are_one_job_and_keep_what_is_left_over(triage)
     for jobs in ([first, second], [second, first]):
         (scored,) = triage.score_jobs(jobs).jobs
         assert (scored.verdict, scored.blocking) == UNSURE
+
+
+def test_a_job_whose_log_cannot_be_read_is_not_excused_by_its_lines(triage, tmp_path):
+    assert outcome(triage, job(6, RACE, pr=7, log_path=tmp_path / "gone.log")) == UNSURE

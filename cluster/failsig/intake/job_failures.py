@@ -100,4 +100,4 @@ def _same_failure(line: Fingerprint, picked: Fingerprint) -> bool:
     if line.subject and picked.subject and line.subject != picked.subject and not line.test:
         return False
     start = line.message.removesuffix("...")
-    return picked.message.startswith(start) if line.test else line.cause == picked.cause
+    return picked.message.startswith(start) if line.test else line.message == picked.message

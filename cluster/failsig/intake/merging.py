@@ -8,9 +8,10 @@ from dataclasses import fields, replace
 from enum import IntFlag
 from typing import Any, NamedTuple
 
+from failsig.fingerprints import Fingerprint
 from failsig.intake.job_failures import failures_of, join_sources
 from failsig.intake.masking import LINE_FIELDS
-from failsig.records import Account, Job, LabelSource
+from failsig.records import Account, Failure, Job, LabelSource
 from failsig.settings import Patterns
 
 _JOINED = (*LINE_FIELDS, "changed_files")
@@ -33,9 +34,11 @@ class Origin(IntFlag):
 class Prepared(NamedTuple):
     job: Job
     sources: int
+    counted: Sequence[tuple[Failure, Fingerprint]] = ()
+    """The failures that count, as `failures_of` gives them."""
 
 
-def merged(old: Prepared, new: Prepared) -> Prepared:
+def merged(old: Prepared, new: Prepared, patterns: Patterns) -> Prepared:
     known, seen = old.job, new.job
     changes: dict[str, Any] = {name: getattr(known, name) or getattr(seen, name) for name in _KEPT_ONCE_KNOWN}
     changes |= {name: _union(getattr(known, name), getattr(seen, name)) for name in _JOINED}
@@ -48,12 +51,13 @@ def merged(old: Prepared, new: Prepared) -> Prepared:
     changes["account"] = first.job.account if outdone else join_accounts(first.job.account, second.job.account)
     job = replace(known, **changes, failures=join_sources(first.job.failures, second.job.failures))
     # Only the failures that count are stored, so the others must not look new at every ingest.
-    counted = {id(failure) for failure, _ in failures_of(job, Patterns())}
-    job = replace(job, failures=tuple(failure for failure in job.failures if id(failure) in counted))
-    return Prepared(job, old.sources | new.sources)
+    counted = failures_of(job, patterns)
+    kept = {id(failure) for failure, _ in counted}
+    job = replace(job, failures=tuple(failure for failure in job.failures if id(failure) in kept))
+    return Prepared(job, old.sources | new.sources, counted)
 
 
-def distinct_jobs(sightings: Iterable[Prepared]) -> list[Job]:
+def distinct_jobs(sightings: Iterable[Prepared], patterns: Patterns) -> list[Prepared]:
     """Joins the sightings of each job. Where a build's number serves as the id, several jobs can share one."""
     found: list[Prepared] = []
     positions: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -63,8 +67,8 @@ def distinct_jobs(sightings: Iterable[Prepared]) -> list[Job]:
             alike.append(len(found))
             found.append(new)
         else:
-            found[at] = merged(found[at], new)
-    return [job for job, _ in found]
+            found[at] = merged(found[at], new, patterns)
+    return found
 
 
 def _may_be_one(known: Job, seen: Job) -> bool:

@@ -2,43 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from failsig.errors import InputError
-from failsig.intake.job_failures import join_sources
+from failsig.intake.job_failures import failures_of, join_sources
 from failsig.intake.masking import masked_fields, masked_tail
 from failsig.intake.merging import Origin, Prepared, join_accounts
 from failsig.intake.routine import Routines, unpack
 from failsig.logs import read_log_file, read_log_text, routine_lines
 from failsig.readers.job_names import parse_name
-from failsig.records import Account, Failure, Job
+from failsig.records import Account, Job
 from failsig.settings import Patterns
 from failsig.support.opening import decoded, file_chunks
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 
-# Work is counted in tails. Below one task's worth, starting a process costs more than it saves.
-_TAILS_PER_LOG = 25
-_TAILS_PER_TASK = 400
+# Work is counted in failure lines. Below one task's worth, starting a process costs more than it saves.
+_LINES_PER_TAIL = 3
+_LINES_PER_LOG = 30
+_LINES_PER_TASK = 600
+_LOG, _TAIL = Origin.LOG.value, Origin.TAIL.value
 
 
-class _Unread(NamedTuple):
+class _Work(NamedTuple):
+    job: Job
     path: Path | None
+    """Its log and its tail, unless the store has read them before."""
     tail: str
-    passed: bool
     routine: frozenset[int]
 
-
-class _Read(NamedTuple):
-    sources: int
-    failures: Sequence[Failure]
-    account: Account | None
-    routine_lines: tuple[int, ...]
-    error: str
+    @property
+    def load(self) -> int:
+        lines = len(self.job.failure_lines) + len(self.job.failures)
+        return lines + _LINES_PER_LOG * bool(self.path) + _LINES_PER_TAIL * bool(self.tail)
 
 
 def prepare(
@@ -52,75 +53,69 @@ def prepare(
 ) -> list[Prepared]:
     """`already_read` gives, for each job, the sources that the store has from an earlier ingest."""
     routine_of = cache(lambda repo, family: unpack(routines(repo, family)))
-    unread = {}
+    prepared: list[Any] = [None] * len(jobs)
+    work = {}
     for number, job in enumerate(jobs):
-        if (job.log_path or job.log_tail) and ((passed := job.conclusion == "success") or job.failed or job.cancelled):
-            had = already_read[number] if already_read else 0
-            path, tail = None if had & Origin.LOG else job.log_path, "" if had & Origin.TAIL else job.log_tail
-            if path or tail:
-                routine = frozenset() if passed else routine_of(job.repo, parse_name(job.name).family)
-                unread[number] = _Unread(path, tail, passed, routine)
-    results = workers.map(partial(_read_all, patterns=patterns), _in_tasks(list(unread.values())), "processes")
-    read = dict(zip(unread, (result for task in results for result in task), strict=True))
-    return [_prepared(job, read.get(number), patterns, salt, problems) for number, job in enumerate(jobs)]
+        if not (job.log_path or job.log_tail or job.failure_lines or job.failures):
+            changes = masked_fields(job, patterns, salt)
+            prepared[number] = Prepared(replace(job, **changes) if changes else job, 0)
+            continue
+        wanted = job.failed or job.cancelled or job.conclusion == "success"
+        had = (already_read[number] if already_read else 0) if wanted else _LOG | _TAIL
+        path, tail = None if had & _LOG else job.log_path, "" if had & _TAIL else job.log_tail
+        routine = routine_of(job.repo, parse_name(job.name).family) if path or tail else frozenset()
+        work[number] = _Work(replace(job, record=None), path, tail, routine)
+    results = workers.map(partial(_prepare_all, patterns=patterns, salt=salt), _in_tasks(work.values()), "processes")
+    for number, (done, error) in zip(work, chain.from_iterable(results), strict=True):
+        if error:
+            (problems.note if done.job.conclusion == "success" else problems.lost)(f"job {done.job.id}: {error}")
+        prepared[number] = done._replace(job=replace(done.job, record=jobs[number].record))
+    return prepared
 
 
-def _prepared(job: Job, read: _Read | None, patterns: Patterns, salt: str, problems: Problems) -> Prepared:
-    changes = masked_fields(job, patterns, salt)
-    sources = Origin.REPORT.value if job.failures else 0
-    if job.log_path or job.log_tail:
-        changes.update(log_path=None, log_tail="")
-    if job.failures:
-        changes["failures"] = join_sources(changes["failures"], read.failures if read else ())
-    if read:
-        if read.error:
-            (problems.note if job.conclusion == "success" else problems.lost)(f"job {job.id}: {read.error}")
-        sources |= read.sources
-        changes.setdefault("failures", read.failures)
-        changes["account"] = join_accounts(changes.get("account"), read.account)
-        if job.conclusion == "success":
-            changes["routine_lines"] = read.routine_lines
-        elif job.log_tail and not read.failures:
-            changes["log_tail"] = masked_tail(job.log_tail, patterns)
-        elif not read.failures:
-            # Nothing else is left to show that it failed. Assumed always, this would overwrite a known conclusion.
-            changes["conclusion"] = job.conclusion or "failure"
-    return Prepared(replace(job, **changes) if changes else job, sources)
-
-
-def _in_tasks(unread: Sequence[_Unread]) -> list[list[_Unread]]:
-    tasks: list[list[_Unread]] = []
-    load = _TAILS_PER_TASK
-    for log in unread:
-        if load >= _TAILS_PER_TASK:
+def _in_tasks(work: Iterable[_Work]) -> list[list[_Work]]:
+    tasks: list[list[_Work]] = []
+    load = _LINES_PER_TASK
+    for piece in work:
+        if load >= _LINES_PER_TASK:
             tasks.append([])
             load = 0
-        tasks[-1].append(log)
-        load += _TAILS_PER_LOG if log.path else 1
+        tasks[-1].append(piece)
+        load += piece.load
     return tasks
 
 
-def _read_all(task: Sequence[_Unread], patterns: Patterns) -> list[_Read]:
-    return [_read(log, patterns) for log in task]
-
-
-def _read(log: _Unread, patterns: Patterns) -> _Read:
-    picked, sources, error = [], 0, ""
-    lines: tuple[int, ...] = ()
-    if log.path:
+def _prepare_all(task: Sequence[_Work], patterns: Patterns, salt: str) -> list[tuple[Prepared, str]]:
+    results = []
+    for work in task:
         try:
-            picked.append(read_log_file(log.path, patterns, routine=log.routine))
-            if log.passed:
-                lines = routine_lines(decoded(file_chunks(log.path)))
-            sources = Origin.LOG.value
-        except InputError as unreadable:
-            error = str(unreadable)
-    if log.tail:
-        picked.append(read_log_text(log.tail, patterns, routine=log.routine))
-        sources |= Origin.TAIL.value
-        if log.passed:
-            lines += routine_lines([log.tail])
-    failures = join_sources(*(source.failures for source in picked))
-    if log.passed:
-        return _Read(sources, tuple(failure for failure in failures if failure.passed_on_retry), None, lines, error)
-    return _Read(sources, failures, picked[0].account if picked else None, (), error)
+            results.append((_prepared(work, patterns, salt), ""))
+        except InputError as unreadable_log:
+            account = join_accounts(work.job.account, Account(left_over=("its log could not be read",)))
+            job = replace(work.job, conclusion=work.job.conclusion or "failure", account=account)
+            results.append((_prepared(work._replace(job=job, path=None), patterns, salt), str(unreadable_log)))
+    return results
+
+
+def _prepared(work: _Work, patterns: Patterns, salt: str) -> Prepared:
+    job, passed = work.job, work.job.conclusion == "success"
+    changes = masked_fields(job, patterns, salt)
+    changes.update(log_path=None, log_tail="")
+    routine = frozenset() if passed else work.routine
+    picked = [read_log_file(work.path, patterns, routine=routine)] if work.path else []
+    picked += [read_log_text(work.tail, patterns, routine=routine)] if work.tail else []
+    found = join_sources(*(source.failures for source in picked))
+    if passed and picked:
+        found = tuple(failure for failure in found if failure.passed_on_retry)
+        changes["routine_lines"] = routine_lines(decoded(file_chunks(work.path)) if work.path else [work.tail])
+    elif picked:
+        changes["account"] = join_accounts(changes.get("account"), picked[0].account)
+        if not found and job.log_tail:
+            changes["log_tail"] = masked_tail(job.log_tail, patterns)
+        elif not found:
+            # Nothing else is left to show that it failed. Assumed always, this would overwrite a known conclusion.
+            changes["conclusion"] = job.conclusion or "failure"
+    changes["failures"] = join_sources(changes["failures"], found) if job.failures else found
+    sources = Origin.REPORT.value * bool(job.failures) | _LOG * bool(work.path) | _TAIL * bool(work.tail)
+    job = replace(job, **changes)
+    return Prepared(job, sources, failures_of(job, patterns))

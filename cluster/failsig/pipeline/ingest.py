@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -42,19 +43,28 @@ def ingest(
     bookmarks: Mapping[str, str] | None = None,
     adopt_reviews: bool = False,
 ) -> Ingested:
-    seen = new = updated = 0
-    jobs = track(jobs, "Reading jobs")
-    for batch, last in _batches(map(before_review, jobs) if adopt_reviews else jobs):
-        with store.write() as db:
-            bring_fingerprints_up_to_date(db)
-        prepared = _prepare(store, batch, settings, workers, problems)
+    def save(batch: list[Job], prepared: list[Prepared], last: bool) -> tuple[int, int, int]:
         with store.write() as db:
             added, changed = add_jobs(db, prepared, settings.patterns)
             if adopt_reviews:
                 adopt_exported(db, batch, problems)
             if last and bookmarks:
                 set_bookmarks(db, bookmarks)
-        seen, new, updated = seen + len(batch), new + added, updated + changed
+        return len(batch), added, changed
+
+    jobs = track(jobs, "Reading jobs")
+    saved: list[Future[tuple[int, int, int]]] = []
+    # One batch is saved while the workers read the logs of the next.
+    with ThreadPoolExecutor(1) as saver:
+        for batch, last in _batches(map(before_review, jobs) if adopt_reviews else jobs):
+            if not saved:
+                with store.write() as db:
+                    bring_fingerprints_up_to_date(db)
+            prepared = _prepare(store, batch, settings, workers, problems)
+            if saved:
+                saved[-1].result()
+            saved.append(saver.submit(save, batch, prepared, last))
+    seen, new, updated = map(sum, zip(*(future.result() for future in saved), strict=True))
     return Ingested(seen, new, updated, tuple(problems.messages))
 
 
@@ -70,7 +80,7 @@ def _prepare(store: Store, jobs: list[Job], settings: Settings, workers: Workers
         return prepare_now(jobs)
     first = dict(zip(passing, prepare_now([jobs[n] for n in passing]), strict=True))
     with store.write() as db:
-        add_passing_logs(db, (job for job, _ in first.values()))
+        add_passing_logs(db, (prepared.job for prepared in first.values()))
     rest = iter(prepare_now([job for n, job in enumerate(jobs) if n not in first]))
     return [first.get(n) or next(rest) for n in range(len(jobs))]
 

@@ -17,7 +17,6 @@ from failsig.history.labels import find_labels
 from failsig.history.ledger import newest_of
 from failsig.history.past import History, Past, RunHistory
 from failsig.history.timeline import DAY, Identity, Run, moment, run_of, telling
-from failsig.intake.job_failures import failures_of
 from failsig.intake.merging import distinct_jobs
 from failsig.intake.preparing import prepare
 from failsig.model_file.matching import Match, Matcher
@@ -102,7 +101,7 @@ class Scorer:
         patterns = self._settings.patterns
         salt = self._model.meta.get("salt") or (self._recent.salt if self._recent else "")
         prepared = prepare(list(jobs), patterns, salt, problems, workers, self.routine)
-        found = [(job, failures_of(job, patterns)) for job in distinct_jobs(prepared)]
+        found = [(job, counted) for job, _, counted in distinct_jobs(prepared, patterns)]
         matches = iter(self._matcher.match([pair for _, pairs in found for pair in pairs]))
         entries = []
         for number, (job, pairs) in enumerate(found):

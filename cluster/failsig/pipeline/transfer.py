@@ -139,6 +139,7 @@ def _correction_of(
     details: dict[str, Any] = {"fingerprints": list(map(str, entry["fingerprints"]))}
     if entry["kind"] == CorrectionKind.MERGE:
         details["merged"] = list(map(str, entry["merged"]))
+        details |= {key: list(map(str, entry[key])) for key in ("covers", "teaches") if key in entry}
     else:
         details |= {flag: bool(entry.get(flag)) for flag in ("whole_causes", "took_founder")}
     return CorrectionKind(entry["kind"]), entry["signature"], details

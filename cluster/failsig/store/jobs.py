@@ -13,7 +13,6 @@ import orjson
 
 from failsig.history.ledger import newest_of
 from failsig.history.timeline import moment, seconds, state_of
-from failsig.intake.job_failures import failures_of
 from failsig.intake.masking import FAILURE_TEXTS, LINE_FIELDS
 from failsig.intake.merging import Prepared, merged
 from failsig.records import Account, Failure, Job, LabelSource, Verdict
@@ -45,7 +44,7 @@ def sources_read(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[int]:
 
 def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Patterns) -> tuple[int, int]:
     """Returns how many jobs are new, and how many known ones gained something."""
-    rows = _rows(db, [job for job, _ in arriving])
+    rows = _rows(db, [prepared.job for prepared in arriving])
     keys = {(row["repo"], row["id"]): row["key"] for row in rows}
     before = {
         (row["repo"], row["id"]): Prepared(job, row["sources"])
@@ -59,23 +58,27 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
         if (known := after.get(identity)) and prepared.sources and not known.sources:
             # All that its account could say so far is that the log had not been read.
             known = known._replace(job=replace(known.job, account=None))
-        after[identity] = merged(known, prepared) if known else prepared
-    changed = [(identity, prepared) for identity, prepared in after.items() if prepared != before.get(identity)]
+        after[identity] = merged(known, prepared, patterns) if known else prepared
+    changed = [
+        (identity, prepared)
+        for identity, prepared in after.items()
+        if identity not in before or prepared[:2] != before[identity][:2]
+    ]
     if not changed:
         return 0, 0
     revision = get_meta(db, "revision", 0) + 1
     last_key = get_meta(db, "last_job", 0)
     job_rows, failure_rows, examples = [], [], Examples()
-    for identity, (job, sources) in changed:
+    for identity, (job, sources, counted) in changed:
         if (key := keys.get(identity)) is None:
             key = last_key = last_key + 1
         else:
             db.execute("DELETE FROM failures WHERE job = ?", (key,))
         job_rows.append(_job_row(key, job, sources, revision))
-        if not (job.failure_lines or job.failures):
+        if not counted:
             continue
         picked = {id(failure): number for number, failure in enumerate(job.failures)}
-        for position, (failure, fingerprint) in enumerate(failures_of(job, patterns)):
+        for position, (failure, fingerprint) in enumerate(counted):
             origin = (key, position, fingerprint.id, failure.passed_on_retry, picked.get(id(failure)))
             failure_rows.append(origin + _failure_parts(failure))
             examples.offer(fingerprint, failure, seconds(job.time or job.completed_at))
