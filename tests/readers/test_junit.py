@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from failsig.errors import InputError
-from failsig.logs import is_generic
 from failsig.readers import JobDefaults, read_jobs
-from failsig.readers.formats import junit
+from failsig.readers.formats.reports import files
 from failsig.support.problems import Problems
 
 FAILURE = '<failure message="expected 1 but was 2"/>'
+GO = '<properties><property name="go.version" value="go1.24"/></properties>'
 COUNTED_ONLY = '<testsuite tests="3" errors="1"/>'
 
 
@@ -19,7 +19,7 @@ def case(name, children="", owner="a.Cart"):
 
 
 def suite(*cases, name="suite"):
-    return f'<testsuite name="{name}" failures="9" timestamp="2026-03-14T22:38:01">{"".join(cases)}</testsuite>'
+    return f'<testsuite name="{name}" timestamp="2026-03-14T22:38:01">{"".join(cases)}</testsuite>'
 
 
 def gradle(*cases):
@@ -57,8 +57,16 @@ def test_failures_are_counted_from_the_cases():
         (gradle(case("t", FAILURE), case("t", "<skipped/>")), False),
         (f"<testsuites>{suite(case('t', FAILURE))}{suite(case('t'))}</testsuites>", False),
         (f'<testsuites name="jest tests">{suite(case("t", FAILURE), case("t"))}</testsuites>', False),
+        (suite(GO, case("TestA", FAILURE, "a/b"), case("TestA", owner="a/b")), True),
+        (suite(GO, case("TestA", FAILURE, "a/b"), case("TestA", owner="a/c")), False),
+        (
+            suite(
+                case("t", FAILURE), case("t", '<properties><property name="repetition" value="Retry 1"/></properties>')
+            ),
+            True,
+        ),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_only_a_later_pass_of_the_same_test_is_a_retry(xml, passed_on_retry):
     job = read(xml)
@@ -79,18 +87,49 @@ def test_a_suite_that_counts_failures_and_lists_no_test_failed():
 
 def test_listed_failures_do_not_hide_those_that_are_only_counted():
     job = read(f"<testsuites>{suite(case('t', '<flakyError/>'))}{COUNTED_ONLY}</testsuites>")
-    assert (job.conclusion, job.failures[0].test, is_generic(job.failures[0].message)) == ("failure", "", True)
-    Path("a.xml").write_text(suite(case("t", FAILURE)))
-    Path("b.xml").write_text(COUNTED_ONLY)
-    [job] = read_jobs(["a.xml", "b.xml"], Problems(), defaults=JobDefaults(sha="abc"))
-    assert [is_generic(failure.message) for failure in job.failures] == [False, True]
+    assert (job.conclusion, job.account.failed_tests, job.account.picked_tests) == ("failure", 1, 0)
+    job = read(f'<testsuites failures="1" errors="1">{suite(case("t", FAILURE))}{COUNTED_ONLY}</testsuites>')
+    assert (job.account.failed_tests, job.account.picked_tests) == (2, 1)
+
+
+def test_counters_may_include_retries():
+    job = read(f'<testsuite failures="2">{case("t", "<flakyFailure/>" * 2)}</testsuite>')
+    assert (job.conclusion, job.account.failed_tests, job.account.passed_tests) == ("success", 0, 1)
 
 
 @pytest.mark.parametrize(("given", "conclusions"), [(None, []), ("failure", ["failure"])])
-def test_an_empty_report_is_a_job_only_if_it_is_said_to_have_failed(given, conclusions):
+def test_an_empty_report_shows_no_job_to_have_passed(given, conclusions):
     Path("a.xml").write_text('<testsuite tests="0" errors="0"/>')
-    jobs = read_jobs(["a.xml"], Problems(), defaults=JobDefaults(conclusion=given))
+    problems = Problems()
+    jobs = read_jobs(["a.xml"], problems, defaults=JobDefaults(conclusion=given))
     assert [job.conclusion for job in jobs] == conclusions
+    assert not problems.complete
+
+
+def test_a_test_that_ctest_could_not_start_failed():
+    assert read(suite(case("t", '<skipped message="Unable to find executable"/>'))).conclusion == "failure"
+
+
+def test_a_go_subtest_that_passed_on_rerun_takes_its_parent_along():
+    silent = '<failure message="Failed">=== RUN   TestA\n--- FAIL: TestA (0.01s)</failure>'
+    results = [("TestA/x", FAILURE), ("TestA", silent), ("TestA/x", ""), ("TestA", "")]
+    job = read(suite(GO, *(case(name, result, "example.com/pkg") for name, result in results)))
+    assert [(failure.test, failure.passed_on_retry) for failure in job.failures] == [("TestA/x", True)]
+
+
+def test_playwright_tests_are_named_with_their_project():
+    body = "  [firefox] › a.spec.ts:4:3 › cart › pays ──\n\n    TypeError: total is undefined"
+    failed = case("cart › pays", f'<failure message="a.spec.ts:4:3 pays">{body}</failure>', "a.spec.ts")
+    projects = {"firefox": failed, "webkit": case("cart › pays", owner="a.spec.ts")}
+    suites = "".join(f'<testsuite name="a.spec.ts" hostname="{host}">{of}</testsuite>' for host, of in projects.items())
+    [failure] = read(f'<testsuites id="">{suites}</testsuites>').failures
+    assert failure.text == "[firefox] › a.spec.ts › cart › pays - TypeError: total is undefined"
+    assert not failure.passed_on_retry
+
+
+def test_colour_codes_do_not_spoil_the_xml():
+    job = read(suite(case("t", "<failure>\x1b[31mKeyError:&#27;[0m total\x08</failure>")))
+    assert job.failures[0].message == "KeyError: total"
 
 
 def test_a_flake_does_not_hide_a_failure():
@@ -147,9 +186,12 @@ def test_the_cause_of_a_bare_exit_code_is_taken_from_the_output():
     assert "No module named 'yaml'" in failure.message
 
 
-def test_xml_may_declare_its_encoding():
-    xml = '<?xml version="1.0" encoding="UTF-16"?>' + suite(case("é", FAILURE))
-    assert read(xml.encode("utf-16")).failures[0].test == "a.Cart.é"
+@pytest.mark.parametrize(
+    ("declared", "saved"), [("UTF-16", "utf-16"), ("ISO-8859-1", "latin-1"), ("UTF-8", "utf-16"), ("UTF-16", "utf-8")]
+)
+def test_xml_may_declare_its_encoding(declared, saved):
+    xml = f'<?xml version="1.0" encoding="{declared}"?>' + suite(case("é", FAILURE))
+    assert read(xml.encode(saved)).failures[0].test == "a.Cart.é"
 
 
 def test_a_cut_off_report_keeps_its_failures():
@@ -164,7 +206,7 @@ def test_a_cut_off_report_keeps_its_failures():
     [
         (suite(case("a"), case("b"))[:-30], "cut off"),
         ("<testsuite>\n<a></b>", "not well-formed: mismatched tag: line 2"),
-        ("<project/>", "not a JUnit report: its root is <project>"),
+        ("<project/>", "report: its root is <project>"),
         ("<testsuite>" * 101, "limit of 100 levels"),
         ('<!DOCTYPE a [<!ENTITY e "x">]><testsuite name="&e;"/>', "declares entities"),
         ('<?xml version="1.0" encoding="klingon"?><testsuite/>', "encoding"),
@@ -173,7 +215,7 @@ def test_a_cut_off_report_keeps_its_failures():
     ids=range(7),
 )
 def test_reports_that_are_refused(xml, cause, monkeypatch):
-    monkeypatch.setattr(junit, "MAX_XML_MEGABYTES", 1)
+    monkeypatch.setattr(files, "MAX_REPORT_MEGABYTES", 1)
     with pytest.raises(InputError, match=cause):
         read(xml)
 

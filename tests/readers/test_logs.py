@@ -87,6 +87,49 @@ def test_a_log_failed_unless_it_shows_otherwise(log, conclusion):
     assert read("a.log", conclusion="Failed")[0].conclusion == "failure"
 
 
+@pytest.mark.parametrize(
+    ("lines", "conclusion"),
+    [
+        (("##[group]Run acme/lint@v1", "##[endgroup]", CAUSE, "##[group]Run echo done", "done"), "failure"),
+        (("##[group]Run make", "##[endgroup]", CAUSE, "Post job cleanup."), "failure"),
+        (("##[group]Run make || true", "##[endgroup]", CAUSE, "##[group]Run echo done", "done"), "success"),
+        (
+            (
+                "##[group]Run acme/lint@v1",
+                "##[endgroup]",
+                CAUSE,
+                *["retried", "and", "then", "all", "was", "well", "with", "the", "world"],
+            ),
+            "success",
+        ),
+        (("##[group]Run make", "##[endgroup]", "done", "Post job cleanup.", CAUSE), "success"),
+    ],
+    ids=range(5),
+)
+def test_a_github_step_may_fail_without_a_mark(lines, conclusion):
+    write({"a.log": github_log(*lines)})
+    [job] = read("a.log")
+    assert job.conclusion == conclusion
+    assert [failure.text for failure in job.failures] == [CAUSE] * job.failed
+
+
+@pytest.mark.parametrize(
+    ("log", "year"),
+    [
+        ("2001-01-01T00:00:00Z clock frozen\n", None),
+        ("2001-01-01T00:00:00Z clock frozen\n" + FAILED.replace("2026-04-23T04:09:30.1158343Z ", ""), None),
+        ("[Pipeline] sh\n+ make\nbuilding\n[2001-01-01T00:00:00.000Z] clock frozen\n", None),
+        ("Started by timer\n[Pipeline] sh\n" + "[2026-05-27T20:40:51.205Z] + make\n" * 2, 2026),
+        ("2026-10-11T18:44:05.973571Z 00O Running\n", 2026),
+    ],
+    ids=range(5),
+)
+def test_only_the_cis_own_stamps_give_the_time(log, year):
+    write({"a.log": log})
+    [job] = read("a.log")
+    assert (job.time and job.time.year) == year
+
+
 ENVIRONMENTS = {
     "GitHub": "GITHUB_ACTIONS=true GITHUB_JOB=unit GITHUB_SHA=abc GITHUB_HEAD_REF=fix GITHUB_REF=refs/pull/7/merge",
     "GitLab": "GITLAB_CI=true CI_JOB_NAME=unit CI_COMMIT_SHA=abc CI_COMMIT_REF_NAME=fix CI_MERGE_REQUEST_IID=7",
@@ -193,10 +236,9 @@ def test_a_folder_gives_its_records_and_not_their_logs_or_side_files():
             "history/logs/1.log": FAILED,
             "history/README.md": "# Notes",
             "history/LICENSE.txt": "MIT",
-            "history/split.json": '{"train": 170}',
-            "history/expected.jsonl": '{"log": "logs/1.log", "lines": [[1, 2]]}\n',
-            "history/costs.csv": "month,dollars\n3,100\n",
-            "history/.cache/a.log": FAILED,
+            "history/coverage.xml": "<coverage/>",
+            "history/shot.png": b"\x89PNG",
+            "history/.git/a.log": FAILED,
         }
     )
     problems = Problems()
@@ -204,18 +246,62 @@ def test_a_folder_gives_its_records_and_not_their_logs_or_side_files():
     assert problems.messages == []
 
 
-def test_a_folder_says_what_it_skipped_and_what_it_lost():
-    write({"0_unit.txt": FAILED, "unit/1_Run.txt": FAILED, "pom.xml": "<project/>", "requirements.txt": "numpy\n"})
+PASSING_REPORT = '<testsuite><testcase name="a"/></testsuite>'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("results.tap", "not ok 1 - sums", "no test report"),
+        ("build.txt", "FAILED a.py::test_a", "no test report"),
+        ("build.log", "", "is empty"),
+        ("jobs.json", '{"message": "API rate limit exceeded"}', "API rate limit"),
+        ("results.csv", "test,result\na,failed\n", "columns id and name"),
+        ("output.xml", "<robot/>", "its root is <robot>"),
+        ("report.html", "<html>", "web page"),
+        ("core", b"\x7fELF\0\0\1", "is binary"),
+    ],
+)
+def test_a_file_in_a_folder_that_is_not_understood_is_a_loss(name, content, cause):
+    write({"ok.xml": PASSING_REPORT, name: content})
     problems = Problems()
-    assert [job.name for job in read_jobs(["."], problems)] == ["0_unit"]
-    assert problems.messages == [
-        "Took no job from 2 files, such as requirements.txt; give a file by name to have it read."
-    ]
-    assert problems.complete
-    Path("gone.jsonl").symlink_to("nowhere")
-    assert len(list(read_jobs(["."], problems))) == 1
-    assert "gone.jsonl: No such file or directory" in problems.messages
+    assert [job.name for job in read_jobs(["."], problems)] == ["ok"]
+    [message] = problems.messages
+    assert message.startswith(f"{name}: ")
+    assert cause in message
     assert not problems.complete
+
+
+@pytest.mark.parametrize("name", ["license-check.xml", "authors/a.xml", ".tox/a.xml", ".a.xml", "coverage.xml", "a.md"])
+def test_no_report_is_skipped_for_its_name(name):
+    write({name: '<testsuite><testcase name="a"><failure/></testcase></testsuite>'})
+    assert read(".")[0].failed
+
+
+def test_what_repeats_another_file_is_skipped():
+    write(
+        {"0_unit.txt": FAILED, "unit/1_Run.txt": FAILED, "TEST-a.Cart.xml": PASSING_REPORT, "binary/output.bin": "\0"}
+    )
+    write({"a.Cart.txt": "Tests run: 1", "a.Cart-output.txt": ""})
+    problems = Problems()
+    assert [job.name for job in read_jobs(["."], problems)] == ["0_unit", "TEST-a.Cart"]
+    assert problems.complete
+
+
+def test_links_are_followed_once():
+    write({"elsewhere/a.xml": PASSING_REPORT, "reports/README": "Reports."})
+    for name, target in {"linked": "../elsewhere", "loop": ".", "gone.jsonl": "nowhere"}.items():
+        Path("reports", name).symlink_to(target)
+    problems = Problems()
+    assert len(list(read_jobs(["reports"], problems))) == 1
+    assert problems.messages == ["reports/gone.jsonl: No such file or directory"]
+
+
+def test_a_log_that_no_record_points_to_is_a_loss():
+    write({"jobs.jsonl": '{"id": 1, "name": "unit", "log_path": "1.log"}', "1.log": FAILED, "2.log": FAILED})
+    problems = Problems()
+    assert len(list(read_jobs(["."], problems))) == 1
+    assert "2.log: no record points to this log" in problems.messages[0]
 
 
 def test_a_folder_without_jobs_is_an_error():
@@ -234,4 +320,4 @@ def test_the_format_can_be_given():
 def test_real_histories(shared_data, name, count):
     problems = Problems()
     assert len(list(read_jobs([shared_data / "history" / name], problems))) == count
-    assert problems.messages == []
+    assert all("holds no jobs" in message for message in problems.messages)

@@ -131,6 +131,7 @@ SAMPLES = {
     "json": b'{"id": 1, "name": "a", "time": "2026-03-14 10:00"}\n[{"id": 2, "name": "b"}]\n',
     "csv": b'id,name,conclusion,time\n1,"a, b",failure,14.03.2026\n',
     "junit": b'<testsuites><testsuite><testcase name="a"><failure>E</failure></testcase></testsuite></testsuites>',
+    "report": b'<TestRun><Results><A testId="1" outcome="Failed"/></Results><ResultSummary outcome="Error"/></TestRun>',
     "log": gzip.compress(b"2026-04-23T04:09:30.1158343Z KeyError: 'a'\n", mtime=0),
     "gh-log": b"unit\tRun\t2026-04-23T04:09:30.1158343Z ##[error]KeyError: 'a'\n",
     "run-zip": run_zip(),

@@ -104,6 +104,8 @@ def test_spellings_of_a_time(spelling):
         ({"time": "02/03/2026"}, "day or the month first"),
         ({"time": "March 2026"}, "lacks the year, month or day"),
         ({"conclusion": "red"}, "conclusion 'red' is not one of success"),
+        ({"conclusion": None, "failure_lines": None, "status": "on fire"}, "status 'on fire' is not one of"),
+        ({"allowed_to_fail": "perhaps"}, "neither true nor false"),
         ({"label": "maybe"}, "label 'maybe' is not one of"),
         ({"pr_number": -1}, "pr_number -1"),
         ({"failure_lines": [{}]}, "list of texts"),
@@ -135,6 +137,7 @@ def test_a_bad_record_is_reported_and_the_rest_are_kept(fields, cause):
         ("a.csv", TABLE + "2.87892E+10,x,failure,,,\n", "a.csv:4: id '2.87892E+10' was rounded by a spreadsheet"),
         ("a.csv", TABLE + "3,x,failure,,,a,b\n", "a.csv:4: 7 cells under 6 columns"),
         ("a.csv", TABLE + "3,x", "a.csv:4: the last row is cut off"),
+        ("a.csv", TABLE + "3,x,,,,", "a.csv:4: the last row is cut off"),
         ("a.csv", TABLE + '3,"x,failure\n', "a.csv:4: not valid CSV"),
         ("a.csv", TABLE.encode() + b"3,caf\xe9,failure,,,\n", "a.csv:4: not UTF-8"),
         ("a.jsonl.gz", gzip.compress(LINES.encode())[:-6], "the gzip data is cut off"),
@@ -197,6 +200,24 @@ def test_a_table_that_cannot_show_a_failure_never_passes_a_gate():
     assert not problems.complete
 
 
+@pytest.mark.parametrize(
+    ("fields", "conclusion", "understood"),
+    [
+        ({"status": "in_progress"}, "", True),
+        ({"conclusion": None}, "", True),
+        ({"conclusion": None, "state": "failed"}, "failure", True),
+        ({"status": "completed", "result": "passed"}, "success", True),
+        ({"status": "ok", "result": "failed"}, "failure", True),
+        ({"status": "red", "failure_line": "boom"}, "", True),
+        ({"exit_code": 1}, "", False),
+    ],
+)
+def test_a_record_must_say_how_its_job_went(fields, conclusion, understood):
+    [job], problems = read("a.json", json.dumps({"id": 1, "name": "a"} | fields))
+    assert (job.conclusion, problems.complete) == (conclusion, understood)
+    assert read("a.json", json.dumps(job_to_record(job)))[1].complete
+
+
 def test_limits(monkeypatch):
     monkeypatch.setattr(json_scanner, "MAX_OBJECT_MEGABYTES", 1)
     monkeypatch.setattr(opening, "MAX_UNPACKED_MEGABYTES", 3)
@@ -257,7 +278,7 @@ def test_reading_records_imports_no_other_reader():
     script = (
         "import sys; from failsig.readers import read_jobs; from failsig.support.problems import Problems;"
         "list(read_jobs(['a.jsonl'], Problems()));"
-        "print({'failsig.readers.formats.junit', 'failsig.readers.formats.github_logs',"
+        "print({'failsig.readers.formats.reports.junit', 'failsig.readers.formats.github_logs',"
         " 'dateutil', 'defusedxml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

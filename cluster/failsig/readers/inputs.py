@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from failsig.errors import InputError
 from failsig.readers.defaults import JobDefaults, given_fields
-from failsig.readers.files.folders import RECORD_SUFFIXES, files_in
+from failsig.readers.files.folders import LOG_SUFFIXES, RECORD_SUFFIXES, REPORT_SUFFIXES, files_in, is_side_file
 from failsig.readers.files.sources import Source, open_source, printable, suffix_of
 from failsig.readers.formats.detection import detect_format
 from failsig.readers.formats.gitlab import with_attempts
@@ -22,15 +22,15 @@ from failsig.readers.reading import NoJobs, Reading
 from failsig.records import Job
 from failsig.settings import Patterns
 from failsig.support.opening import STANDARD_INPUT
-from failsig.support.plurals import counted
 from failsig.support.problems import Problems
 
-# By name, so that reading JSON imports neither the XML parser nor the log picker.
+# By name, so that reading JSON does not import the XML parser.
 _READERS = {
     "json": ("json_files", "read_json"),
     "csv": ("tables", "read_table"),
-    "junit": ("junit", "read_junit"),
-    "log": ("plain_logs", "read_log"),
+    "report": ("reports.files", "read_report"),
+    "junit": ("reports.files", "read_report"),
+    "log": ("plain_logs", "read_plain_log"),
     "gh-log": ("github_logs", "read_gh_log"),
     "run-zip": ("github_logs", "read_run_zip"),
     "jenkins-check": ("jenkins_jobs", "read_check"),
@@ -64,7 +64,7 @@ def read_jobs(
     given = given_fields(defaults)
     defaults = replace(defaults, conclusion=given.get("conclusion"))
     reading = Reading(problems, defaults, patterns)
-    jobs = _read_files(_files(inputs, reading, input_format), reading, input_format)
+    jobs = _read_files(_files(inputs, reading), reading, input_format)
     if changed := given.get("changed_files"):
         jobs = (job if job.changed_files else replace(job, changed_files=changed) for job in jobs)
     first = next(jobs, None)
@@ -76,14 +76,14 @@ def read_jobs(
         yield from jobs
 
 
-def _files(inputs: Sequence[str | Path], reading: Reading, input_format: str | None) -> list[_File]:
+def _files(inputs: Sequence[str | Path], reading: Reading) -> list[_File]:
     files = []
     for name in inputs:
         # Unlike Path's methods, these two raise nothing for a name that is too long or may not be looked at.
         if name != STANDARD_INPUT and not os.path.exists(name):  # noqa: PTH110
             raise InputError(f"{printable(name)}: no such file or folder")
         if name != STANDARD_INPUT and os.path.isdir(name):  # noqa: PTH112
-            found = files_in(Path(name), reading.lost, any_suffix=input_format == "log")
+            found = files_in(Path(name), reading.lost)
             files += [_File(path, named=False) for path in found]
         else:
             files.append(_File(name, named=True))
@@ -98,44 +98,43 @@ def _turn(file: _File) -> int:
     if suffix_of(path) in RECORD_SUFFIXES and path.is_file():
         with suppress(InputError):
             return 0 if _RUN_KEY.search(open_source(path, lambda _: None).head) else 1
-    return 2 if suffix_of(path) == ".xml" else 1
+    return 2 if suffix_of(path) in REPORT_SUFFIXES else 1
 
 
 def _read_files(files: Sequence[_File], reading: Reading, input_format: str | None) -> Iterator[Job]:
     log_folders: set[Path] = set()
-    skipped = []
     any_found = not all(file.named for file in files)
     for location, named in files:
         path = Path(location)
-        holds_records = suffix_of(path) in RECORD_SUFFIXES
-        if reading.used and (not named or suffix_of(path) == ".xml") and path.resolve() in reading.used:
-            continue
-        if log_folders and not named and suffix_of(path) in (".log", ".out") and path.resolve().parent in log_folders:
-            skipped.append(path)
+        if reading.used and (not named or suffix_of(path) in REPORT_SUFFIXES) and path.resolve() in reading.used:
             continue
         try:
+            if log_folders and not named and suffix_of(path) in LOG_SUFFIXES and path.resolve().parent in log_folders:
+                raise NoJobs("no record points to this log, as they do to those beside it")
             source = open_source(location, reading.lost, named=named)
             if not source.head.strip():
-                raise (InputError if input_format == "junit" or source.suffix == ".xml" else NoJobs)("is empty")
+                raise NoJobs("is empty")
             for job in _reader(input_format or detect_format(source))(source, reading):
                 if any_found and job.log_path:
                     reading.used.add(log := Path(os.path.realpath(job.log_path)))
                     log_folders.add(log.parent)
                 yield job
-        except InputError as error:
-            if named or not isinstance(error, NoJobs):
+        except NoJobs as error:
+            if named:
                 reading.lost(f"{printable(location)}: {error}")
-            elif not holds_records and suffix_of(path) not in (".md", ""):
-                skipped.append(path)
+            elif not is_side_file(path):
+                # It may be all that shows a failure.
+                reading.lost(f"{printable(location)}: {error}; remove it from the folder, or name the files to read")
+        except InputError as error:
+            reading.lost(f"{printable(location)}: {error}")
     yield from with_attempts(reading.gitlab_jobs)
-    yield from jobs_from_outcomes(reading.logs, reading.reports, reading.defaults)
+    yield from jobs_from_outcomes(reading.logs, reading.reports, reading.defaults, reading.patterns)
     for message in reading.pages.missing():
         reading.lost(message)
-    if skipped:
-        reading.problems.note(
-            f"Took no job from {counted(len(skipped), 'file')}, such as {printable(skipped[0])}; "
-            "give a file by name to have it read."
-        )
+    if reading.reports and all(report.empty and not report.fault for report in reading.reports):
+        reading.well_formed = True
+        # Not held back: an empty report is no error, although it shows no job to have passed.
+        reading.problems.lost(f"The report {reading.reports[0].name} lists no test, so nothing shows that any ran.")
 
 
 def _reader(input_format: str) -> Callable[[Source, Reading], Iterable[Job]]:

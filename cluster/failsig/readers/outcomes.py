@@ -11,11 +11,10 @@ from pathlib import Path
 
 from failsig.readers.defaults import JobDefaults, given_fields
 from failsig.readers.environment import current_job
+from failsig.readers.formats.reports.report import Report, joined
 from failsig.readers.job_names import says_unstable
-from failsig.records import Failure, Job
-
-UNLISTED_TESTS = Failure("Tests failed", "Tests failed")
-"""Generic. Beside other failures, it stands for those that a report counts and does not list."""
+from failsig.records import FAILED_CONCLUSIONS, Account, Failure, Job
+from failsig.settings import Patterns
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,22 @@ class Outcome:
     conclusion: str
     time: datetime | None = None
     failures: tuple[Failure, ...] = ()
+    account: Account | None = None
     log_path: Path | None = None
 
+    def as_passed(self) -> Outcome:
+        """A test that passed on retry is all that counts in a job that passed."""
+        return replace(self, failures=tuple(failure for failure in self.failures if failure.passed_on_retry))
 
-def jobs_from_outcomes(logs: Sequence[Outcome], reports: Sequence[Outcome], defaults: JobDefaults) -> Iterator[Job]:
+
+def jobs_from_outcomes(
+    logs: Sequence[Outcome], reports: Sequence[Report], defaults: JobDefaults, patterns: Patterns
+) -> Iterator[Job]:
+    # Such a report says nothing of how its job went.
+    said_to_fail = defaults.conclusion in FAILED_CONCLUSIONS
+    reports = [
+        report for report in reports if report.went_wrong or not (report.fault or (report.empty and not said_to_fail))
+    ]
     if not logs and not reports:
         return
     current = current_job()
@@ -37,7 +48,8 @@ def jobs_from_outcomes(logs: Sequence[Outcome], reports: Sequence[Outcome], defa
         current = replace(current, id="")
     template = replace(current, **given_fields(defaults))
     one_build = bool(template.id != "" or template.head_sha)
-    outcomes = [*logs, *([_joined(reports)] if one_build and reports else reports)]
+    reports = [_joined(reports)] if one_build and len(reports) > 1 else reports
+    outcomes = [*logs, *(_outcome_of(report, patterns) for report in reports)]
     for outcome in outcomes:
         own_name = name_from_file(outcome.name)
         job = replace(template, name=template.name or own_name)
@@ -60,6 +72,7 @@ def job_with_outcome(job: Job, outcome: Outcome) -> Job:
         conclusion=job.conclusion or outcome.conclusion,
         time=outcome.time or job.time,
         failures=outcome.failures,
+        account=outcome.account,
         log_path=outcome.log_path,
     )
 
@@ -74,18 +87,11 @@ def digest_of(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()
 
 
-def _joined(reports: Sequence[Outcome]) -> Outcome:
-    """Maven and Gradle write a report for each class."""
-    if len(reports) == 1:
-        return reports[0]
+def _joined(reports: Sequence[Report]) -> Report:
     reports = sorted(reports, key=lambda report: (report.name, report.digest))
-    failures = [failure for report in reports for failure in report.failures]
-    if failures and any(report.conclusion == "failure" and not report.failures for report in reports):
-        failures.append(UNLISTED_TESTS)
-    return Outcome(
-        "tests",
-        digest_of(*(report.digest for report in reports)),
-        "failure" if any(report.conclusion == "failure" for report in reports) else "success",
-        min((report.time for report in reports if report.time), default=None),
-        tuple(sorted(dict.fromkeys(failures), key=lambda failure: failure.passed_on_retry)),
-    )
+    return replace(joined(reports), name="tests", digest=digest_of(*(report.digest for report in reports)))
+
+
+def _outcome_of(report: Report, patterns: Patterns) -> Outcome:
+    conclusion = "failure" if report.went_wrong else "success"
+    return Outcome(report.name, report.digest, conclusion, report.time, *report.picked(patterns))

@@ -10,6 +10,7 @@ from typing import Any
 from failsig.errors import InputError
 from failsig.readers.defaults import JobDefaults
 from failsig.readers.formats.github import JobPages
+from failsig.readers.formats.reports.report import Report
 from failsig.readers.outcomes import Outcome
 from failsig.records import Job
 from failsig.settings import Patterns
@@ -17,7 +18,7 @@ from failsig.support.problems import MAX_MESSAGES, Problems
 
 
 class NoJobs(InputError):
-    """The file is about something else. That is a mistake if the user named it, and none if it lies in a folder."""
+    """The file is in no format that failsig reads."""
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Reading:
 
     # These become jobs at the end, since their names, ids or attempts depend on what else is read.
     logs: list[Outcome] = field(default_factory=list)
-    reports: list[Outcome] = field(default_factory=list)
+    reports: list[Report] = field(default_factory=list)
     gitlab_jobs: list[Job] = field(default_factory=list)
 
     held: list[str] | None = field(default_factory=list)

@@ -86,9 +86,11 @@ def _naming_zip_faults() -> Iterator[None]:
         raise DamagedArchive(f"the zip file is cut off or damaged: {error}") from None
 
 
-def decoded(chunks: Iterable[bytes], errors: str = "replace") -> Iterator[str]:
-    """UTF-8, or the UTF-16 that a byte-order mark announces."""
-    return cast("Iterator[str]", webencodings.iter_decode(chunks, webencodings.UTF8, errors)[0])
+def decoded(chunks: Iterable[bytes], errors: str = "replace", encoding: str = "utf-8") -> Iterator[str]:
+    """A byte-order mark wins over `encoding`, so that the UTF-16 which PowerShell writes is read too."""
+    if not webencodings.lookup(encoding):
+        raise InputError(f"the encoding {encoding!r} is not known; save the file as UTF-8")
+    return cast("Iterator[str]", webencodings.iter_decode(chunks, encoding, errors)[0])
 
 
 def peek(chunks: Iterable[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,9 +58,13 @@ def open_source(file: str | Path, lost: Callable[[str], None], *, named: bool = 
         except DamagedArchive as error:
             lost(f"{printable(file)}: {error}")
 
-    head, chunks = peek(content(), _HEAD_BYTES)
-    path = Path(file) if file != STANDARD_INPUT and Path(file).is_file() else None
-    return Source(printable(file), path, named, "".join(decoded([head])), chunks)
+    path = Path(file) if file != STANDARD_INPUT and os.path.isfile(file) else None  # noqa: PTH113
+    return source_of(printable(file), content(), path, named=named)
+
+
+def source_of(name: str, chunks: Iterable[bytes], path: Path | None = None, *, named: bool = True) -> Source:
+    head, chunks = peek(chunks, _HEAD_BYTES)
+    return Source(name, path, named, "".join(decoded([head])), chunks)
 
 
 def text_of_records(source: Source) -> Iterator[str]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import io
 import re
 
-from failsig.errors import InputError
-from failsig.readers.files.folders import LOG_SUFFIXES, RECORD_SUFFIXES
+from failsig.readers.files.folders import LOG_SUFFIXES, RECORD_SUFFIXES, REPORT_SUFFIXES
 from failsig.readers.files.sources import Source
 from failsig.readers.formats.jenkins_text import is_check
 from failsig.readers.formats.native import attribute_for
@@ -14,7 +13,13 @@ from failsig.readers.formats.tables import find_header
 from failsig.readers.reading import NoJobs
 
 _WEB_PAGE = re.compile(r"<!doctype html|<html", re.IGNORECASE)
-_XML = re.compile(r"<\?xml|<!--|<!DOCTYPE|<testsuite")
+_XML = re.compile(r"<\?xml|<!--|<!DOCTYPE")
+_XML_REPORT = re.compile(
+    r"(?:\s|<[?!][^>]*>)*+<(?:\w+:)?(?:testsuites?|TestRun|test-run|assembl(?:y|ies)|failsafe-summary)[\s/>]"
+)
+_XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+# Early versions of CTRF have only the key "results".
+_CTRF = re.compile(r'\s*\{\s*(?:"results"\s*:\s*\{\s*"(?:tool|summary|tests)"|(?s:.*)"reportFormat"\s*:\s*"CTRF")')
 _JSON = re.compile(r'(?:\[\s*){0,2}\{\s*(?:["}]|\Z)|\[\s*\]\s*(?:\[|\Z)')
 _JOB_KEY = re.compile(
     r'"(?:(?:workflowId|jobName|failure_lines?|head_sha|conclusion)"\s*:|(?:FAILED|FLAKY|BROKEN_TRUNK|UNSTABLE)"\s*:\s*\[)'
@@ -32,12 +37,12 @@ def detect_format(source: Source) -> str:
     if text.startswith(("PK\x03\x04", "PK\x05\x06")) or suffix == ".zip":
         return "run-zip"
     if _WEB_PAGE.match(text):
-        raise _unusable(source, "is a web page, perhaps a login or error page that was saved in place of the data")
-    if suffix == ".xml" or _XML.match(text):
-        return "junit"
+        raise NoJobs("is a web page, perhaps a login or error page that was saved in place of the data")
+    if is_report(text) or _XML.match(text) or suffix in REPORT_SUFFIXES:
+        return "report"
     # Nearly half of packed data is no text. A log may hold NUL bytes, which no other format does.
     if text.count("\ufffd") > len(text) / 4 or (suffix not in LOG_SUFFIXES and "\0" in text.rstrip("\0")[:512]):
-        raise _unusable(source, "is binary; failsig reads text in UTF-8 or UTF-16, gzip and zip")
+        raise NoJobs("is binary; failsig reads text in UTF-8 or UTF-16, gzip and zip")
     if suffix in LOG_SUFFIXES:
         return _text_format(text)
     if _JSON.match(text) or _is_json_without_its_start(text):
@@ -48,12 +53,12 @@ def detect_format(source: Source) -> str:
         return "json"
     found = _text_format(text)
     if found == "log" and not source.named and (suffix == ".md" or not _CI_LOG.search(text)):
-        raise NoJobs("does not look like a CI log")
+        raise NoJobs("is no test report, and does not look like a CI's log")
     return found
 
 
-def _unusable(source: Source, cause: str) -> InputError:
-    return InputError(cause) if source.suffix in (*RECORD_SUFFIXES, *LOG_SUFFIXES, ".xml") else NoJobs(cause)
+def is_report(head: str) -> bool:
+    return bool(_CTRF.match(head) or _XML_REPORT.match(_XML_COMMENT.sub("", head)))
 
 
 def _text_format(text: str) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import groupby, islice
 
 from failsig.errors import InputError
@@ -82,5 +81,5 @@ def _job_in(name: str, text: Iterable[str], reading: Reading) -> Iterator[Job]:
     log = WatchedLog(text)
     outcome = log.outcome(name, reading.patterns)
     if _QUEUE_LOG not in log.start[:100] or len(log.start) >= 2000 or "##[error]" in log.start:
-        outcome = replace(outcome, failures=()) if outcome.conclusion == "success" else outcome
+        outcome = outcome.as_passed() if outcome.conclusion == "success" else outcome
         yield job_with_outcome(in_given_build(Job("", name, job_name=name), reading.defaults), outcome)

@@ -10,15 +10,15 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from failsig.errors import InputError
-from failsig.logs import failure_from_line, is_generic, pick_from_text
+from failsig.logs import Picked, failure_from_line, is_generic, read_log_text
 from failsig.readers.defaults import in_given_build
 from failsig.readers.files.sources import Source, open_source, printable
 from failsig.readers.formats.jenkins_text import Check, PipelineStep, parse_check
-from failsig.readers.formats.junit import read_report
-from failsig.readers.formats.times import as_time, first_time_in
+from failsig.readers.formats.reports.files import report_or_loss
+from failsig.readers.formats.times import as_time, start_of_jenkins_step
 from failsig.readers.outcomes import Outcome, digest_of, job_with_outcome
 from failsig.readers.reading import NoJobs, Reading
-from failsig.records import Failure, Job
+from failsig.records import Account, Failure, Job
 from failsig.support.opening import at_most, decoded
 
 MAX_CHECK_MEGABYTES = 5
@@ -65,8 +65,8 @@ def jobs_in_check(text: str, name: str, folder: Path, reading: Reading, whole: J
         # The stage's own name is all that every form of the check has, whether the stage passed or failed.
         title = " / ".join(path if leaves[path[-1:]] > 1 else path[-1:]) or "Pipeline"
         job = replace(build, name=title, job_name=title, html_url=urls.get(path) or build.html_url)
-        failures = _failures(steps, folder, reading)
-        jobs.append(job_with_outcome(job, Outcome(title, digest, "failure" if steps else "success", None, failures)))
+        picked = _failures(steps, folder, reading) if steps else ((), None)
+        jobs.append(job_with_outcome(job, Outcome(title, digest, "failure" if steps else "success", None, *picked)))
     return jobs
 
 
@@ -103,7 +103,7 @@ def _first_line(text: str) -> str:
 
 
 def _time(check: Check) -> datetime | None:
-    logged = [time for step in check.steps if (time := first_time_in(step.log))]
+    logged = [time for step in check.steps if (time := start_of_jenkins_step(step.log))]
     date = _DATE.search(check.preamble)
     try:
         return min(logged) if logged else as_time(date[1]) if date else None
@@ -111,18 +111,32 @@ def _time(check: Check) -> datetime | None:
         return None
 
 
-def _failures(steps: Sequence[PipelineStep], folder: Path, reading: Reading) -> tuple[Failure, ...]:
+def _failures(steps: Sequence[PipelineStep], folder: Path, reading: Reading) -> Picked:
     found: dict[str, Failure] = {}
+    accounts = []
     tests_are_listed = False
     for step in steps:
         if found and _is_consequence(step, tests_are_listed):
             continue
         names_reports = _names_reports(step)
-        failures = list(_from_reports(step, folder, reading)) if names_reports else _from_step(step, reading)
-        tests_are_listed |= names_reports or any(failure.test for failure in failures)
-        for failure in failures:
-            found.setdefault(failure.text, failure)
-    return tuple(found.values())
+        for failures, account in _from_reports(step, folder, reading) if names_reports else [_from_step(step, reading)]:
+            tests_are_listed |= names_reports or any(failure.test for failure in failures)
+            for failure in failures:
+                found.setdefault(failure.text, failure)
+            accounts.append(account)
+    return Picked(tuple(found.values()), _added_up(accounts))
+
+
+def _added_up(accounts: Sequence[Account]) -> Account:
+    """Each step and report is about tests of its own."""
+    tallied = [account for account in accounts if account.failed_tests is not None]
+    return Account(
+        failed_tests=sum(max(a.failed_tests or 0, a.picked_tests) for a in tallied) if tallied else None,
+        picked_tests=sum(account.picked_tests for account in tallied),
+        unfinished=next((account.unfinished for account in accounts if account.unfinished), ""),
+        tests_ran=any(account.tests_ran for account in accounts),
+        left_over=tuple(clause for account in accounts for clause in account.left_over),
+    )
 
 
 def _is_consequence(step: PipelineStep, tests_are_listed: bool) -> bool:
@@ -137,15 +151,16 @@ def _is_consequence(step: PipelineStep, tests_are_listed: bool) -> bool:
     return repeats_the_stage or (step.function == "error" and is_generic(message))
 
 
-def _from_step(step: PipelineStep, reading: Reading) -> list[Failure]:
+def _from_step(step: PipelineStep, reading: Reading) -> Picked:
     message = _first_line(step.message)
     own = failure_from_line(message, reading.patterns) if message else None
+    failures, account = read_log_text(step.log, reading.patterns)
     # A line number in a step's excerpt leads nowhere.
-    picked = [replace(found, line_number=None) for found in pick_from_text(step.log, reading.patterns)]
+    picked = [replace(found, line_number=None) for found in failures]
     if own and not is_generic(message):
-        return [own, *(failure for failure in picked if failure.test)]
-    causes = [failure for failure in picked if not is_generic(failure.message or failure.text)]
-    return causes or ([own] if own else [])
+        return Picked((own, *(failure for failure in picked if failure.test)), account)
+    causes = tuple(failure for failure in picked if not is_generic(failure.message or failure.text))
+    return Picked(causes or ((own,) if own else ()), account)
 
 
 def _names_reports(step: PipelineStep) -> bool:
@@ -157,7 +172,7 @@ def _names_reports(step: PipelineStep) -> bool:
     )
 
 
-def _from_reports(step: PipelineStep, folder: Path, reading: Reading) -> Iterator[Failure]:
+def _from_reports(step: PipelineStep, folder: Path, reading: Reading) -> Iterator[Picked]:
     for line in step.message.splitlines():
         named = _REPORT.findall(line)[0]
         report = _find_report(named, folder, reading)
@@ -166,11 +181,11 @@ def _from_reports(step: PipelineStep, folder: Path, reading: Reading) -> Iterato
                 f"The Jenkins check counts failures in {printable(named)} but does not list them; "
                 "pass that file beside the check."
             )
-        failures = _failures_in(report, reading) if report else ()
-        yield from failures
+        failures, account = (report and _failures_in(report, reading)) or Picked((), Account())
         if all(failure.passed_on_retry for failure in failures) and (own := failure_from_line(line, reading.patterns)):
             # A report's name is no cause: the next failure in it may be any other test.
-            yield replace(own, message="Tests failed")
+            failures = (*failures, replace(own, message="Tests failed"))
+        yield Picked(failures, account)
 
 
 def _find_report(named: str, folder: Path, reading: Reading) -> Path | None:
@@ -184,11 +199,10 @@ def _find_report(named: str, folder: Path, reading: Reading) -> Path | None:
         return None
 
 
-def _failures_in(report: Path, reading: Reading) -> tuple[Failure, ...]:
-    reading.used.add(report.resolve())
+def _failures_in(file: Path, reading: Reading) -> Picked | None:
+    reading.used.add(file.resolve())
     try:
-        outcome = read_report(open_source(report, reading.lost), reading)
+        return report_or_loss(open_source(file, reading.lost), reading).picked(reading.patterns)
     except InputError as error:
-        reading.lost(f"{printable(report)}: {error}")
-        return ()
-    return outcome.failures if outcome else ()
+        reading.lost(f"{printable(file)}: {error}")
+        return None

@@ -31,6 +31,6 @@ def read_json(source: Source, reading: Reading) -> Iterator[Job]:
     if cuts := [end for end, cut in (("start", scanner.cut_at_start), ("end", scanner.cut_at_end)) if cut]:
         reading.lost(f"{source.name}: cut off at its {' and '.join(cuts)}; kept {counted(unpacker.kept, 'whole job')}")
     if unpacker.strays and not unpacker.about_jobs and not source.named:
-        raise NoJobs
+        raise NoJobs(f"holds no jobs (line {unpacker.strays[0].removeprefix(f'{source.name}:')})")
     for message in unpacker.strays:
         reading.lost(message)

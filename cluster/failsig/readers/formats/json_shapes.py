@@ -14,7 +14,7 @@ from failsig.readers.files.sources import Source
 from failsig.readers.formats import drci
 from failsig.readers.formats.github import job_from_gh, job_from_github, run_essentials
 from failsig.readers.formats.gitlab import job_from_gitlab
-from failsig.readers.formats.native import attribute_for, job_from_record
+from failsig.readers.formats.native import attribute_for, job_from_record, says_how_it_went
 from failsig.readers.reading import Reading
 from failsig.readers.values import bare_key, nested, objects_in
 from failsig.records import Job
@@ -74,7 +74,7 @@ class Unpacker:
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self.kept = 0
-        self.about_jobs = False
+        self.about_jobs = self._said_outcome_unknown = False
         self.strays: list[str] = []
         """Messages about values that are nothing like a job. They count unless the whole file is a side file."""
         self._name, self._folder, self._reading = source.name, source.folder, reading
@@ -93,7 +93,7 @@ class Unpacker:
                 self.fault(str(error), line)
                 return ()
             self.kept += 1
-            return (job,)
+            return (job,) if job.conclusion else self._doubted(job, value)
         jobs = list(self._unpack(value, f"{self._name}:{line}", 0))
         self.kept += len(jobs)
         return [replace(job, repo=self._repo) if self._repo and not job.repo else job for job in jobs]
@@ -180,7 +180,13 @@ class Unpacker:
                 return [job_from_gh(value, {})]
             case Shape.FAILSIG_JOB:
                 return [drci.job_from_verdict(value)]
-        return [job_from_record(value, self._folder)]
+        return self._doubted(job_from_record(value, self._folder), value)
+
+    def _doubted(self, job: Job, record: dict[str, Any]) -> list[Job]:
+        if not (job.conclusion or job.failed or self._said_outcome_unknown or says_how_it_went(record)):
+            self._said_outcome_unknown = True
+            self._reading.lost(f"{self._name}: nothing tells whether job {job.id} failed; give it a conclusion")
+        return [job]
 
     def _from_check_run(self, check_run: dict[str, Any]) -> list[Job]:
         from failsig.readers.formats.jenkins_jobs import jobs_in_check

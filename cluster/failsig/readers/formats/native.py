@@ -15,7 +15,7 @@ import orjson
 from failsig.errors import InputError
 from failsig.readers import values
 from failsig.readers.formats.times import as_time
-from failsig.records import Account, Failure, Job
+from failsig.records import FAILED_CONCLUSIONS, Account, Failure, Job
 
 
 class _Field(NamedTuple):
@@ -154,6 +154,8 @@ def job_from_record(record: Mapping[str, Any], folder: Path | None = None, *, re
         found["repo"] = (values.repo_in_url(found["html_url"]) if "html_url" in found else "") or repo
     if "log_path" in found:
         found["log_path"] = folder and (folder / found["log_path"]).absolute()
+    if "conclusion" not in found:
+        found["conclusion"] = _conclusion_by_another_name(record, Job(**found).failed)
     return Job(record=record, **found)
 
 
@@ -164,22 +166,31 @@ def _plan(keys: Iterable[object]) -> tuple[tuple[str, str, Callable[[Any], Any]]
         (key, *ranked) for key in keys if isinstance(key, str) and (ranked := _RANKED_FIELDS.get(values.bare_key(key)))
     ]
     known.sort(key=lambda entry: (-entry[1], entry[0] in entry[2].keys))
-    plan = [(key, field.attribute, field.convert) for key, _, field in known]
-    if all(field.attribute != "conclusion" for _, _, field in known):
-        # Ignored as an unknown field, `"status": "failed"` would make a failed job look harmless.
-        plan += [(str(key), "conclusion", _conclusion_if_any) for key in keys if stands_in_for_conclusion(key)]
-    return tuple(plan)
+    return tuple((key, field.attribute, field.convert) for key, _, field in known)
 
 
 def stands_in_for_conclusion(key: object) -> bool:
-    return isinstance(key, str) and values.bare_key(key) in ("status", "result", "outcome")
+    return isinstance(key, str) and values.bare_key(key) in ("status", "result", "outcome", "state")
 
 
-def _conclusion_if_any(value: object) -> str:
-    try:
-        return values.as_conclusion(value)
-    except ValueError:
-        return ""
+def _conclusion_by_another_name(record: Mapping[str, Any], failed: bool) -> str:
+    """Ignored as an unknown field, `"status": "failed"` would make a failed job look harmless."""
+    said = [(key, value) for key, value in record.items() if stands_in_for_conclusion(key) and value not in (None, "")]
+    conclusions, faults = [], []
+    for key, value in said:
+        try:
+            conclusions.append(values.as_conclusion(value))
+        except ValueError as error:
+            faults.append(f"{key} {_brief.repr(value)} {error}")
+    if faults and not conclusions and not failed:
+        raise InputError(faults[0])
+    # Where two disagree, the failure counts.
+    return max(conclusions, key=lambda conclusion: (conclusion in FAILED_CONCLUSIONS, conclusion != ""), default="")
+
+
+def says_how_it_went(record: Mapping[str, Any]) -> bool:
+    """An empty conclusion says that the job is still running. A record without any says nothing."""
+    return any(attribute_for(key) == "conclusion" or stands_in_for_conclusion(key) for key in record)
 
 
 def job_to_record(job: Job) -> dict[str, Any]:
@@ -189,6 +200,8 @@ def job_to_record(job: Job) -> dict[str, Any]:
         value = getattr(job, attribute)
         if value or attribute == "id":
             record[keys[0]] = value if type(value) in (str, int, bool) else _for_json(value)
+    if not job.conclusion and not job.failed:
+        record["conclusion"] = ""
     if job.label is None:
         del record["label_source"]
     return record

@@ -69,12 +69,18 @@ def read_table(source: Source, reading: Reading) -> Iterator[Job]:
             reading.lost(f"{source.name}:{number}: not valid CSV, perhaps for a stray or missing quote: {error}")
             continue
         try:
-            if len(row) < len(keys) and any(row) and not last_line.endswith(("\n", "\r")):
+            if any(row) and not last_line.endswith(("\n", "\r")) and _looks_cut(row, keys):
                 raise InputError(f"the last row is cut off after {counted(len(row), 'cell')}")
             if row != header.columns and (record := _record(keys, row, numbers)):
                 yield job_from_record(record, folder, repo=repo)
         except InputError as error:
             reading.lost(f"{source.name}:{number}: {error}")
+
+
+def _looks_cut(last_row: Sequence[str], keys: Sequence[str]) -> bool:
+    """An empty conclusion would be taken for a job that is still running."""
+    signs = [cell for key, cell in zip(keys, last_row, strict=False) if attribute_for(key) in _SIGNS_OF_FAILURE]
+    return len(last_row) < len(keys) or not (last_row[-1].strip() or any(map(str.strip, signs)))
 
 
 def _keys(columns: Sequence[str]) -> list[str]:

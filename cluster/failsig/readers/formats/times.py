@@ -10,7 +10,13 @@ _SPREADSHEET_DAYS = range(30_000, 80_000)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d")
-_LOG_TIME = re.compile(r"^\ufeff?\[?(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z)", re.MULTILINE)
+_STAMP = r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z)"
+_JENKINS_STAMP = re.compile(rf"^\[{_STAMP}\]", re.MULTILINE)
+# How each CI stamps a line, and a mark that it leaves near the start of any log.
+_STAMPED_LOGS = (
+    (re.compile(rf"^\ufeff?{_STAMP}(?: |$)", re.MULTILINE), ("##[", "Current runner version", "Z 00O", "Z 00E")),
+    (_JENKINS_STAMP, ("[Pipeline] ", "Started by ")),
+)
 _LONGEST_TIME = 80
 _ADVICE = "write it as 2026-03-31T14:05:00Z"
 
@@ -28,11 +34,26 @@ def as_time(value: object) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def first_time_in(log: str) -> datetime | None:
-    """The first of the timestamps that GitHub, GitLab and Jenkins put before each line."""
-    match = _LOG_TIME.search(log)
+def start_of_log(head: str) -> datetime | None:
+    """The first of the stamps that the CI put before the lines. A time that a test printed may be any time."""
+    head = head.replace("\r\n", "\n").replace("\r", "\n")
+    lines = sum(bool(line.strip()) and not line.startswith("[Pipeline]") for line in head.split("\n"))
+    for stamp, marks in _STAMPED_LOGS:
+        stamps = stamp.findall(head)
+        if 2 * len(stamps) > lines and any(mark in head for mark in marks):
+            return _if_valid(stamps[0])
+    return None
+
+
+def start_of_jenkins_step(log: str) -> datetime | None:
+    """Its stamps are the Timestamper's only if the very first line has one."""
+    stamp = _JENKINS_STAMP.match(log.lstrip())
+    return _if_valid(stamp[1]) if stamp else None
+
+
+def _if_valid(stamp: str) -> datetime | None:
     try:
-        return as_time(match[1]) if match else None
+        return as_time(stamp)
     except ValueError:
         return None
 
