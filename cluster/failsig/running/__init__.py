@@ -1,0 +1,1 @@
+"""Wraps a test command: runs it, reruns what failed, and asks the gate."""

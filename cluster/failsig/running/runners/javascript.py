@@ -1,0 +1,68 @@
+"""Jest and Vitest, also behind a script of package.json."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from failsig.logs.redaction import MASK
+from failsig.running.attempts import Attempt
+from failsig.running.runners.base import CannotSelect, Runner, any_of, without
+
+_SEPARATOR = re.compile(" [>›] ")
+_FILE = re.compile(r"\S+\.[cm]?[jt]sx?$")
+_SELECTING = "-t|--testNamePattern|--test-name-pattern|--shard"
+
+
+def _file_and_titles(test: str) -> tuple[str, list[str]]:
+    parts = _SEPARATOR.split(test)
+    position = next((n for n, part in enumerate(parts) if _FILE.search(part)), None)
+    if position is None:
+        return "", parts
+    if position == len(parts) - 1:
+        raise CannotSelect(f"{test} could not be loaded")
+    return parts[position].rpartition(" ")[2], parts[position + 1 :]
+
+
+def _pattern(titles: Sequence[str]) -> str:
+    """Runners match against the titles joined by spaces, and a title may itself hold a separator."""
+    words = " ".join(titles).split()
+    return r"\s+([>›]\s+)?".join(".*".join(any_of([text])[1:-1] for text in word.split(MASK)) for word in words)
+
+
+@dataclass(frozen=True)
+class _JavaScriptRunner(Runner):
+    def _by_name(self, failed: Attempt) -> tuple[list[str], list[str]]:
+        """The command that selects by name, and the files that it needs to load, if all are known."""
+        files, titles = zip(*map(_file_and_titles, failed.failed_tests), strict=True)
+        names = "|".join(dict.fromkeys(map(_pattern, titles)))
+        command = [*self.launcher, *without(self._unstopped(), options=_SELECTING), "--bail=0"]
+        return [*command, rf"--testNamePattern=^\s*({names})\s*$"], list(dict.fromkeys(files)) if all(files) else []
+
+    def finish(self, earlier: Sequence[Attempt]) -> list[str]:
+        return [*self.launcher, *self._unstopped(), "--bail=0"]
+
+    def _unstopped(self) -> list[str]:
+        """The number after --bail is optional."""
+        pairs = zip(["", *self.arguments], self.arguments, strict=False)
+        return without((word for before, word in pairs if not (before == "--bail" and word.isdecimal())), "-b|--bail")
+
+
+class Jest(_JavaScriptRunner):
+    def select(self, failed: Attempt) -> list[str]:
+        command, files = self._by_name(failed)
+        # A part of the tests cannot meet a threshold, and would overwrite the first run's coverage.
+        return [*without(command, "--coverage|--collectCoverage"), "--coverage=false", *(any_of([f]) for f in files)]
+
+    def unseen_stop(self, whole: Attempt, rerun: Attempt | None) -> str:
+        return ""
+
+
+class Vitest(_JavaScriptRunner):
+    def select(self, failed: Attempt) -> list[str]:
+        command, files = self._by_name(failed)
+        paths = [file if file[0] != "-" else f"./{file}" for file in files]
+        return [*without(command, r"--coverage(?:\.enabled)?"), "--coverage.enabled=false", *paths]
+
+    def unseen_stop(self, whole: Attempt, rerun: Attempt | None) -> str:
+        unchecked = whole.find("Coverage enabled with ") and not whole.find("Coverage report from ")
+        return "Vitest does not check coverage after a failure" if unchecked else ""
