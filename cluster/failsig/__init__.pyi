@@ -17,6 +17,7 @@ from .records import (
     Scores as Scores,
     Verdict as Verdict,
 )
+from .running.wrapping import RunResult as RunResult
 from .settings import (
     NeverExcuse as NeverExcuse,
     NotifySettings as NotifySettings,

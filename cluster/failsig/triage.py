@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from failsig.insights.catalog import Catalog
     from failsig.insights.records import Signature, SignatureDetail
     from failsig.intake.extracting import Extracted
+    from failsig.running.wrapping import RunResult
     from failsig.sync.publishing import Published
     from failsig.sync.pulling import Pulled
 
@@ -181,6 +182,24 @@ class Triage:
                 f"{self.folder} has no model file, so the starter model is used. `failsig nightly` writes one."
             )
         return self._scorer[1].score(jobs, context, problems, self._workers)
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        reruns: int | None = None,
+        records: str | Path | None = None,
+        model: str | Path | None = None,
+        context: Inputs = (),
+        defaults: JobDefaults | None = None,
+    ) -> RunResult:
+        """Run a test command, showing its output, and rerun the tests that failed. `records` is appended to."""
+        from failsig.running.wrapping import run_tests
+
+        problems, defaults = Problems(), defaults or JobDefaults()
+        around = list(self._read(context, problems, None, JobDefaults(repo=defaults.repo), False))
+        judge = partial(self.score_jobs, model=model, context=around, problems=problems)
+        return run_tests(command, judge, self._routine(model), self.settings, defaults, reruns, records)
 
     def pull(
         self,

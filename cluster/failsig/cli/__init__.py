@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from failsig.cli import evaluate, extract, history, publish, pull, report, review, score, serve, setup, signatures
+from failsig.cli import evaluate, extract, history, publish, pull, report, review, run, score, serve, setup, signatures
 from failsig.errors import FailsigError
 from failsig.output import terminal_text
 
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 _COMMANDS = {
     "Every night": (history.nightly, history.ingest, history.cluster, history.train, report.report),
-    "In CI": (score.score, publish.publish, extract.extract),
+    "In CI": (run.run, score.score, publish.publish, extract.extract),
     "Review": (
         signatures.signatures,
         review.label,

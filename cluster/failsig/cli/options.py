@@ -24,6 +24,10 @@ class PlainFormat(StrEnum):
 TableOrJson = Annotated[PlainFormat, typer.Option("--format", help="How to print.")]
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help=_INPUT_HELP, show_default=False)]
 OptionalInputs = Annotated[list[str] | None, typer.Argument(metavar="[INPUT...]", help=_INPUT_HELP, show_default=False)]
+Context = Annotated[
+    list[str] | None,
+    typer.Option("--context", metavar="INPUT", help="Jobs newer than the model, such as today's trunk. Repeatable."),
+]
 InputFormat = Annotated[str | None, typer.Option("--input-format", help="Read every input as this format.")]
 StoreFolder = Annotated[Path | None, typer.Option("--store", help="The store. Default: $FAILSIG_STORE, else .failsig.")]
 SettingsFile = Annotated[Path | None, typer.Option("--settings", help="The settings. Default: failsig.toml.")]

@@ -8,10 +8,6 @@ from failsig.cli import options
 from failsig.errors import InputError
 from failsig.output import FORMATS, render, write_github_files
 
-_Context = Annotated[
-    list[str] | None,
-    typer.Option("--context", metavar="INPUT", help="Jobs newer than the model, such as today's trunk. Repeatable."),
-]
 _Format = Annotated[str, typer.Option("--format", metavar="|".join(FORMATS), help="How to print.")]
 _Gate = Annotated[bool, typer.Option("--gate", help="Exit 1 if a job blocks, or if the input was not all readable.")]
 
@@ -19,7 +15,7 @@ _Gate = Annotated[bool, typer.Option("--gate", help="Exit 1 if a job blocks, or 
 def score(
     inputs: options.Inputs,
     model: options.ModelFile = None,
-    context: _Context = None,
+    context: options.Context = None,
     output_format: _Format = "table",
     gate: _Gate = False,
     input_format: options.InputFormat = None,

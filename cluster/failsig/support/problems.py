@@ -16,6 +16,8 @@ class Problems:
 
     def note(self, message: str) -> None:
         """Warn of something that hides no failed job."""
+        if message in self.messages:
+            return
         self.count += 1
         if self.count > MAX_MESSAGES + 1:
             return
