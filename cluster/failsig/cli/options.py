@@ -1,5 +1,7 @@
 """Arguments and options that several commands share."""
 
+import codecs
+import re
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -7,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from failsig.errors import InputError
 from failsig.settings import Settings
+from failsig.support.opening import decoded, file_chunks
 
 if TYPE_CHECKING:
     from failsig.triage import Triage
@@ -35,6 +39,10 @@ ModelFile = Annotated[Path | None, typer.Option("--model", help="A model file. D
 EncoderName = Annotated[str | None, typer.Option("--encoder", help="A model name, or a folder that holds one.")]
 Device = Annotated[str | None, typer.Option("--device", help="Where the encoder runs, such as cuda.")]
 Scheduler = Annotated[str | None, typer.Option("--scheduler", help="Read logs and embed on this Dask cluster.")]
+ChangedFiles = Annotated[
+    str | None,
+    typer.Option("--changed-files", metavar="FILE", help="The change's paths, as `git diff --name-only` lists them."),
+]
 FetchLogs = Annotated[bool, typer.Option("--fetch-logs", help="Download each logUrl whose host is in log_hosts.")]
 
 JobName = Annotated[str | None, typer.Option("--job", help="The job's name.", rich_help_panel=_LOG_PANEL)]
@@ -45,6 +53,21 @@ PullRequest = Annotated[int | None, typer.Option("--pr", min=1, help="The PR's n
 Sha = Annotated[str | None, typer.Option("--sha", help="The commit.", rich_help_panel=_LOG_PANEL)]
 Branch = Annotated[str | None, typer.Option("--branch", help="The branch.", rich_help_panel=_LOG_PANEL)]
 Repo = Annotated[str | None, typer.Option("--repo", help="OWNER/NAME.", rich_help_panel=_LOG_PANEL)]
+
+
+def changed_files_in(listing: str | None) -> tuple[str, ...]:
+    if listing is None:
+        return ()
+    try:
+        lines = re.split(r"[\0\r\n]+", "".join(decoded(file_chunks(listing))))
+    except InputError as error:
+        raise InputError(f"cannot read the list of changed files, {listing}: {error}") from None
+    # git quotes a path that is not plain ASCII, and writes its bytes as escapes.
+    return tuple(
+        codecs.escape_decode(line[1:-1].encode())[0].decode(errors="replace") if line[0] == '"' else line
+        for line in lines
+        if line
+    )
 
 
 def open_triage(

@@ -16,6 +16,7 @@ def score(
     inputs: options.Inputs,
     model: options.ModelFile = None,
     context: options.Context = None,
+    changed_files: options.ChangedFiles = None,
     output_format: _Format = "table",
     gate: _Gate = False,
     input_format: options.InputFormat = None,
@@ -41,12 +42,13 @@ def score(
 
     if output_format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {output_format!r}")
+    changed = options.changed_files_in(changed_files)
     scores = options.open_triage(store, settings, encoder, device).score(
         inputs,
         model=model,
         context=context or (),
         input_format=input_format,
-        defaults=JobDefaults(job, job_id, attempt, conclusion, pr, sha, branch, repo),
+        defaults=JobDefaults(job, job_id, attempt, conclusion, pr, sha, branch, repo, changed),
         fetch_logs=fetch_logs,
     )
     typer.echo(render(scores, output_format))
