@@ -16,7 +16,7 @@ from drain3 import TemplateMiner
 from drain3.masking import MaskingInstruction
 from drain3.template_miner_config import TemplateMinerConfig
 
-from failsig.logs import pick_failures
+from failsig.logs import read_log
 from failsig.support.opening import decoded
 
 # Drain3 has no masks by default, and expects its user to give some for the values that vary.
@@ -30,7 +30,7 @@ Tool = Callable[[bytes], object]
 
 
 def failsig(log: bytes) -> object:
-    return pick_failures(decoded([log]))
+    return read_log(decoded([log]))
 
 
 def drain(masks: dict[str, str], shared: bool) -> Tool:

@@ -225,6 +225,7 @@ Could not determine the dependencies of task ':app:jar'.
 * Try:
 """
 GTEST = """\
+1/2 Test #1: sum_test .......***Failed    0.01 sec
 [ RUN      ] Sum.Logs
 Error: expected by this test
 [       OK ] Sum.Logs (0 ms)
@@ -235,6 +236,7 @@ Value of: ok
 [  FAILED  ] Sum.Adds (0 ms)
 [  FAILED  ] 1 test, listed below:
 [  FAILED  ] Sum.Adds
+2/2 Test #2: io_test ........***Exception: SegFault  0.01 sec
 The following tests FAILED:
 \t  1 - sum_test (Failed)
 \t  2 - io_test (SEGFAULT)
@@ -261,7 +263,13 @@ CASES = {
     "unittest": (UNITTEST, [("tests.test_sum.SumTest.test_add", "AssertionError: 3 != 4")]),
     "root cause": (TRACEBACK, [("", "socket.gaierror: [Errno -2] Name or service not known")]),
     "error in a handler": (HANDLED, [("", "KeyError: 'x'; then NameError: name 'fallback' is not defined")]),
-    "go": (GO, [("TestSplit/empty", "got 2 parts, want 0"), ("TestJoin", "Should be true")]),
+    "go": (
+        GO,
+        [
+            ("example.com/text :: TestSplit/empty", "got 2 parts, want 0"),
+            ("example.com/text :: TestJoin", "Should be true"),
+        ],
+    ),
     "go timeout": (GO_TIMEOUT, [("", "panic: test timed out after 10m0s")]),
     "cargo test": (CARGO, [("sums::adds", "assertion `left == right` failed left: 3 right: 4")]),
     "rustc": (RUSTC, [("", "src/main.rs:4:13: error[E0425]: cannot find value `count` in this scope")]),
@@ -269,7 +277,7 @@ CASES = {
         CARGO_CHAIN,
         [("", "error: failed to get `serde` as a dependency of package `app v0.1.0`: SSL error: received early EOF")],
     ),
-    "jest": (JEST, [("sum › adds", "expect(received).toBe(expected) Expected: 4 Received: 3")]),
+    "jest": (JEST, [("src/sum.test.js :: sum › adds", "expect(received).toBe(expected) Expected: 4 Received: 3")]),
     "vitest": (
         VITEST,
         [(f"test/a.test.ts > api > {name}", "TypeError: fetch is not a function") for name in ("gets", "puts")],
@@ -305,7 +313,7 @@ CASES = {
         GRADLE_BUILD,
         [("", "Could not determine the dependencies of task ':app:jar'. Could not find acme:lib:2.")],
     ),
-    "gtest and ctest": (GTEST, [("Sum.Adds", "Value of: ok Actual: false"), ("io_test", "SEGFAULT")]),
+    "gtest and ctest": (GTEST, [("Sum.Adds", "Value of: ok Actual: false"), ("io_test", "Exception: SegFault")]),
     "gcc": (GCC, [("", "a.c:4:5: error: 'count' undeclared (first use in this function)")]),
     "msvc": (
         "C:\\w\\a.cpp(9,3): error C2065: 'n': undeclared identifier [C:\\w\\a.vcxproj]\n",
@@ -400,7 +408,7 @@ def test_a_test_that_passed_on_retry_is_no_failure(log):
 
 def test_passing_elsewhere_is_no_retry():
     log = "--- FAIL: TestA (1s)\n    a_test.go:3: wrong\nFAIL\tone\t1s\n--- PASS: TestA (1s)\nok\ttwo\t1s\n"
-    assert [failure.test for failure in pick_from_text(log + EXIT)] == ["TestA"]
+    assert [failure.test for failure in pick_from_text(log + EXIT)] == ["one :: TestA"]
 
 
 def test_type_line_number_and_tail():

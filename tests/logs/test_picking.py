@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from failsig.logs import failure_from_line, failure_from_test, is_generic, pick_from_file, pick_from_text
+from failsig.logs import failure_from_line, failure_from_test, is_generic, pick_from_text, read_log_file, read_log_text
 from failsig.logs.picker import MAX_FAILURES
 from failsig.settings import Patterns
 
@@ -69,18 +69,17 @@ def test_a_flaky_test_hides_no_other_failed_step():
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize(("script", "output"), [("./schema", "regenerate the schema\n"), ("git diff --quiet", "")])
-def test_a_failed_step_without_a_cause_leaves_a_doubt(script, output, order):
-    steps = [step("pytest", FAILED_TEST + EXIT), step(script, output + EXIT)]
-    test, doubt = pick_from_text("".join(steps[::order]))
+def test_a_failed_step_without_a_cause_is_left_over(order):
+    steps = [step("pytest", FAILED_TEST + EXIT), step("git diff --quiet", EXIT)][::order]
+    (test,), account = read_log_text("".join(steps))
     assert test.test
-    assert is_generic(doubt.message)
-    assert output.strip() in doubt.tail
+    assert account.failed_steps == ("pytest", "git diff --quiet")[::order]
+    assert account.left_over == ("the step `git diff --quiet` failed too, with no cause that could be read",)
 
 
-def test_a_failed_travis_command_without_a_cause_leaves_a_doubt():
+def test_a_failed_travis_command_without_a_cause_is_left_over():
     log = f'$ pytest\n{FAILED_TEST}The command "pytest" exited with 1.\n$ ./docs\nThe command "./docs" exited with 2.\n'
-    assert texts(log)[1:] == ['The command "./docs" exited with 2.']
+    assert "`./docs` failed too" in read_log_text(log).account.left_over[0]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +94,8 @@ def test_a_failed_travis_command_without_a_cause_leaves_a_doubt():
     ids=["by its words", "by its script", "restated", "repeated", "clean-up"],
 )
 def test_a_step_that_follows_from_failed_tests_leaves_no_doubt(later):
-    assert len(texts(step("pytest", FAILED_TEST + EXIT) + later)) == 1
+    failures, account = read_log_text(step("pytest", FAILED_TEST + EXIT) + later)
+    assert (len(failures), account.left_over) == (1, ())
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_a_coverage_gate_before_the_summary_is_listed():
         "Nightly build FAILED\n",
         "error: the unit tests did not pass\n",
         "Exception ignored in: <function Pool.__del__>\n" + TRACE,
-        TRACE + "=== 4 passed in 0.2s ===\n",
+        "=== test session starts ===\n" + TRACE + "=== 4 passed in 0.2s ===\n",
         "TimeoutError: slow\n    at wait (a.js:1:2)\n",
     ],
     ids=["wrapper", "about the tests", "shutdown", "next suite", "repeated"],
@@ -140,7 +140,9 @@ def test_a_flaky_test_hides_no_crashed_test_file():
 
 def test_an_error_that_a_passing_test_logs_is_no_failure():
     logged = 'Traceback (most recent call last):\n  File "b.py", line 1\nValueError: on purpose\ntest_b PASSED\n'
-    assert texts(logged + FAILED_TEST + EXIT) == ["test_a.py::test_a - TimeoutError: slow"]
+    assert texts("=== test session starts ===\n" + logged + FAILED_TEST + TALLY + EXIT) == [
+        "test_a.py::test_a - TimeoutError: slow"
+    ]
 
 
 def test_a_lost_runner_is_listed_beside_a_failed_test():
@@ -161,17 +163,11 @@ def test_a_repeated_failure_is_listed_once():
     assert len(texts(FAILED_TEST * 3 + EXIT)) == 1
 
 
-def test_errors_past_the_cap_leave_a_generic_failure():
-    found = texts("".join(f"FAILED test_a.py::test_{n} - KeyError: '{'x' * n}'\n" for n in range(1, 40)))
-    assert len(found) == MAX_FAILURES
-    assert [is_generic(text) for text in found].index(True) == MAX_FAILURES - 1
-
-
 @pytest.mark.parametrize("extra", [0, 1])
-def test_a_test_past_the_cap_leaves_a_generic_failure_though_its_error_is_listed(extra):
-    found = texts("".join(f"FAILED test_a.py::test_{n} - assert False\n" for n in range(MAX_FAILURES + extra)))
-    assert len(found) == MAX_FAILURES
-    assert sum(map(is_generic, found)) == extra
+def test_a_test_past_the_cap_is_left_over_though_its_error_is_listed(extra):
+    log = "".join(f"FAILED test_a.py::test_{n} - assert False\n" for n in range(MAX_FAILURES + extra))
+    failures, account = read_log_text(log)
+    assert (len(failures), len(account.left_over)) == (MAX_FAILURES, extra)
 
 
 @pytest.mark.parametrize(
@@ -281,6 +277,6 @@ def test_the_first_pick_on_public_logs(shared_data, name, target):
     hits = sum(
         any(first <= failure.line_number <= last for first, last in row["lines"])
         for row in rows
-        for failure in pick_from_file(folder / row["file"])[:1]
+        for failure in read_log_file(folder / row["file"]).failures[:1]
     )
     assert hits / len(rows) >= target

@@ -4,7 +4,15 @@ import re
 
 from hypothesis import given, settings, strategies as st
 
-from failsig.logs import clean_line, failure_from_line, failure_from_test, pick_failures, pick_from_text, redact
+from failsig.logs import (
+    clean_line,
+    failure_from_line,
+    failure_from_test,
+    pick_from_text,
+    read_log,
+    read_log_text,
+    redact,
+)
 from failsig.logs.cleaning import MAX_LINE_CHARS, clean_lines
 from failsig.logs.failures import MAX_MESSAGE_CHARS, MAX_TAIL_CHARS
 from failsig.logs.picker import MAX_FAILURES
@@ -75,4 +83,4 @@ def test_a_services_decoration_changes_no_failure(log, prefix, line_end):
 @seeded
 @given(jumbled_logs, st.integers(1, 50))
 def test_the_size_of_each_read_changes_no_failure(log, size):
-    assert pick_failures(log[n : n + size] for n in range(0, len(log), size)) == pick_from_text(log)
+    assert read_log(log[n : n + size] for n in range(0, len(log), size)) == read_log_text(log)

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from failsig.cli.extract import extract
 from failsig.errors import InputError
-from failsig.logs import pick_failures, pick_from_file, pick_from_text, streaming
+from failsig.logs import pick_from_text, read_log, read_log_file, read_log_text, streaming
 
 EXIT = "##[error]Process completed with exit code 1.\n"
 LOG = "building\na.c:4:5: error: no \x1b]0;title\x07count\n" + EXIT
@@ -47,7 +47,7 @@ def test_memory_does_not_grow_with_the_log(small_windows):
     def peak(lines):
         stream = ["".join(f"copying file {n}\n" for n in range(lines))]
         tracemalloc.start()
-        pick_failures(stream)
+        read_log(stream)
         highest = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return highest
@@ -60,7 +60,7 @@ def test_memory_does_not_grow_with_the_log(small_windows):
 def test_an_endless_line_is_refused(monkeypatch, small_windows, ending):
     monkeypatch.setattr(streaming, "MAX_LINE_BYTES", 1000)
     with pytest.raises(InputError, match="a line is longer than"):
-        pick_failures(["x" * 1001 + ending])
+        read_log(["x" * 1001 + ending])
 
 
 def test_padding_is_no_line(monkeypatch):
@@ -73,13 +73,13 @@ def test_a_log_past_the_limit_is_refused(monkeypatch, pack):
     monkeypatch.setattr(streaming, "MAX_LOG_BYTES", 10_000)
     Path("big.log").write_bytes(pack(b"a\n" * 6000))
     with pytest.raises(InputError, match=r"cannot read big\.log: the log is larger than"):
-        pick_from_file(Path("big.log"))
+        read_log_file(Path("big.log"))
 
 
 def test_a_cut_off_gzip_is_bad_input():
     Path("a.gz").write_bytes(gzip.compress(LOG.encode())[:-12])
     with pytest.raises(InputError, match=r"cannot read a\.gz"):
-        pick_from_file(Path("a.gz"))
+        read_log_file(Path("a.gz"))
 
 
 def test_extract_keeps_the_order_given():
@@ -100,7 +100,7 @@ def test_extract_keeps_the_order_given():
 
 def test_a_log_that_powershell_saved():
     Path("a.log").write_text(LOG, encoding="utf-16")
-    assert pick_from_file(Path("a.log")) == pick_from_text(LOG)
+    assert read_log_file(Path("a.log")) == read_log_text(LOG)
 
 
 def test_extract_prints_inert_text():

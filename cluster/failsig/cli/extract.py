@@ -1,17 +1,19 @@
 """The `extract` command."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from failsig.cli.options import PlainFormat, SettingsFile, TableOrJson, open_triage
 from failsig.errors import InputError
-from failsig.records import Failure
+from failsig.records import Account, Failure
 
-_LOG_HELP = "A log, a .gz, a GitHub run zip, a folder, or - for standard input."
+if TYPE_CHECKING:
+    from failsig.intake.extracting import Extracted
+
+_LOG_HELP = "A log, a test report, a .gz, a zip, a folder, or - for standard input."
 
 
 def extract(
@@ -20,37 +22,51 @@ def extract(
     tail: Annotated[bool, typer.Option("--tail", help="Show the lines around each failure in the table.")] = False,
     settings: SettingsFile = None,
 ) -> None:
-    """Show the failures picked from logs, likeliest cause first.
+    """Show the failures picked from logs and test reports, likeliest cause first.
 
     Example: gh run view 123 --log-failed | failsig extract -
     """
-    from failsig.logs import is_generic
+    from failsig.output.escaping import terminal_text
+    from failsig.output.json_formats import json_text
 
     picked = open_triage(None, settings).extract(logs)
     if output_format is PlainFormat.JSON:
-        entries = [
-            {
-                "path": log.path,
-                "failures": [asdict(f) | {"generic": not f.test and is_generic(f.message)} for f in log.failures],
-                "error": log.error,
-            }
-            for log in picked
-        ]
-        typer.echo(json.dumps({"logs": entries}, indent=2))
-    elif tables := [_table(log.path, log.failures, tail) for log in picked if not log.error]:
-        typer.echo("\n\n".join(tables))
+        typer.echo(json_text({"logs": [_entry(log) for log in picked]}, indent=2))
+    elif tables := [_rows(log, tail) for log in picked if not log.error]:
+        typer.echo("\n\n".join("\n".join(lead + terminal_text(text) for lead, text in rows) for rows in tables))
     if errors := [log.error for log in picked if log.error]:
         raise InputError(errors[0] + (f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""))
 
 
-def _table(path: str, failures: Sequence[Failure], with_tail: bool) -> str:
-    from failsig.logs import is_generic
-    from failsig.output import terminal_text
+def _entry(log: "Extracted") -> dict[str, object]:
+    failures = [asdict(failure) | {"generic": _names_no_cause(failure)} for failure in log.failures]
+    return {"path": log.path, "failures": failures, "error": log.error, "account": log.account and asdict(log.account)}
 
-    rows = [terminal_text(path)]
-    for failure in failures:
-        remark = "  (names no cause)" if not failure.test and is_generic(failure.message) else ""
-        rows.append(f"  line {failure.line_number:<6} {terminal_text(failure.text)}{remark}")
-        if with_tail:
-            rows += (f"{'|':>15} {terminal_text(line)}" for line in failure.tail.split("\n") if line)
-    return "\n".join(rows if failures else [*rows, "  no failure found"])
+
+def _names_no_cause(failure: Failure) -> bool:
+    from failsig.logs import is_generic
+
+    return not failure.test and is_generic(failure.message)
+
+
+def _rows(log: "Extracted", with_tail: bool) -> Iterator[tuple[str, str]]:
+    """Each row as failsig's own words, and the log's."""
+    yield "", log.path
+    for failure in log.failures:
+        remark = " (passed on retry)" if failure.passed_on_retry else " (names no cause)" * _names_no_cause(failure)
+        yield f"  {f'line {failure.line_number}' if failure.line_number else 'test':<12}", failure.text + remark
+        yield from (
+            (f"{name:>20}: ", part) for name, part in (("about", failure.subject), ("in", failure.place)) if part
+        )
+        yield from ((f"{'|':>15} ", line) for line in failure.tail.split("\n") if line and with_tail)
+    if not log.failures:
+        yield "  no failure found", ""
+    yield from _doubts(log.account or Account())
+
+
+def _doubts(account: Account) -> Iterator[tuple[str, str]]:
+    if (account.failed_tests or 0) > account.picked_tests:
+        yield "  left over   ", f"the runner counts {account.failed_tests}, and {account.picked_tests} could be read"
+    yield from (("  left over   ", clause) for clause in account.left_over)
+    if account.unfinished:
+        yield "  unfinished  ", account.unfinished

@@ -1,13 +1,23 @@
 """Cleans logs, picks their failures and masks their secrets."""
 
 from failsig.logs.cleaning import clean_line
-from failsig.logs.failures import failure_from_line, failure_from_test
+from failsig.logs.failures import failure_from_line, failure_from_test, with_subject_and_place
+from failsig.logs.findings import SCOPE_MARK, without_scope
 from failsig.logs.generic import TIMED_OUT, is_generic
-from failsig.logs.picker import pick_failures, pick_from_file, pick_from_text
-from failsig.logs.reading import Picked, read_log, read_log_file, read_log_text, routine_lines
+from failsig.logs.picker import Picked
+from failsig.logs.reading import (
+    pick_failures,
+    pick_from_file,
+    pick_from_text,
+    read_log,
+    read_log_file,
+    read_log_text,
+    routine_lines,
+)
 from failsig.logs.redaction import redact
 
 __all__ = [
+    "SCOPE_MARK",
     "TIMED_OUT",
     "Picked",
     "clean_line",
@@ -22,4 +32,6 @@ __all__ = [
     "read_log_text",
     "redact",
     "routine_lines",
+    "with_subject_and_place",
+    "without_scope",
 ]

@@ -1,25 +1,28 @@
 """Builds `Failure` records: redacted, bounded, and alike whether they come from a log, a line or a test report."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from failsig.logs.cleaning import abridge, clean_line, clean_lines
 from failsig.logs.cues import spell
-from failsig.logs.findings import Kind
+from failsig.logs.findings import Excerpt, Kind
+from failsig.logs.frames import FRAME, TRACEBACK, Frame, own_frames, place_of
 from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers import parse_at
 from failsig.logs.parsers.go import go_message
-from failsig.logs.parsers.other_tests import gtest_message
+from failsig.logs.parsers.native import gtest_message
 from failsig.logs.parsers.python import read_pytest_error
 from failsig.logs.parsers.rust import PANIC, panic_message
-from failsig.logs.parsers.traces import FRAME, TRACEBACK, read_python_trace, read_stack_trace
+from failsig.logs.parsers.traces import read_python_trace, read_stack_trace
 from failsig.logs.redaction import NO_PATTERNS, redact
+from failsig.logs.subjects import race_sides, subject_of
 from failsig.records import Failure
 from failsig.settings import Patterns
 
 MAX_MESSAGE_CHARS = 500
 MAX_TAIL_CHARS = 1500
+LINES_BEFORE, LINES_AFTER = 3, 14
+LONGEST_TRACE = 400
 _TAIL_LINE_CHARS = 300
 _TAIL_FRAMES = 5
 _BODY_CHARS = 200_000
@@ -27,27 +30,58 @@ _NAMES_A_TEST = re.compile(r"FAIL|ERROR|not ok|error: -\[")
 _PLACEHOLDERS = frozenset({"", "failed", "failure", "error", "test failure", "build error", "runtime error"})
 _BARE_PLACE = re.compile(r"\S+\.(?:cc?|cpp|cxx|h|hpp|cu):\S+|unknown file")
 _HEADING = re.compile(r"\s*(?:● |Traceback \(most)")
+# A watchdog's trace shows wherever the test happened to be when its time ran out.
+_INTERRUPTED = re.compile(
+    r"(?i)TestTimedOut|ThreadTimeout|\btest (?:timed out|timeout)|\(\) timed out after|Timeout [(>]"
+)
 
 
 def make_failure(
-    message: str, test: str, patterns: Patterns, line_number: int | None = None, tail: Sequence[str] = ()
+    message: str, test: str, patterns: Patterns, excerpt: Excerpt | None = None, line_number: int | None = None
 ) -> Failure:
     # Redacted before it is cut: half a token would no longer be recognised.
     message = abridge(" ".join(redact(message, patterns).split()), MAX_MESSAGE_CHARS)
     test = redact(test, patterns)[:MAX_MESSAGE_CHARS] if test else ""
     text = f"{test} - {message}" if test and message else test or message
-    return Failure(text, message, test, error_type_of(message), line_number, _tail(tail, patterns) if tail else "")
+    lines, own, focus = excerpt or Excerpt()
+    body = lines[own.start : own.stop]
+    frames = own_frames(body, focus - own.start, test) if body else []
+    subject = subject_of(message, body)
+    place = "" if not frames or _INTERRUPTED.search(message) or race_sides(body) else place_of(frames)
+    return Failure(
+        text,
+        message,
+        test,
+        error_type_of(message),
+        line_number,
+        _tail(excerpt, frames, patterns) if excerpt else "",
+        subject=subject and redact(subject, patterns)[:MAX_MESSAGE_CHARS],
+        place=place and redact(place, patterns)[:MAX_MESSAGE_CHARS],
+    )
 
 
-def _tail(lines: Sequence[str], patterns: Patterns) -> str:
-    kept: list[str] = []
-    frames = 0
-    for line in lines:
-        frames = frames + 1 if FRAME.match(line) else 0
-        if frames <= _TAIL_FRAMES and line.strip("-=_ ") and line not in kept[-1:]:
-            kept.append(line)
-    redacted = redact("\n".join(kept), patterns).split("\n")
-    return "\n".join(line[:_TAIL_LINE_CHARS] for line in redacted)[:MAX_TAIL_CHARS]
+def _tail(excerpt: Excerpt, frames: list[Frame], patterns: Patterns) -> str:
+    """The lines around the error, and the first own frame however far from it that is."""
+    lines, own, focus = excerpt
+    start = max(focus - LINES_BEFORE, 0) if own.start > 0 or focus > LINES_AFTER else 0
+    first = own.start + frames[0].position if frames else focus
+    wanted = sorted({*range(start, min(focus + LINES_AFTER, len(lines))), first})
+    kept: dict[int, str] = {}
+    in_a_row, previous = 0, ""
+    for index in wanted if lines else ():
+        in_a_row = in_a_row + 1 if FRAME.match(lines[index]) else 0
+        if index == first or (in_a_row <= _TAIL_FRAMES and lines[index].strip("-=_ ") and lines[index] != previous):
+            kept[index] = previous = lines[index]
+    frame = redact(kept.pop(first, ""), patterns)[:_TAIL_LINE_CHARS]
+    before, after = (
+        "\n".join(line for index, line in kept.items() if (index < first) is side) for side in (True, False)
+    )
+    before, after = (_shortened(text, patterns) for text in (before, after))
+    return "\n".join(filter(None, (before[: MAX_TAIL_CHARS - len(frame) - 1], frame, after)))[:MAX_TAIL_CHARS]
+
+
+def _shortened(text: str, patterns: Patterns) -> str:
+    return "\n".join(line[:_TAIL_LINE_CHARS] for line in redact(text, patterns).split("\n"))
 
 
 def failure_from_line(line: str, patterns: Patterns = NO_PATTERNS) -> Failure | None:
@@ -58,7 +92,7 @@ def failure_from_line(line: str, patterns: Patterns = NO_PATTERNS) -> Failure | 
         return None
     if _NAMES_A_TEST.search(text):
         for finding in parse_at([text], 0, spell([text])[0].split()):
-            if finding.kind is Kind.TEST:
+            if finding.kind is Kind.TEST or (finding.kind is Kind.SUITE and finding.test):
                 return make_failure(finding.message, finding.test, patterns)
     return make_failure(text, "", patterns)
 
@@ -73,10 +107,24 @@ def failure_from_test(
     error_type = clean_line(error_type).strip()
     if error_type.isidentifier() or "." in error_type:
         error = error if error_type_of(error) or error.startswith(error_type) else f"{error_type}: {error}".strip(": ")
-    failure = make_failure(error, clean_line(test).strip(), patterns, tail=lines[max(focus - 4, 0) : focus + 30])
+    failure = make_failure(error, clean_line(test).strip(), patterns, _whole(lines, focus))
     if failure.error_type or error_type.lower() in _PLACEHOLDERS:
         return failure
     return replace(failure, error_type=redact(error_type, patterns)[:MAX_MESSAGE_CHARS])
+
+
+def with_subject_and_place(failure: Failure) -> Failure:
+    """For a failure that was picked elsewhere, and came with its message and tail alone."""
+    if failure.subject or failure.place:
+        return failure
+    lines = failure.tail.split("\n")
+    focus = next((index for index, line in enumerate(lines) if failure.message[:40] in line), 0)
+    made = make_failure(failure.message, failure.test, NO_PATTERNS, _whole(lines, focus))
+    return replace(failure, subject=made.subject, place=made.place)
+
+
+def _whole(lines: list[str], focus: int) -> Excerpt:
+    return Excerpt(lines, range(max(focus - LONGEST_TRACE, 0), min(focus + LONGEST_TRACE, len(lines))), focus)
 
 
 def _stated_error(lines: list[str]) -> str:
@@ -100,4 +148,4 @@ def _traced_error(lines: list[str]) -> tuple[str, int]:
     if error_type_of(bare(lines[0])):
         trace = read_stack_trace(lines, 0)
         return trace.message, trace.focus or 0
-    return go_message(lines), 0
+    return go_message(lines)

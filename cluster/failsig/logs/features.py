@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from failsig.logs.cues import CLASS_OF_WORD, says_outright
 from failsig.logs.findings import Finding, Kind, Role, Step
+from failsig.logs.frames import FRAME
 from failsig.logs.generic import is_consequence, is_wrapper
-from failsig.logs.parsers.traces import FRAME
 from failsig.logs.scanning import Scan
 
 # A word inside a path or an identifier, as in src/error.c, says nothing.
@@ -48,7 +48,7 @@ _COMMAND = re.compile(r"\$ |\++ ")
 _LOGGER = re.compile(r"\W{0,2}(?:\d{4}[-/]\d\d|\d\d:\d\d:\d\d|[IWE]\d{4} )")
 _LEVEL = re.compile(r"\W{0,2}(?:npm )?(ERR|WARN|INFO|DEBUG)", re.IGNORECASE)
 _POINTER = re.compile(r"\s*(?:\| *)?[-~]*\^[~^]*$")
-_STRUCTURED = (Kind.TEST, Kind.COMPILE, Kind.LINT, Kind.DIFF, Kind.EXCEPTION, Kind.BUILD, Kind.RUNNER)
+_STRUCTURED = (Kind.TEST, Kind.FAULT, Kind.COMPILE, Kind.LINT, Kind.DIFF, Kind.EXCEPTION, Kind.BUILD, Kind.RUNNER)
 
 
 def _at_least(name: str, value: int, thresholds: tuple[int, ...]) -> list[str]:

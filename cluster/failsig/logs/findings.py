@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
-ANY_TEST = "*"
+SCOPE_MARK = " :: "
+"""Stands between a test's name and the file, package or browser that its runner prints apart from it."""
 
 
 class Kind(StrEnum):
     TEST = "test"
+    FAULT = "fault"
+    """Fails the run wherever it stands: a crash, a sanitizer's report, a missed coverage threshold."""
     COMPILE = "compile"
     LINT = "lint"
     DIFF = "diff"
@@ -22,8 +26,10 @@ class Kind(StrEnum):
     """No parser knows it."""
     PICKED = "picked"
     """It matches one of the user's patterns."""
+    SUITE = "suite"
+    """A file, package or target that failed. It is a failure itself only if no test in it is."""
     RECOVERED = "recovered"
-    """A test that passed on retry. It cancels that test's failures."""
+    """A test or a suite passed on retry. That explains its earlier failures."""
     NOISE = "noise"
     """Lines that look like a failure and are none."""
 
@@ -47,6 +53,15 @@ class Step:
     failed: bool
 
 
+class Excerpt(NamedTuple):
+    """A failure's own lines, with a few around them."""
+
+    lines: Sequence[str] = ()
+    own: range = range(0)
+    focus: int = 0
+    """The line that states the error."""
+
+
 @dataclass(slots=True, eq=False)
 class Finding:
     kind: Kind
@@ -61,14 +76,35 @@ class Finding:
     role: Role = Role.DETAIL
     file: str = ""
     focus: int | None = None
-    """Where the tail is taken, if not at `index`."""
+    """The line that states the error, if that is not `index`."""
+    body: range | None = None
+    """The lines of its trace, or of a suite's tests, if they are not those up to `end`."""
+    scope: str = ""
+    """The file, package or browser of a test, or the one that a suite gives to its tests."""
+    passed_on_retry: bool = False
+    stops: str = ""
+    """Why it kept other tests from running, as a clause."""
+    tallied: bool = True
+    """False for an attempt that no tally counts, and where the format lets a run end without one."""
 
     fatal: bool = False
     """An exception that ended a process, and was not merely logged."""
-    separate: bool = False
-    """A failure of its own even beside failed tests: a crash, a coverage gate, or an error after they ended."""
+    outright: bool = False
+    """Plainly an error. Beside failed tests it is a failure of its own, unless they printed it."""
     line_number: int = 0
-    tail: Sequence[str] = ()
+    """Counted after the lines of interleaved wrappers are sorted apart."""
+    source_line: int = 0
+    """Counted in the log as it was given."""
+    excerpt: Excerpt = Excerpt()  # noqa: RUF009
     step: Step | None = None
     """None until the step's end has been read."""
     score: float = 0.0
+
+    @property
+    def full_test(self) -> str:
+        return f"{self.scope}{SCOPE_MARK}{self.test}" if self.test and self.scope not in ("", self.test) else self.test
+
+
+def without_scope(test: str) -> str:
+    """A test's name as a single line of its runner gives it."""
+    return test.partition(SCOPE_MARK)[2] or test

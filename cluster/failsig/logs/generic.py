@@ -38,6 +38,7 @@ GENERIC_LINES = (
     r"(?:\S+ > )?(?:session|target|recipe|hook) \S+ failed",
     r"(?:\[\w+\] )?step cancell?ed by .*",
     r"=* ?(?:if|please|see|check) .{0,80}\b(?:logs?|output|errors?) above\b.*",
+    # Stores of format 1 hold these two.
     r"more failures than are listed|another step failed",
     r"cleaning up (?:project directory and )?file based variables",
     r"executing the custom container implementation failed.*",
@@ -64,7 +65,7 @@ GENERIC_LINES = (
     r"(?:\S+: error: )?linker command failed with exit code \d+.*",
     r"(?:✖ )?\d+ problems? \(\d+ errors?, \d+ warnings?\)",
     r"found \d+ errors?(?: in \d+ files?.*)?",
-    r"test failed(?:\. +see above for more details|[,;] to rerun.*)",
+    r"(?:doc)?test failed(?:\. +see above for more details|[,;] to rerun.*)",
     r"(?:code )?elifecycle(?: +(?:command|test) failed.*)?",
     r"failed at the \S+ .{0,80}script.*",
     r"\S+@\S+ \S+: `.{0,300}`",
@@ -78,7 +79,7 @@ GENERIC_LINES = (
     # Counts of failed tests
     r"(?:failed to execute goal .{0,300}: )?there (?:are|were) (?:test failures|failing tests)"
     r"(?:\. (?:see|please) .*| -> \[help \d\])?",
-    r"(?:\d+(?: out of \d+)?|some|one or more) (?:tests?|checks?|jobs?|specs?) (?:have |has )?failed",
+    r"(?:\d+(?: out of \d+)?|some|one or more) (?:tests?|checks?|jobs?|specs?|targets?) (?:have |has )?failed",
     r"\d+ (?:failing|failed|failures?)",
     r"=* ?\d+ failed(?:, \d+ \w+)*(?: in [\d.]+ ?s(?:econds)?(?: \([\d:]+\))?)? ?=*",
     r"tests run: \d+, failures: \d+, errors: \d+.*",
@@ -87,6 +88,13 @@ GENERIC_LINES = (
     r"\d+ (?:examples|tests|runs|specs), .{0,40}\d+ failures?.*",
     r"fail\s+\S+\s+(?:[\d.]+s|\[(?:build|setup) failed\])",
     r"test result: failed\..*",
+    r"fail! .*-- \d+ passed \|.*|failed! +- failed: .*|test run aborted",
+    r"\d+ (?:critical )?tests?(?: total)?, \d+ passed.*",
+    r"executed \d+ (?:out of \d+ tests?: |tests?, with ).*",
+    r"[#ℹ] fail +\d+|# looks like you failed .*|\d\d?% tests passed.*",
+    r"(?:\S+ ){0,2}(?:tests?|suites?|execution|run|build|job|script|step)\b[^:]{0,200} (?:has|have|is) failed",
+    r"\S+ encountered (?:an|'?\d+'?) error(?:s|\(s\))? (?:during|performing) [^:]*",
+    r"failure running container \w+|errors while running ctest|err_pnpm_recursive_\w+ .*",
     r"failed \((?:failures|errors)=\d+.*\)",
     r"(?:fail|failed|failure|error|errors|failures|unknown error|an error occurred)",
 )
@@ -119,6 +127,7 @@ _CONSEQUENCE = re.compile(
     r"|no test reports? (?:files )?(?:were )?found"
     r"|(?:fail\w*|unable|error) (?:to |while )?(?:\w+ and )?(?:publish|upload|archiv)\w* "
     r"(?:\w+ ){0,2}(?:reports?|results|artifacts?|coverage|logs?|metrics?)|no matching files"
+    r"|^(?:cp|mv|tar): .*(?:result|report|coverage|log)s?\b.*no such file"
 )
 
 

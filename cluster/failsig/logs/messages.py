@@ -3,34 +3,21 @@
 import re
 from collections.abc import Iterable
 
-_PREFIX = r"""
-    \[rank\d+\]:\ ?                                   # torch.distributed
-  | \#\d{1,3}\ (?:\d{1,5}\.\d{1,3}(?:\ |$)|(?=ERROR))  # BuildKit
-  | [\w.-]{1,60}[-_]\d\ {1,30}\|\ ?                   # Docker Compose
-  | [@\w/.-]{1,60}:(?:build|test|lint|typecheck):\ ?  # Turborepo
-"""
-_LINE_PREFIX = re.compile(rf"\n(?:\#\#\[error\](?:{_PREFIX})?|{_PREFIX})", re.VERBOSE | re.MULTILINE)
 _DECORATION = re.compile(
-    rf"""(?:\s*+(?:
-        \#\#\[error\] | ::error(?:\ [^:]{{0,300}})?:: | {_PREFIX}
-      | E\ {{2,}} | stderr: | \[(?:ERROR|error|FATAL|WARNING|INFO|info)\] | npm\ (?:ERR!|error) | [❌🚨│]
-      | \d{{1,4}}\.\d{{3}}\ (?=\D)
-      | \[?(?:\d{{4}}[-/]\d\d[-/]\d\d[ T])?\d\d:\d\d:\d\d(?:[.,]\d{{1,9}})?(?:Z|\ ?[+-]\d\d:?\d\d)?\]?\ (?:-\ )?
-    )){{0,4}}\s*""",
+    r"""(?:\s*+(?:
+        \#\#\[error\] | ::error(?:\ [^:]{0,300})?:: | \[rank\d+\]: | \#\d{1,3}\ (?:\d+\.\d+\b|(?=ERROR))
+      | [\w.-]{1,60}[-_]\d\ {1,30}\| | [@\w/.-]{1,60}:(?:build|test|lint|typecheck):
+      | E\ {2,} | stderr: | \[(?:ERROR|error|FATAL|WARNING|INFO|info)\] | npm\ (?:ERR!|error) | [❌🚨│]
+      | \d{1,4}\.\d{3}\ (?=\D)
+      | \[?(?:\d{4}[-/]\d\d[-/]\d\d[ T])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|\ ?[+-]\d\d:?\d\d)?\]?\ (?:-\ )?
+    )){0,4}\s*""",
     re.VERBOSE,
 )
 _TYPE_NAME = r"(?:[A-Za-z_][\w$]*+(?:\.|::))*+[\w$]*(?:Error|Exception|Failure|Warning|Interrupt|Exit|Timeout|Expired)"
-_ERROR_TYPE = re.compile(rf"({_TYPE_NAME})(?::|$| \[| at )")
+_ERROR_TYPE = re.compile(rf"({_TYPE_NAME})(?::|$| \[| at | : )")
 _ERROR_CODE = re.compile(r"error[ \[]([A-Z]{1,4}\d{3,5})\b")
 _ASSERTION_VALUES = re.compile(r"(?:Expected|Received|Actual|expected|actual|got|but|left|right)\b.{0,12}:")
 _MAX_PARTS = 4
-
-
-def strip_prefixes(lines: list[str]) -> list[str]:
-    """Remove what a wrapper puts before every line of a tool's output. Indentation stays."""
-    text = _LINE_PREFIX.sub("\n", "\n" + "\n".join(lines))
-    # GitHub's log viewer shows Maven's level in this form, and so does text that is copied from it.
-    return text.replace("\nError:  ", "\n[ERROR] ").split("\n")[1 : len(lines) + 1]
 
 
 def bare(line: str) -> str:

@@ -1,37 +1,71 @@
-"""A log's failures, with what it says of its own run."""
+"""Reads a whole log: its failures and its account, or the routine lines of one that passed."""
 
 from collections.abc import Container, Iterable
 from pathlib import Path
-from typing import NamedTuple
 
-from failsig.logs.picker import pick_failures, pick_from_file
+from failsig.logs.picker import Picked, Picker
+from failsig.logs.ranker import shipped_weights
 from failsig.logs.redaction import NO_PATTERNS
-from failsig.records import Account, Failure
+from failsig.logs.routine import line_hash
+from failsig.logs.scanning import MAY_BE_ROUTINE, line_findings, scan_window
+from failsig.logs.streaming import naming_errors, read_windows, refuse_large_file
+from failsig.records import Failure
 from failsig.settings import Patterns
+from failsig.support.opening import decoded, file_chunks
 
-
-class Picked(NamedTuple):
-    failures: tuple[Failure, ...]
-    account: Account
+MAX_ROUTINE_LINES = 2000
 
 
 def read_log(
     text: Iterable[str], patterns: Patterns = NO_PATTERNS, *, failed: bool = False, routine: Container[int] = ()
 ) -> Picked:
-    return Picked(pick_failures(text, patterns, failed=failed), Account())
+    """Each distinct failure of a log, or a generic line if that is all there is, and what the log says of its run.
+
+    `text` may be cut anywhere. `failed` says that the job is known to have failed, whatever the log's last line says.
+    `routine` holds the `routine_lines` of the job's passing runs, which are no cause.
+    """
+    picker = Picker(shipped_weights(), patterns, failed=failed)
+    for window in read_windows(text):
+        picker.add(scan_window(window, patterns, routine))
+    return picker.picked()
 
 
 def read_log_file(
     path: str | Path, patterns: Patterns = NO_PATTERNS, *, failed: bool = False, routine: Container[int] = ()
 ) -> Picked:
-    return Picked(pick_from_file(path, patterns, failed=failed), Account())
+    """As `read_log`, for a plain or gzipped file, or `-` for standard input."""
+    with naming_errors(path):
+        refuse_large_file(path)
+        return read_log(decoded(file_chunks(path)), patterns, failed=failed, routine=routine)
 
 
 def read_log_text(
     text: str, patterns: Patterns = NO_PATTERNS, *, failed: bool = False, routine: Container[int] = ()
 ) -> Picked:
-    return read_log([text], patterns, failed=failed, routine=routine)
+    return read_log([text.encode(errors="replace").decode()], patterns, failed=failed, routine=routine)
+
+
+def pick_from_text(text: str, patterns: Patterns = NO_PATTERNS) -> tuple[Failure, ...]:
+    """For an excerpt, which has no account to give. Tests that passed on retry are left out."""
+    return tuple(failure for failure in read_log_text(text, patterns).failures if not failure.passed_on_retry)
 
 
 def routine_lines(text: Iterable[str]) -> tuple[int, ...]:
-    return ()
+    """Hashes of the lines of a passing log that could be taken for a cause. Past the limit, the last ones are kept."""
+    hashes: list[int] = []
+    for window in read_windows(text):
+        scan = scan_window(window, NO_PATTERNS)
+        distinct = sorted({scan.spelled[index]: index for index in scan.troubled}.values())[-MAX_ROUTINE_LINES:]
+        found = [*line_findings(scan, distinct), *(f for f in scan.findings if f.kind in MAY_BE_ROUTINE)]
+        hashes = list(dict.fromkeys([*hashes, *(line_hash(finding.message) for finding in found)]))[-MAX_ROUTINE_LINES:]
+    return tuple(sorted(hashes))
+
+
+def pick_failures(
+    text: Iterable[str], patterns: Patterns = NO_PATTERNS, *, failed: bool = False
+) -> tuple[Failure, ...]:
+    return read_log(text, patterns, failed=failed).failures
+
+
+def pick_from_file(path: str | Path, patterns: Patterns = NO_PATTERNS, *, failed: bool = False) -> tuple[Failure, ...]:
+    return read_log_file(path, patterns, failed=failed).failures

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from failsig.logs.doubts import FailedStep
 from failsig.logs.findings import Finding, Kind, Role, Step
 from failsig.logs.generic import is_consequence, is_wrapper
+from failsig.logs.sessions import Sessions
 
 MIN_SCORE = -1.5
 """Under this, a line says less than the exit code does."""
@@ -16,12 +16,15 @@ MARGIN = 2.5
 """A compile or lint error this near the best finding of its step is a failure beside it."""
 
 _DIAGNOSTICS = (Kind.COMPILE, Kind.LINT)
+_CERTAIN = (Kind.TEST, Kind.FAULT, Kind.RUNNER)
+_ABOUT_THE_TESTS = re.compile(r"(?i)\btests?\b|\bspecs?\b|\bsuite\b|test(?:s|ing)?:|pytest|surefire|failsafe")
+_COMPARED_CHARS = 40
 _MASS_FAILURE = 8
 _RESULT_MARK = re.compile(r"\bFAIL(?:ED)?\b:?|^[✖✗✘✕×❌]")
 _NUMBER = re.compile(r"\d+")
 
 
-def select(findings: list[Finding]) -> list[Finding]:
+def select(findings: list[Finding], sessions: Sessions) -> list[Finding]:
     """Every distinct failure, likeliest cause first. `findings` are in the order of the log."""
     picked = [finding for finding in findings if finding.kind is Kind.PICKED]
     picked_lines = {finding.line_number for finding in picked}
@@ -32,31 +35,42 @@ def select(findings: list[Finding]) -> list[Finding]:
     chosen = list(picked)
     for members in sorted(by_step.values(), key=_precedence):
         best = _best(members)
+        if best.kind is Kind.LINE and best.score < MIN_SCORE:
+            continue
         if not chosen or (_convinces(best) and not picked):
             chosen += _failures_of_step(members, best)
         elif best.step is None or best.step.failed:
             chosen += _certain(members) + _diagnostics(members, best)
     with_tests = dict.fromkeys(finding.step for finding in chosen if finding.kind is Kind.TEST)
-    return _distinct(chosen + [finding for step in with_tests for finding in _beside_tests(by_step[step])])
+    return distinct(chosen + [finding for step in with_tests for finding in _beside_tests(by_step[step], sessions)])
 
 
-def _beside_tests(members: list[Finding]) -> list[Finding]:
-    separate = [f for f in members if f.separate and (f.kind is not Kind.LINE or f.score >= CONVINCING_SCORE)]
-    errors = "\n".join(finding.message for finding in members if finding.kind is Kind.TEST)
-    new = [finding for finding in separate if finding.message not in errors]
-    return [_best(new)] if new else []
-
-
-def unexplained(steps: Iterable[FailedStep], findings: list[Finding], chosen: list[Finding]) -> list[Finding]:
-    """A generic failure for the first failed step that nothing in `chosen` accounts for."""
-    listed = {_identity(finding) for finding in chosen}
-    # A step that runs the same thing again fails with what is already listed.
-    explained = {f.step.end for f in findings if f.step and _identity(f) in listed}
-    for doubt, follows_up in steps:
-        has_a_cause = follows_up and any(finding.line_number < doubt.line_number for finding in chosen)
-        if doubt.line_number not in explained and not has_a_cause:
-            return [doubt]
-    return []
+def _beside_tests(members: list[Finding], sessions: Sessions) -> list[Finding]:
+    """The errors of a step that its failed tests cannot have printed."""
+    tests = [finding for finding in members if finding.kind is Kind.TEST]
+    said = "\n".join(finding.message for finding in tests)
+    beside = []
+    for finding in members:
+        line = finding.line_number
+        if finding.kind in _CERTAIN or (finding.kind is not Kind.BUILD and sessions.hold(line)):
+            continue
+        # After the tests come a wrapper's own words for them, and reporters that repeat their errors.
+        repeats = (
+            finding.kind is not Kind.BUILD
+            and line > tests[0].line_number
+            and (
+                finding.message[:_COMPARED_CHARS] in said
+                or any(
+                    test.test in finding.message or (test.message or "\n")[:_COMPARED_CHARS] in finding.message
+                    for test in tests
+                )
+                or (finding.kind is Kind.LINE and _ABOUT_THE_TESTS.search(finding.message))
+            )
+        )
+        commanded = finding.score >= CONVINCING_SCORE and sessions.lie_before_a_new_command(line)
+        if (finding.outright or commanded) and not repeats:
+            beside.append(finding)
+    return sorted(beside, key=lambda finding: -finding.score)
 
 
 def _convinces(best: Finding) -> bool:
@@ -79,8 +93,8 @@ def _best(findings: Iterable[Finding]) -> Finding:
 
 def _may_be_a_cause(finding: Finding) -> bool:
     if finding.kind is Kind.LINE:
-        return finding.score >= MIN_SCORE
-    return finding.kind is not Kind.RECOVERED and (bool(finding.test) or not is_wrapper(finding.message))
+        return finding.score >= MIN_SCORE or finding.outright
+    return finding.kind not in (Kind.RECOVERED, Kind.SUITE) and (bool(finding.test) or not is_wrapper(finding.message))
 
 
 def _diagnostics(members: list[Finding], best: Finding) -> list[Finding]:
@@ -92,7 +106,7 @@ def _diagnostics(members: list[Finding], best: Finding) -> list[Finding]:
 
 
 def _certain(members: list[Finding]) -> list[Finding]:
-    return [finding for finding in members if finding.kind in (Kind.TEST, Kind.RUNNER) or finding.fatal]
+    return [finding for finding in members if finding.kind in _CERTAIN or finding.fatal]
 
 
 def _in_stable_order(tests: list[Finding]) -> list[Finding]:
@@ -113,8 +127,9 @@ def _failures_of_step(members: list[Finding], best: Finding) -> list[Finding]:
     diagnostics = _diagnostics(members, best)
     if best.kind in _DIAGNOSTICS:
         return diagnostics + certain
-    if best.kind in (Kind.TEST, Kind.RUNNER):
-        return sorted(certain, key=lambda finding: finding.kind is not best.kind) + diagnostics
+    if best.kind in _CERTAIN:
+        first = Kind.TEST if best.kind is Kind.FAULT else best.kind
+        return sorted(certain, key=lambda finding: finding.kind is not first) + diagnostics
     if any(finding.kind is Kind.TEST for finding in certain) and best.kind is not Kind.BUILD:
         # Beside failed tests, a stray error is nearly always their own output.
         return certain + diagnostics
@@ -131,16 +146,17 @@ def _other_results(members: list[Finding], best: Finding) -> list[Finding]:
     return [f for f in near if mark and (own := _RESULT_MARK.search(f.message)) and own[0] == mark[0]]
 
 
-def _distinct(findings: list[Finding]) -> list[Finding]:
-    """Errors that differ only in their numbers are one. A test named without its error adds nothing to one with it."""
-    explained = {finding.test for finding in findings if finding.message}
-    distinct: dict[tuple[str, str], Finding] = {}
+def distinct(findings: list[Finding]) -> list[Finding]:
+    """Errors that differ only in their numbers are one. A test or an error alone adds nothing to the two together."""
+    explained = [finding for finding in findings if finding.test and finding.message]
+    parts = {part for finding in explained for part in ((finding.full_test, ""), ("", finding.message))}
+    kept: dict[tuple[str, str], Finding] = {}
     for finding in findings:
-        if finding.message or finding.test not in explained:
-            distinct.setdefault(_identity(finding), finding)
-    return list(distinct.values())
+        if (finding.full_test, finding.message) not in parts:
+            kept.setdefault(identity(finding), finding)
+    return list(kept.values())
 
 
-def _identity(finding: Finding) -> tuple[str, str]:
+def identity(finding: Finding) -> tuple[str, str]:
     blurred = finding.kind in _DIAGNOSTICS or finding.test
-    return finding.test, _NUMBER.sub("", finding.message) if blurred else finding.message
+    return finding.full_test, _NUMBER.sub("", finding.message) if blurred else finding.message

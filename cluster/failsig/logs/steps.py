@@ -12,6 +12,7 @@ _MARK = re.compile(
     r"""\n(?:
         (?P<script>\#\#\[group\]Run\ )
       | (?P<boundary>Post\ job\ cleanup\.|\#\#\[section\]Starting)
+      | (?P<begin>Running\ with\ gitlab-runner)
       | (?P<group>\#\#\[group\])
       | (?P<endgroup>\#\#\[endgroup\])
       | (?P<complete>Cleaning\ up\ orphan\ processes)
@@ -41,6 +42,8 @@ class Layout:
     """In a group that was closed in good order."""
     complete: bool = False
     """GitHub's last line is here, so a failed step would have left an annotation."""
+    running: bool | None = None
+    """Whether the service's last word is that a step or the job began. None if it has not spoken."""
     succeeded: bool = False
     """The service's last word is that the job passed."""
 
@@ -67,6 +70,8 @@ def find_layout(window: Window) -> Layout:
         index += text.count("\n", position, mark.start() + 1)
         position = mark.start() + 1
         layout.succeeded = mark.lastgroup == "success"
+        if mark.lastgroup not in ("group", "endgroup", "teardown"):
+            layout.running = mark.lastgroup in ("script", "begin")
         match mark.lastgroup:
             case "script" | "boundary":
                 if last_annotation is not None:

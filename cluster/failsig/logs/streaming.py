@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from failsig.errors import InputError
 from failsig.logs.cleaning import clean_lines
+from failsig.support.opening import file_chunks
 
 MAX_LOG_BYTES = 2 * 2**30
 MAX_LINE_BYTES = 64 * 2**20
@@ -16,6 +18,7 @@ WINDOW_CHARS = 6 * 2**20
 CONTEXT_LINES = 500
 
 _KEPT_END_CHARS = 2**17
+_BEST_GZIP_RATIO = 1032
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,13 @@ def _whole_lines(text: Iterable[str]) -> Iterator[str]:
 def refuse_if_too_large(size: int) -> None:
     if size > MAX_LOG_BYTES:
         raise InputError(f"the log is larger than {MAX_LOG_BYTES / 2**30:g} GiB uncompressed; pass its end (tail -c)")
+
+
+def refuse_large_file(path: str | Path) -> None:
+    """Unpacking is far quicker than picking, so a log past the limit is refused before any is done."""
+    if Path(path).is_file() and Path(path).stat().st_size * _BEST_GZIP_RATIO > MAX_LOG_BYTES:
+        for size in accumulate(map(len, file_chunks(path))):
+            refuse_if_too_large(size)
 
 
 @contextmanager

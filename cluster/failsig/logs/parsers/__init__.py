@@ -4,12 +4,31 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from failsig.logs.findings import Finding
-from failsig.logs.parsers import diagnostics, go, javascript, jvm, numbered, other_tests, python, runners, rust, traces
+from failsig.logs.parsers import (
+    diagnostics,
+    faults,
+    go,
+    javascript,
+    jvm,
+    native,
+    numbered,
+    other_tests,
+    python,
+    runners,
+    rust,
+    tap,
+    traces,
+)
 from failsig.logs.parsers.base import Lines, Parser
 
 # Where two parsers know a line, the earlier one has it.
-_MODULES = (python, jvm, go, javascript, numbered, other_tests, diagnostics, rust, runners, traces)
-PARSERS = [value for module in _MODULES for value in vars(module).values() if isinstance(value, Parser)]
+_MODULES = (python, jvm, go, javascript, numbered, native, tap, other_tests, diagnostics, rust, runners, faults, traces)
+PARSERS = [
+    value
+    for module in _MODULES
+    for value in vars(module).values()
+    if isinstance(value, Parser) and value.read.__module__ == module.__name__
+]
 HINTS = frozenset(hint for parser in PARSERS for hint in parser.hints)
 
 

@@ -14,6 +14,8 @@ Reader = Callable[[Lines, int, Head], Findings]
 
 REACH = 400
 """How far a parser looks from its first line. This keeps time linear."""
+LONG_REACH = 5000
+"""How far it looks for the other end of a test's or a suite's output."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ def until(lines: Lines, start: int, stop: re.Pattern[str], reach: int = REACH) -
 def before(lines: Lines, start: int, wanted: re.Pattern[str], reach: int = REACH) -> Head | None:
     """The nearest match above `start`."""
     return next(filter(None, map(wanted.match, reversed(lines[max(start - reach, 0) : start]))), None)
+
+
+def last_before(lines: Lines, start: int, wanted: re.Pattern[str], reach: int = REACH, *bounds: re.Pattern[str]) -> int:
+    """The nearest line above `start` that matches. -1 if there is none, or if a line of `bounds` is nearer."""
+    for index in range(start - 1, max(start - reach, 0) - 1, -1):
+        if wanted.match(lines[index]):
+            return index
+        if any(bound.match(lines[index]) for bound in bounds):
+            break
+    return -1
 
 
 def indentation(line: str) -> int:

@@ -1,4 +1,4 @@
-"""Compilers, linkers, linters and sanitizers: whatever reports a place in a source file."""
+"""Compilers, linkers and linters: whatever reports a place in a source file."""
 
 import re
 
@@ -15,7 +15,7 @@ _NO_FAULT = re.compile(
 )
 _ARROW = re.compile(rf"\s*(?:-->|┌─) ({_FILE})(:\d+:\d+)")
 _NOT_DIFF = re.compile(r"(?![-+ \\]|@@|$|diff --git|index |(?:new|deleted) file mode|(?:old|new) mode)")
-_SANITIZER_SUMMARY = re.compile(r"SUMMARY: (\w+Sanitizer: .*)")
+_NOT_A_TABLE = re.compile(r"(?!\s*[|│+├└])")
 _HOOK_ID = re.compile(r"- hook id: (\S+)")
 _BLANK = re.compile("$")
 _FILE_HEADING = re.compile(rf"({_FILE})$")
@@ -135,15 +135,6 @@ def shellcheck_report(lines: Lines, index: int, head: Head) -> Findings:
         yield Finding(Kind.LINT, index, index + 3, f"{head[1]}:{head[2]}: {rule[0]}", file=head[1])
 
 
-@parser("error warning", r"(?:==\d+== ?ERROR|WARNING): (\w+Sanitizer: .*)")
-def sanitizer_report(lines: Lines, index: int, head: Head) -> Findings:
-    end = until(lines, index + 1, _SANITIZER_SUMMARY)
-    if summary := _SANITIZER_SUMMARY.match(line_at(lines, end)):
-        yield Finding(Kind.TEST, index, end + 1, summary[1])
-    else:
-        yield Finding(Kind.TEST, index, index + 1, head[1])
-
-
 @parser("issues", r"(?:\[warn\] )?(Code style issues found) in ")
 def prettier_report(lines: Lines, index: int, head: Head) -> Findings:
     file = line_at(lines, index - 1).removeprefix("[warn] ")
@@ -154,3 +145,13 @@ def prettier_report(lines: Lines, index: int, head: Head) -> Findings:
 def pre_commit_fix(lines: Lines, index: int, head: Head) -> Findings:
     if hook := before(lines, index, _HOOK_ID, reach=3):
         yield Finding(Kind.LINT, index, index + 1, f"pre-commit: files were modified by {hook[1]}")
+
+
+@parser("error", r"\s*+[|│](?:[\w ]++[|│])*? *+Errors?(?: Type)? *+[|│]")
+def error_table(lines: Lines, index: int, head: Head) -> Findings:
+    """A table whose heading says that its rows are errors, as Dependabot's does."""
+    end = until(lines, index + 1, _NOT_A_TABLE)
+    for position in range(index + 2, end) if not re.search(r"\w", line_at(lines, index + 1)) else ():
+        cells = [cell.strip() for cell in re.split("[|│]", lines[position])[1:-1]]
+        if cells and re.search("[a-z]", cells[0]) and not any(cell.isdigit() for cell in cells):
+            yield Finding(Kind.BUILD, position, end, ": ".join(filter(None, cells)))

@@ -1,51 +1,121 @@
-"""`go test` and gotestsum."""
+"""`go test`, its race detector, gotestsum and Ginkgo."""
 
 import re
 
-from failsig.logs.findings import Finding, Kind
-from failsig.logs.parsers.base import Findings, Head, Lines, end_of_block, line_at, parser, until
+from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.parsers.base import (
+    LONG_REACH,
+    Findings,
+    Head,
+    Lines,
+    end_of_block,
+    last_before,
+    line_at,
+    parser,
+    until,
+)
+from failsig.logs.subjects import race_sides
 
 _RESULT = re.compile(r"\s*--- (?:FAIL|PASS|SKIP): ")
 _LOGGED = re.compile(r"\s+\S+\.go:\d+: ?(.*)")
 _TESTIFY = re.compile(r"\s+Error:\s+(.*)")
 _PANIC = re.compile(r"(?:panic|fatal error): .*")
 _OWNER = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
+_PACKAGE = re.compile(r"(?:FAIL|ok|\?)\s+\S+\s+[\d(\[]")
 _PACKAGE_RESULT = re.compile(r"(?:FAIL|ok|exit status)\s|FAIL$|Process completed")
 _COMPLAINT = re.compile(r"(?i)error|fail|expect|want|got|timed? ?out|mismatch|race detected")
+_RACE = re.compile(r"WARNING: DATA RACE")
+_RACE_END = re.compile(r"={10,}$")
+_BUILD_END = re.compile(r"(?!\s|\S+\.go:|package )")
+_FAILED_ATTEMPT = re.compile(r"=== FAIL: \S+ (Test\S*) (?:\(re-run (\d+)\) )?\(")
+_GINKGO_SUITE = re.compile(r"Running Suite: ")
+_GINKGO_END = re.compile(r"-{30}$|Summarizing \d|Ran \d+ of \d+ Specs")
+_GINKGO_ERROR = re.compile(r"\s*+\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED)\] (?!in \[)")
+_GINKGO_PLACE = re.compile(r"\s*+(?:In \[\w+\] at: |\S+\.go:\d+$)")
+_GINKGO_NODE = re.compile(r"\[(?:It|(?:Just)?(?:Before|After)(?:Each|All)|DeferCleanup \(\w+\))\]")
+_BLANK = re.compile("$")
+_ENDS_THE_PACKAGE = "a panic ended the tests of a package"
 
 
-def _verbose_output(lines: Lines, index: int, test: str) -> list[str]:
+def _verbose_output(lines: Lines, index: int, test: str) -> list[int]:
     """With -v a test's output comes before its result, between that of other tests."""
-    output: list[str] = []
+    output: list[int] = []
     owner = ""
-    for line in lines[max(index - 200, 0) : index]:
-        if switch := _OWNER.match(line):
+    for position in range(max(index - 200, 0), index):
+        if switch := _OWNER.match(lines[position]):
             owner = switch[1]
         elif owner == test:
-            output.append(line)
+            output.append(position)
     return output
 
 
-def go_message(output: Lines) -> str:
+def go_message(output: Lines) -> tuple[str, int]:
+    """What a test complains of, and the line at which that starts."""
+    if sides := race_sides(output):
+        return _race_message(sides), 0
+    logged = [(entry[1], position) for position, entry in enumerate(map(_LOGGED.match, output)) if entry]
     for position, line in enumerate(output):
         if testify := _TESTIFY.match(line):
             details = output[position + 1 : position + 3] if testify[1].endswith(":") else ()
-            return " ".join([testify[1], *(text.strip() for text in details if "Test:" not in text)])
-    logged = [entry[1] for entry in map(_LOGGED.match, output) if entry and entry[1]]
-    return next((text for text in logged if _COMPLAINT.search(text)), logged[-1] if logged else "")
+            start = max((start for _, start in logged if start < position), default=position)
+            return " ".join([testify[1], *(text.strip() for text in details if "Test:" not in text)]), start
+    logged = [entry for entry in logged if entry[0]]
+    return next((entry for entry in logged if _COMPLAINT.search(entry[0])), logged[-1] if logged else ("", 0))
+
+
+def _race_message(sides: list[str]) -> str:
+    return f"DATA RACE between {' and '.join(sides)}" if sides else "DATA RACE"
+
+
+@parser("race", _RACE.pattern)
+def data_race(lines: Lines, index: int, head: Head) -> Findings:
+    end = until(lines, index + 1, _RACE_END)
+    yield Finding(Kind.FAULT, index, end, _race_message(race_sides(lines[index:end])))
 
 
 @parser("fail", r"\s*+--- FAIL: (\S+)")
 def go_test(lines: Lines, index: int, head: Head) -> Findings:
     block = end_of_block(lines, index)
     end = until(lines, index + 1, _RESULT, reach=block - index - 1)
-    message = go_message(lines[index + 1 : end]) or go_message(_verbose_output(lines, index, head[1]))
-    if not message and any(f"--- FAIL: {head[1]}/" in line for line in lines[end:block]):
-        yield Finding(Kind.NOISE, index, end)
-        return
-    if panic := _PANIC.match(line_at(lines, end)):
-        message, end = panic[0].partition(" [recovered")[0], until(lines, end, _PACKAGE_RESULT)
-    yield Finding(Kind.TEST, index, end, message, head[1])
+    found = Finding(Kind.TEST, index, end, test=head[1], key=head[1])
+    for output in (range(index + 1, end), _verbose_output(lines, index, head[1])):
+        found.message, at = go_message([lines[position] for position in output])
+        if found.message:
+            found.focus, found.body = output[at], range(output[at], output[-1] + 1)
+            break
+    if not found.message and any(f"--- FAIL: {head[1]}/" in line for line in lines[end:block]):
+        found.kind = Kind.NOISE
+    elif panic := _PANIC.match(line_at(lines, end)):
+        found.message, found.stops = panic[0].partition(" [recovered")[0], _ENDS_THE_PACKAGE
+        found.focus, found.body, found.end = end, None, until(lines, end, _PACKAGE_RESULT)
+    elif "race detected during" in found.message and (race := last_before(lines, index, _RACE)) >= 0:
+        found.focus, found.body = race, range(race, until(lines, race + 1, _RACE_END))
+        found.message = _race_message(race_sides(lines[race : found.body.stop]))
+    elif not found.message and (suite := last_before(lines, index, _GINKGO_SUITE, LONG_REACH, _RESULT)) >= 0:
+        found.kind, found.body = Kind.SUITE, range(suite, index)
+    yield found
+
+
+@parser("fail", r"FAIL\s+(\S+)\s+[\d.]+s")
+def go_package(lines: Lines, index: int, head: Head) -> Findings:
+    body = range(max(last_before(lines, index, _PACKAGE, LONG_REACH) + 1, index - LONG_REACH), index)
+    yield Finding(Kind.SUITE, index, index + 1, test=head[1], body=body, scope=head[1])
+
+
+@parser("fail", r"FAIL\s+(\S+)\s+\[(?:build|setup) failed\]")
+def go_package_not_built(lines: Lines, index: int, head: Head) -> Findings:
+    """The errors stand under the package's name, perhaps far above."""
+    heading = last_before(lines, index, re.compile(rf"# {re.escape(head[1])}(?:_test)?(?: |$)"), LONG_REACH)
+    errors = range(heading + 1, until(lines, heading + 1, _BUILD_END)) if heading >= 0 else None
+    at = index if not errors else errors[0] if ".go:" in lines[errors[0]] else errors[-1]
+    yield Finding(Kind.FAULT, at, at + 1, " ".join(lines[at].split()), stops="a package could not be built")
+
+
+@parser("fail", _FAILED_ATTEMPT.pattern)
+def gotestsum_summary(lines: Lines, index: int, head: Head) -> Findings:
+    end = end_of_block(lines, index)
+    if message := go_message(lines[index + 1 : end])[0]:
+        yield Finding(Kind.TEST, index, end, message, head[1], head[1], Role.MENTION)
 
 
 @parser("pass", r"(?:=== )?PASS:? \S+?[. ](Test\S+) \(re-run \d+\)")
@@ -53,14 +123,50 @@ def gotestsum_rerun(lines: Lines, index: int, head: Head) -> Findings:
     yield Finding(Kind.RECOVERED, index, index + 1, test=head[1])
 
 
+@parser("runs", r"DONE (\d{1,3}) runs, ")
+def gotestsum_last_run(lines: Lines, index: int, head: Head) -> Findings:
+    """The summary lists every failed attempt. A test that is not in it for the last run passed in the end."""
+    attempts = [found for found in map(_FAILED_ATTEMPT.match, lines[max(index - LONG_REACH, 0) : index]) if found]
+    failed = {attempt[1] for attempt in attempts if attempt[2] == str(int(head[1]) - 1)}
+    for test in sorted({attempt[1] for attempt in attempts} - failed):
+        yield Finding(Kind.RECOVERED, index, index + 1, test=test)
+
+
 @parser("panic fatal", _PANIC.pattern)
 def go_panic(lines: Lines, index: int, head: Head) -> Findings:
     if any(line.startswith("goroutine ") for line in lines[index + 1 : index + 12]):
-        # It ends its package's tests, so it counts beside the tests that failed in other packages.
-        yield Finding(Kind.TEST, index, until(lines, index, _PACKAGE_RESULT), head[0].partition(" [recovered")[0])
+        message = head[0].partition(" [recovered")[0]
+        yield Finding(Kind.FAULT, index, until(lines, index, _PACKAGE_RESULT), message, stops=_ENDS_THE_PACKAGE)
 
 
 @parser("get", r"\S+\.go:\d+:\d+: (\S+@\S+: Get \".*)")
 def go_download(lines: Lines, index: int, head: Head) -> Findings:
     """It is reported at every import of the module, as if each were a compile error."""
     yield Finding(Kind.BUILD, index, index + 1, head[1])
+
+
+def _spec_name(title: str) -> str:
+    return " ".join(_GINKGO_NODE.sub("", title).split())
+
+
+@parser(
+    "failed panicked timedout interrupted failure panic flakey",
+    r"(?:[•+]!?|(\[\w+Suite\])|↺) (?:\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED|(FLAKEY) .*?)\]"
+    r"|(?:Failure|Panic).*?) \[[\d.]+ sec",
+)
+def ginkgo_spec(lines: Lines, index: int, head: Head) -> Findings:
+    end = until(lines, index + 1, _GINKGO_END, LONG_REACH)
+    blank = until(lines, index + 1, _BLANK, end - index - 1)
+    test = head[1] or _spec_name(" ".join(line for line in lines[index + 1 : blank] if not _GINKGO_PLACE.match(line)))
+    focus = until(lines, blank, _GINKGO_ERROR, end - blank)
+    focus = focus if focus < end else min(blank + 1, end - 1)
+    said = [line for line in lines[focus : until(lines, focus, _GINKGO_PLACE, min(end - focus, 6))] if line]
+    message = "" if head[2] else " ".join(_GINKGO_ERROR.sub("", line, count=1).strip() for line in said)
+    body = range(focus, end)
+    yield Finding(Kind.TEST, index, end, message, test, test, focus=focus, body=body, passed_on_retry=bool(head[2]))
+
+
+@parser("fail panicked timedout interrupted", r"\s*+\[(?:FAIL|Fail|PANICKED!|Panic!|TIMEDOUT|INTERRUPTED)\] (.*)")
+def ginkgo_summary(lines: Lines, index: int, head: Head) -> Findings:
+    if _GINKGO_PLACE.match(line_at(lines, index + 1)):
+        yield Finding(Kind.TEST, index, index + 2, "", _spec_name(head[1]), _spec_name(head[1]), Role.MENTION)

@@ -4,10 +4,11 @@ import re
 from itertools import dropwhile, takewhile
 
 from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.frames import FRAME
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, first_sentence
 from failsig.logs.parsers.base import REACH, Findings, Head, Lines, before, end_of_block, line_at, parser, until
-from failsig.logs.parsers.traces import FRAME, read_error
+from failsig.logs.parsers.traces import read_error
 
 _TEST_CLASS = re.compile(r".*<<< (?:FAILURE|ERROR)! --? in (\S+)|(?:\[INFO\] )?Running ([\w.$]+)$")
 _METHOD_FIRST = re.compile(r"(?:[\w.$]+\.)?([^\s(.]+)\(((?:[a-z]\w*\.)+[A-Z][\w$]*)\)$")
@@ -29,6 +30,7 @@ _CONVERGENCE = re.compile(r"Dependency convergence error for \S+")
 _GRADLE_END = re.compile(r"\* (?:Try|Exception is|Get more help)|={20}|BUILD FAILED")
 # Gradle's progress, on stdout, can land inside its report, on stderr.
 _GRADLE_HEADING = re.compile(r"(?!> Task )\S")
+_GRADLE_TASK = re.compile(r"> Task (\S+)")
 _GRADLE_CAUSE = re.compile(r"\s*> (?!Task )(.*)")
 _INDENTED_ERROR = re.compile(r" {4}[\w.$]+(?:Error|Exception|Failure)\b")
 
@@ -100,7 +102,16 @@ def maven_goal(lines: Lines, index: int, head: Head) -> Findings:
     if crash := next(filter(None, map(_FORK_CRASH.search, lines[index:end])), None):
         # The tests that the fork did not finish are reported nowhere else, so it counts beside those that failed.
         named = until(lines, index, _CRASHED_TESTS, reach=end - index)
-        yield Finding(Kind.TEST, index, end, crash[0], bare(line_at(lines, named + 1)) if named < end else "")
+        test = bare(line_at(lines, named + 1)) if named < end else ""
+        yield Finding(
+            Kind.FAULT,
+            index,
+            end,
+            crash[0],
+            test,
+            body=range(index, index + 1),
+            stops="a JVM that ran tests ended early",
+        )
         return
     if is_wrapper(detail):
         yield Finding(Kind.NOISE, index, index + 1)
@@ -134,6 +145,15 @@ def gradle_test(lines: Lines, index: int, head: Head) -> Findings:
     end = until(lines, start, _UNINDENTED)
     error = read_error(lines, start, end)
     yield Finding(Kind.TEST, index, end, error.message, head[1], focus=error.focus)
+    # The retry plugin runs it again within its task.
+    task = before(lines, index, _GRADLE_TASK)
+    for position in range(end, min(end + REACH, len(lines))):
+        if lines[position] == f"{head[1]} PASSED":
+            yield Finding(Kind.RECOVERED, index, end, test=head[1])
+        if lines[position] == f"{head[1]} PASSED" or (
+            (other := _GRADLE_TASK.match(lines[position])) and (not task or other[1] != task[1])
+        ):
+            break
 
 
 @parser("wrong", r"\* What went wrong:")

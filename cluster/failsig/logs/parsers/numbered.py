@@ -1,14 +1,17 @@
 """Reports of the form `1) name`: Mocha, Jasmine, Playwright, RSpec, Minitest, PHPUnit, ExUnit, NUnit and JUnit."""
 
 import re
+from itertools import pairwise
 
 from failsig.logs.findings import Finding, Kind
-from failsig.logs.parsers.base import Findings, Head, Lines, before, end_of_block, line_at, parser, until
-from failsig.logs.parsers.traces import FRAME, read_error
+from failsig.logs.frames import FRAME
+from failsig.logs.parsers.base import Findings, Head, Lines, before, end_of_block, indentation, line_at, parser, until
+from failsig.logs.parsers.javascript import playwright_name
+from failsig.logs.parsers.traces import read_error
 
 _NUMBERED = r"\s*+\d{1,4}\)(?: (.*)|$)"
 _ENTRY_END = re.compile(
-    rf"{_NUMBERED}|\s*(?:[✓✔√]|\d+ (?:passing|passed|failed|flaky|examples|tests|runs|specs)"
+    rf"{_NUMBERED}|\s*(?:[✓✔√]|\d+ (?:passing|passed|failed|flaky|(?:example|test|run|spec)s?)\b"
     r"|Finished in |FAILURES!|ERRORS!|--$|Failed examples:)"
 )
 _HEADING = re.compile(
@@ -21,16 +24,19 @@ _ERROR = re.compile(
     r"|Assertion|[eE]xpected\b|Message:"
     r"|match \(=\) failed|Test timeout|\*\* \()"
 )
+_RETRY = re.compile(r"\s++Retry #\d+ ─")
 _LABELS = ("Failure:", "Error:")
 _DEEPEST_TITLE = 8
 
 
 @parser("numbered", _NUMBERED)
 def numbered_report(lines: Lines, index: int, head: Head) -> Findings:
-    stop = until(lines, index + 1, _ENTRY_END, reach=200)
+    stop = until(lines, index + 1, _ENTRY_END)
     heading = before(lines, index, _HEADING)
-    title = (head[1] or "").strip(" ─=")
-    if title == "Skipped:" or (heading and not heading[1]):
+    title = playwright_name(head[1] or "")
+    # Mocha also numbers a test as it fails, further in than the reports under its tally.
+    in_progress = heading and heading[0].endswith("failing") and indentation(lines[index]) > indentation(heading[0])
+    if title == "Skipped:" or (heading and not heading[1]) or in_progress:
         yield Finding(Kind.NOISE, index, end_of_block(lines, index))
         return
     if title in _LABELS:
@@ -49,7 +55,20 @@ def numbered_report(lines: Lines, index: int, head: Head) -> Findings:
         reported += len(rest)
     error = read_error(lines, start, stop)
     end = max(error.end, min(end_of_block(lines, index), stop))
-    yield Finding(Kind.TEST, reported, end, error.message, title.rstrip(":"), focus=error.focus)
+    # Playwright reports every attempt, and each may have failed in another way.
+    retries = [position for position in range(start, end) if _RETRY.match(lines[position])]
+    for begin, finish in pairwise([start, *(position + 1 for position in retries), end]):
+        error = read_error(lines, begin, finish) if retries else error
+        body = range(begin, finish)
+        yield Finding(
+            Kind.TEST,
+            reported,
+            end,
+            error.message,
+            title.rstrip(":"),
+            focus=min(error.focus or begin, end - 1),
+            body=body,
+        )
 
 
 @parser("failure error", r"(?:Failure|Error):$")

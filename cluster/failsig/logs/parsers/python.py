@@ -3,19 +3,26 @@
 import re
 
 from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.frames import CHAINED, TRACEBACK
 from failsig.logs.messages import first_sentence
-from failsig.logs.parsers.base import Findings, Head, Lines, before, line_at, parser, until
-from failsig.logs.parsers.traces import CHAINED, TRACEBACK, join_chain, read_error
+from failsig.logs.parsers.base import LONG_REACH, Findings, Head, Lines, before, last_before, line_at, parser, until
+from failsig.logs.parsers.faults import python_crash
+from failsig.logs.parsers.traces import join_chain, read_error, read_python_trace
 
 _NODE_ID = r"[^\s:]{1,300}?\.(?:py|rst|txt|md|ipynb|ya?ml)(?:::[^\s\[]++(?:\[.{0,400}?\](?= |$))?)?"
 _SECTION_TITLE = r"_++ (?!_ )(?:ERROR (?:at \w+ of|collecting) )?(\S.*) _++$"
-_SECTION_END = re.compile(rf"{_SECTION_TITLE}|={{3,}} .* ={{3,}}$|Process completed with")
+_SECTION_END = re.compile(
+    rf"{_SECTION_TITLE}|={{3,}} .* ={{3,}}$|Process completed with"
+    rf"|!{{3,}} |\d+ (?:failed|passed|errors?)\b.* in [\d.]+s"
+)
 _BANNER = re.compile(r"={3,} (.*) ={3,}$")
 _CAPTURED = re.compile(r"-{3,} Captured ")
-_MARKED = re.compile(r"E {3}| *+E [\w.]+(?:Error|Exception)\b")
+_MARKED = re.compile(r"E(?: {3}|$)| *+E [\w.]+(?:Error|Exception)\b")
 _ERROR_START = re.compile(r" *E +(?:[\w.]+(?:Error|Exception|Warning|Failed)\b|assert |Failed:)")
 _UNITTEST_END = re.compile(r"={20,}$|Ran \d+ tests? in |(?:FAIL|ERROR): \S+ \(")
-_HARMLESS_BANNERS = ("RERUNS", "PASSES", "XFAILURES", "XPASSES")
+_WORKER_CRASH = re.compile(r"[wW]orker '(gw\d+)' crashed while running '(.*)'$")
+_WORKER_DOWN = re.compile(r".*\[gw\d+\] node down")
+_HARMLESS_BANNERS = ("PASSES", "XFAILURES", "XPASSES")
 
 
 def _short_name(node_id: str) -> str:
@@ -32,8 +39,13 @@ def read_pytest_error(lines: Lines, start: int, stop: int) -> Finding | None:
     links = [(index, link) for index in range(marked[0], marked[-1]) if (link := CHAINED.match(lines[index]))]
 
     def error_among(indices: list[int]) -> str:
+        unmarked = [lines[index].lstrip()[1:] for index in indices]
+        # An error may hold the traceback of another process.
+        child = until(unmarked, 0, TRACEBACK)
+        if child < len(unmarked) and (trace := read_python_trace(unmarked, child)):
+            return trace.message
         first = next((n for n, index in enumerate(indices) if _ERROR_START.match(lines[index])), 0)
-        return first_sentence(lines[index].lstrip()[1:] for index in indices[first:])
+        return first_sentence(unmarked[first:])
 
     message = error_among([index for index in marked if not links or index < links[0][0]])
     if links:
@@ -44,8 +56,8 @@ def read_pytest_error(lines: Lines, start: int, stop: int) -> Finding | None:
 
 @parser("underlined", _SECTION_TITLE)
 def pytest_section(lines: Lines, index: int, head: Head) -> Findings:
-    end = until(lines, index + 1, _SECTION_END, reach=5000)
-    banner = before(lines, index, _BANNER, reach=5000)
+    end = until(lines, index + 1, _SECTION_END, LONG_REACH)
+    banner = before(lines, index, _BANNER, LONG_REACH)
     if banner and banner[1] in _HARMLESS_BANNERS:
         yield Finding(Kind.NOISE, index, end)
         return
@@ -54,7 +66,25 @@ def pytest_section(lines: Lines, index: int, head: Head) -> Findings:
     if error is None and any(map(TRACEBACK.match, lines[index:stop])):
         error = read_error(lines, index + 1, stop)
     if error:
-        yield Finding(Kind.TEST, index, end, error.message, head[1], head[1], focus=error.focus)
+        found = Finding(
+            Kind.TEST, index, end, error.message, head[1], head[1], focus=error.focus, body=range(index, stop)
+        )
+        found.passed_on_retry = banner is not None and banner[1] == "RERUNS"
+        found.tallied = not found.passed_on_retry
+        yield found
+    elif crash := next(filter(None, map(_WORKER_CRASH.match, lines[index + 1 : index + 4])), None):
+        yield _crashed_worker(lines, index, end, crash)
+
+
+def _crashed_worker(lines: Lines, index: int, end: int, crash: Head) -> Finding:
+    """The worker's last words stand above the notice that it is down, among the progress of the others."""
+    found = Finding(Kind.TEST, index, end, "The worker crashed", crash[2], _short_name(crash[2]))
+    down = last_before(lines, index, re.compile(rf".*\[{crash[1]}\] node down"), LONG_REACH)
+    start = last_before(lines, down, python_crash.head, LONG_REACH // 5, _WORKER_DOWN)
+    if start >= 0 and (last_words := python_crash.head.match(lines[start])):
+        fault = next(python_crash.read(lines, start, last_words))
+        found.message, found.focus, found.body = fault.message, fault.focus or start, fault.body
+    return found
 
 
 @parser("failed error", rf"\s*+(?:FAILED|ERROR) (?:\[[\d.]+s\] )?({_NODE_ID})(?: - (.*))?$")
@@ -70,6 +100,15 @@ def pytest_summary(lines: Lines, index: int, head: Head) -> Findings:
 def pytest_progress(lines: Lines, index: int, head: Head) -> Findings:
     test = head[1] or head[2]
     yield Finding(Kind.TEST, index, index + 1, "", test, _short_name(test), Role.MENTION)
+
+
+@parser("rerun", rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?RERUN ({_NODE_ID})(?: |$)|({_NODE_ID}) RERUN\b")
+def pytest_rerun(lines: Lines, index: int, head: Head) -> Findings:
+    """If the test is later reported as failed, that report takes this one's place."""
+    test = head[1] or head[2]
+    yield Finding(
+        Kind.TEST, index, index + 1, "", test, _short_name(test), Role.MENTION, passed_on_retry=True, tallied=False
+    )
 
 
 @parser("succeeded", r"The following tests failed (?:and )?then succeeded.*?: \[(.*)\]")

@@ -21,4 +21,4 @@ from failsig.logs.parsers.base import Findings, Head, Lines, parser
 )
 def runner_fault(lines: Lines, index: int, head: Head) -> Findings:
     if not is_wrapper(lines[index]):
-        yield Finding(Kind.RUNNER, index, index + 1, bare(lines[index]))
+        yield Finding(Kind.RUNNER, index, index + 1, bare(lines[index]), stops="the CI service ended the job")

@@ -5,7 +5,7 @@ import re
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import first_sentence
-from failsig.logs.parsers.base import Findings, Head, Lines, end_of_block, line_at, parser, until
+from failsig.logs.parsers.base import LONG_REACH, Findings, Head, Lines, end_of_block, line_at, parser, until
 
 PANIC = re.compile(r"\s*+thread '([^']*)'(?: \(\d+\))? panicked at (?:'(.*?)(?:', \S+:\d+:\d+)?$|\S+$)")
 _OUTPUT_END = re.compile(r"\s*(?:---- .* stdout ----|failures:)$")
@@ -21,7 +21,7 @@ def panic_message(lines: Lines, index: int, head: Head) -> str:
 
 @parser("stdout", r"\s*+---- (.+) stdout ----$")
 def cargo_test_output(lines: Lines, index: int, head: Head) -> Findings:
-    end = until(lines, index + 1, _OUTPUT_END, reach=5000)
+    end = until(lines, index + 1, _OUTPUT_END, LONG_REACH)
     focus = until(lines, index + 1, PANIC, reach=end - index - 1)
     if panic := PANIC.match(line_at(lines, focus)):
         yield Finding(Kind.TEST, index, end, panic_message(lines, focus, panic), head[1], head[1], focus=focus)
@@ -40,23 +40,28 @@ def cargo_test_progress(lines: Lines, index: int, head: Head) -> Findings:
     yield Finding(Kind.TEST, index, index + 1, "", head[1], head[1], Role.MENTION)
 
 
-@parser("fail timeout sigsegv sigabrt", rf"\s*+(?:TRY \d+ )?(FAIL|TIMEOUT|SIG[A-Z]+) {_NEXTEST_NAME}")
+@parser(
+    "fail timeout sigsegv sigabrt sigkill flky",
+    rf"\s*+(?:TRY \d+ )?(FAIL|TIMEOUT|SIG[A-Z]+|FLKY-FL \d+/\d+) {_NEXTEST_NAME}",
+)
 def nextest_result(lines: Lines, index: int, head: Head) -> Findings:
-    signal = head[1].removeprefix("FAIL")
+    signal = "" if head[1].startswith("F") else head[1]
     if not _NEXTEST_OUTPUT.match(line_at(lines, index + 1) or line_at(lines, index + 2)):
-        yield Finding(Kind.TEST, index, index + 1, signal, head[3], head[3], Role.MENTION)
+        yield Finding(Kind.TEST, index, index + 1, signal, head[3], head[3], Role.MENTION, scope=head[2])
         return
-    end = until(lines, index + 1, _NEXTEST_STATUS, reach=5000)
+    end = until(lines, index + 1, _NEXTEST_STATUS, LONG_REACH)
     focus = until(lines, index + 1, PANIC, reach=end - index - 1)
     if panic := PANIC.match(line_at(lines, focus)):
-        yield Finding(Kind.TEST, index, end, panic_message(lines, focus, panic), head[3], head[3], focus=focus)
+        yield Finding(
+            Kind.TEST, index, end, panic_message(lines, focus, panic), head[3], head[3], focus=focus, scope=head[2]
+        )
     else:
-        yield Finding(Kind.TEST, index, end, signal, head[3], head[3])
+        yield Finding(Kind.TEST, index, end, signal, head[3], head[3], scope=head[2])
 
 
 @parser("try flaky", rf"\s*+(?:TRY \d+ PASS|FLAKY \d+/\d+) {_NEXTEST_NAME}")
 def nextest_retry(lines: Lines, index: int, head: Head) -> Findings:
-    yield Finding(Kind.RECOVERED, index, index + 1, test=head[2])
+    yield Finding(Kind.RECOVERED, index, index + 1, test=head[2], scope=head[1])
 
 
 @parser("error", r"[eE]rror: .*")

@@ -3,22 +3,19 @@
 import re
 
 from failsig.logs.findings import Finding, Kind
+from failsig.logs.frames import CHAINED, FRAME, TRACEBACK
 from failsig.logs.generic import is_wrapper
-from failsig.logs.messages import bare, first_sentence
+from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers.base import REACH, Findings, Head, Lines, end_of_block, indentation, line_at, parser, until
 
-TRACEBACK = re.compile(r"[\s+|]*+(?:Exception Group )?Traceback \(most recent call last\):")
-CHAINED = re.compile(r"\s*+(?:The above exception was the (direct) cause|During handling of the above exception)")
-FRAME = re.compile(
-    r"(?:\[(?:ERROR|error|info)\])?\s*+(?:at \S.*[):\d\]]$|at [\w$.<>/]+\(|❯ .*:\d+$|\.\.\. \d+ (?:more|common frames)"
-    r"|from \S+:\d+|File \".*\", line \d|#\d+ +(?:0x|/)|\S+:\d+:in [`'][^']*'$)"
-)
 _CAUSED_BY = re.compile(r"(?:\[(?:ERROR|error|info)\])?\s*+(?:Caused by|\[cause\]): *+(?!\[CIRCULAR|$)")
 _SUPPRESSED = re.compile(r"\s*+Suppressed: ")
 _REPEATED_TYPE = re.compile(r"^(?:[a-z][\w.$]+(?:Exception|Error): )+(?=[a-z]+\.[\w.$]+(?:Exception|Error)\b)")
 _PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.]*+(?::|$)")
 _NEW_RECORD = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|\d{4}-\d\d-\d\d|Traceback |\S.* (?:FAILED|PASSED|SKIPPED)$")
 _LONGEST_MESSAGE = 12
+_LONGEST_CHAIN = 10
+_CHECK_FAILED = re.compile(r"(?i)expect(?!ed token)|assert|fail|time|error")
 
 
 def join_chain(root: str, last: str, direct: bool) -> str:
@@ -34,13 +31,16 @@ def join_chain(root: str, last: str, direct: bool) -> str:
 def read_python_trace(lines: Lines, start: int) -> Finding | None:
     """`lines[start]` opens a traceback. None if it is cut off."""
     errors: list[tuple[int, str]] = []
-    direct = True
-    while len(errors) < 10:
+    direct, first = True, start
+    for _ in range(_LONGEST_CHAIN):
         depth = indentation(lines[start])
         frames = range(start + 1, min(start + REACH, len(lines)))
         index = next((i for i in frames if _is_python_error(lines[i], depth) or TRACEBACK.match(lines[i])), None)
         if index is None or TRACEBACK.match(lines[index]):
             break
+        if (child := _child_traceback(lines, index)) and not errors:
+            first = start = child
+            continue
         link = until(lines, index + 1, CHAINED, _LONGEST_MESSAGE)
         errors.append((index, first_sentence(lines[index : min(link, until(lines, index + 1, TRACEBACK, 6))])))
         start = until(lines, link, TRACEBACK, 3)
@@ -50,7 +50,18 @@ def read_python_trace(lines: Lines, start: int) -> Finding | None:
     if not errors:
         return None
     (index, root), (last_index, last) = errors[0], errors[-1]
-    return Finding(Kind.EXCEPTION, index, last_index + 1, join_chain(root, last, direct))
+    return Finding(
+        Kind.EXCEPTION, index, last_index + 1, join_chain(root, last, direct), body=range(first, last_index + 1)
+    )
+
+
+def _child_traceback(lines: Lines, error: int) -> int | None:
+    """Where an exception's message holds the traceback of another process or thread, the line that opens that."""
+    start = until(lines, error + 1, TRACEBACK, _LONGEST_MESSAGE)
+    said = [line for line in lines[error:start] if line.strip('" ')]
+    announced = said[-1].endswith((":", ".")) if len(said) > 1 else said[-1].endswith(":") or " Caught " in said[-1]
+    opens = TRACEBACK.match(line_at(lines, start)) and not any(map(CHAINED.match, said))
+    return start if opens and announced and (len(said) == 1 or said[0].endswith(":")) else None
 
 
 def _is_python_error(line: str, depth: int) -> bool:
@@ -92,6 +103,10 @@ def read_error(lines: Lines, start: int, stop: int) -> Finding:
     found = read_python_trace(body, trace) if trace < len(body) and TRACEBACK.match(body[trace]) else None
     if found is None:
         first = next((index for index, line in enumerate(body) if bare(line).strip("-=") and not FRAME.match(line)), -1)
+        if first >= 0 and not error_type_of(bare(body[first])) and not _CHECK_FAILED.search(body[first][:300]):
+            # A banner, or the source line that Node shows, stands above the error.
+            under = range(first, until(body, first, FRAME, 4 * _LONGEST_MESSAGE))
+            first = next((index for index in under if error_type_of(bare(body[index]))), first)
         found = read_stack_trace(body, first) if first >= 0 else Finding(Kind.EXCEPTION, 0, 0)
     focus = found.index if found.focus is None else found.focus
     return Finding(Kind.EXCEPTION, start + found.index, start + found.end, found.message, focus=start + focus)

@@ -1,0 +1,122 @@
+"""Reads the frames of a trace in any language, and tells the project's own from those of libraries."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+TRACEBACK = re.compile(r"[\s+|]*+(?:Exception Group |Original )?Traceback \(most recent call last\):")
+CHAINED = re.compile(r"\s*+(?:The above exception was the (direct) cause|During handling of the above exception)")
+FRAME = re.compile(
+    r"(?:\[(?:ERROR|error|info)\])?\s*+(?:at \S.*[):\d\]]$|at [\w$.<>/]+\(|❯ .*:\d+$|\.\.\. \d+ (?:more|common frames)"
+    r"|from \S+:\d+|File \".*\", line \d|#\d+ +(?:0x|/)|\S+:\d+:in [`'][^']*'$)"
+)
+
+_PLACE_FRAMES = 2
+_SOURCE = r"(?P<file>[^\s:()'\"]{0,400}?\.[A-Za-z]{1,6})"
+_PATH = r"(?P<where>(?:[\w-]+:(?=/|\w+/|\w+:\d)|[A-Z]:)?[^\s:()]{1,400}+)(?::\d+){1,2}"
+# Innermost first, but for Python's. The first that fits is taken.
+_FRAMES = tuple(
+    re.compile(rf"(?:\[(?:ERROR|error|info)\]|E )?\s*+{pattern}")
+    for pattern in (
+        # JVM
+        r"at (?:[\w.@-]*+/){0,2}(?P<package>(?:[\w$]++\.(?=[\w$]++\.))*+)(?P<function>[\w$]++\.[^(]++)(?<! )"
+        r"\((?P<where>[\w$ .-]++)[:)]",
+        # .NET
+        r"at (?P<package>(?:\w++\.(?=[^.(]++\.))*+)(?P<function>[^(]++)\(.*\) in (?P<where>.*):line \d+$",
+        # JavaScript, and Node's TAP, which leaves out the "at"
+        rf"(?:at |❯ |(?=\S++ \(|file:))(?:async )?(?:(?P<function>[^\s(]++(?: [^\s(]++)??) \(?)?{_PATH}\)?(?: \{{)?$",
+        # Python, and its fault handler
+        r"File \"(?P<where>[^\"]++)\", line [^\s,]++(?P<outwards>,)? in (?P<function>\S++)",
+        # pytest
+        r"(?P<where>\S+\.py):\d+:(?P<outwards>)(?: in (?P<function>\S++)| \w++)?$",
+        # Ruby
+        r"(?:from |# )?(?P<where>[^\s:]++):\d+:in [`'](?:(?:block|rescue).* in )?(?P<function>[^']*+)'",
+        # C and C++, by a sanitizer
+        r"#\d++ ++(?:0x\w++ in )?(?P<function>.{1,300}?) (?P<where>[^\s:()]+\.\w++)(?::\d+)*(?: \(.*\))?$",
+        # Go, under the line that names the function
+        r"(?P<where>\S+\.go):\d+(?P<named_above> \+0x\w++|$)",
+    )
+)
+# Runners that print no trace still say where a check failed.
+_CHECK_PLACE = re.compile(
+    rf"(?:^[\s#]*+(?:\(?in test file |Error Trace:\s++)?|\b(?:at|at:|in file) |\[){_SOURCE}(?::\d|\(\d+\)|,? line \d)"
+)
+_LIBRARY_FILE = re.compile(
+    r"(?:site|dist)-packages|[/\\][lL]ib[/\\]python|[/\\]Lib[/\\]|^<|node_modules|^node:|^internal/|/gems/|/lib/ruby/"
+    r"|^/usr/(?:lib|include|share|local/(?:go|lib|include))|/pkg/mod/|/src/(?:runtime|testing|reflect|sync)/|hostedtoolcache"
+    r"|^/rustc/|\.cargo/|libsanitizer|compiler-rt|sysdeps/|/csu/|vendor/|googletest|cypress_runner|_testmain\.go"
+    r"|^(?:Native Method|Unknown Source)$"
+)
+_LIBRARY_PACKAGE = re.compile(
+    r"(?:javax?|jdk|sun|com\.sun|kotlinx?|scala|groovy|junit|System|Microsoft|Xunit|NUnit|io\.(?:netty|grpc)|com\.google"
+    r"|org\.(?:junit|testng|opentest4j|mockito|assertj|hamcrest|awaitility|gradle|codehaus|springframework|scalatest"
+    r"|spockframework|apache\.maven))\."
+)
+_ORGANISATION = re.compile(r"(?:(?:org\.apache|(?:com|io)\.github)\.|[a-z]++\.)[a-z]\w*+\.")
+# What the compiler numbers, or adds to a function's name, changes with any edit above it.
+_GENERATED = re.compile(
+    r"lambda\$|\$(?:lambda|anonfun)?[$-]?\d++|>d__\d+\.MoveNext|(?<=\.)<(?=\w+>d__)|\.(?:func|gowrap)[\d.]++"
+)
+_ARGUMENTS = re.compile(r"\((?!\*\w|anonymous).*|^.*/(?=[\w.-]+\.)")
+_NO_NAME = re.compile(r"(?:\w+\.)?<(?:anonymous|module|top \(required\)|main)>")
+_DEFINITION = re.compile(r"[>\s]++(?:async )?def (\w+)")
+
+
+class Frame(NamedTuple):
+    position: int
+    function: str
+    file: str
+
+    def __str__(self) -> str:
+        return f"{self.function} ({self.file})" if self.function else self.file
+
+
+def own_frames(lines: Sequence[str], focus: int, test: str = "") -> list[Frame]:
+    """The project's frames in one failure's lines, from the error at `focus` outwards."""
+    found = [(index, match) for index, line in enumerate(lines) if (match := _frame_in(line))]
+    # Python prints the innermost frame last, and pytest puts that one under the error.
+    link = next((index for index in range(focus, len(lines)) if CHAINED.match(lines[index])), len(lines))
+    found.sort(
+        key=lambda pair: (
+            (pair[0] > link, not lines[pair[0]].startswith("E "), -pair[0])
+            if pair[1].groupdict().get("outwards") is not None
+            else (pair[0] < focus, pair[0])
+        )
+    )
+    own = [(index, match) for index, match in found if not _is_library(match)]
+    if home := _ORGANISATION.match(test):
+        own = [pair for pair in own if pair[1].groupdict().get("package", "").startswith(home[0])] or own
+    frames = [Frame(index, _function(lines, index, match), _file_name(match["where"])) for index, match in own]
+    return frames or list(_check_places(lines, focus))[:1]
+
+
+def place_of(frames: Sequence[Frame]) -> str:
+    return " < ".join(list(dict.fromkeys(map(str, frames)))[:_PLACE_FRAMES])
+
+
+def _frame_in(line: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.match(line) for pattern in _FRAMES)), None) if "." in line else None
+
+
+def _is_library(frame: re.Match[str]) -> bool:
+    return bool(_LIBRARY_FILE.search(frame["where"]) or _LIBRARY_PACKAGE.match(frame.groupdict().get("package", "")))
+
+
+def _function(lines: Sequence[str], index: int, frame: re.Match[str]) -> str:
+    parts = frame.groupdict()
+    name = parts.get("function") or ""
+    if parts.get("named_above") is not None and lines[index - 1].endswith(")"):
+        name = lines[index - 1].strip()
+    elif parts.get("outwards") is not None and not name:
+        name = next((found[1] for found in map(_DEFINITION.match, reversed(lines[:index])) if found), "")
+    return "" if _NO_NAME.fullmatch(name) else _GENERATED.sub("", _ARGUMENTS.sub("", name)).strip()
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1].partition("?")[0]
+
+
+def _check_places(lines: Sequence[str], focus: int) -> Iterator[Frame]:
+    for index in (*range(focus, len(lines)), *range(min(focus, len(lines)))):
+        if (place := _CHECK_PLACE.search(lines[index][:600])) and not _LIBRARY_FILE.search(place["file"]):
+            yield Frame(index, "", _file_name(place["file"]))

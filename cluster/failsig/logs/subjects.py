@@ -1,0 +1,72 @@
+"""What a failure is about: a host, a package, a symbol, a locator, or the two sides of a data race."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from failsig.logs.frames import own_frames
+
+_NAME = r"[@\w][\w@/.:+$-]*+(?<![.:])"
+_QUOTED = r"[`'\"]([^`'\"\s]{1,200})['\"`]"
+_HOST = r"((?:[A-Za-z\d][\w-]*+\.)*+[A-Za-z][\w-]*+)"
+# Each rule runs only on a message that holds one of its lower-case hints. The first to match wins.
+_IN_THE_MESSAGE = (
+    (
+        ("no module named", "cannot find module", "cannot find package"),
+        rf"(?:named|find module|find package) {_QUOTED}",
+    ),
+    (("can't resolve", "cannot load such file"), rf"(?:resolve '|such file -- )({_NAME})"),
+    (
+        ("unable to locate package", "matching distribution", "the requirement"),
+        r"(?:package|found for|requirement) ([\w.+-]++)",
+    ),
+    (("artifact",), r"artifacts? (?:could not be resolved: )?([\w.-]++:[\w.-]++)"),
+    (("undefined reference", "undefined symbol"), r"undefined (?:reference to|symbol:) [`']?([\w:~]++)"),
+    (("cannot find symbol",), r"cannot find symbol: \w++ (\w++)"),
+    (("has no attribute", "cannot import name", "keyerror"), rf"(?:attribute|import name|KeyError:) {_QUOTED}"),
+    (("is not defined", "is not a function"), r"([\w$.]++)'? is not (?:defined|a function)"),
+    (("command not found",), r"([\w.+-]++): command not found"),
+    (
+        ("resolve", "enotfound", "eai_again", "unknownhost", "lookup ", "host=", "connect to"),
+        rf"(?:resolve host(?:name)?:? |ENOTFOUND |EAI_AGAIN |UnknownHostException: |tcp: lookup |host='"
+        rf"|[cC]onnect to (?=\S+\.\S+[ :]))'?{_HOST}",
+    ),
+    (("://",), rf"(?:https?|ftp|git|ssh|wss?)://(?:[^/@\s]*+@)?+(?=[\w-]++\.){_HOST}"),
+)
+_LOCATOR = re.compile(
+    r"^[\s-]*+(?:Locator: ++|(?:Error: )?waiting for (?=locator|getBy|frameLocator|selector))(.*?)(?: to be \w++)?$"
+    r"|Expected to find (?:element|content): [`'](.+?)[`']|\"selector\": ?\"(.+?)\"\}|element located By\((.*)\)"
+    r"|^(?:wait|eval)_js\w*+\((.*)\)"
+)
+_RACE_SIDE = re.compile(r"\s*+(?:Previous )?(?i:(?:atomic )?(?:read|write)) (?:at 0x|of size \d++ at )\w++ by ")
+# Machines and pods are named anew for each run.
+_PASSING_HOST = re.compile(r"localhost|.*\.(?:local|internal|localdomain)$|[^.]*\d[^.]*$")
+_NUMBER = re.compile(r"\b(?=[a-f-]*\d)[\da-f-]{8,}\b|\d{3,}")
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def subject_of(message: str, lines: Sequence[str] = ()) -> str:
+    """`lines` are the failure's own. The result is the same each time that one cause is seen."""
+    if sides := race_sides(lines):
+        return " and ".join(sides)
+    for line in (*lines, message):
+        if locator := _LOCATOR.search(line[:600]):
+            return _NUMBER.sub("N", locator[locator.lastindex or 0])
+    lowered = message.lower()
+    for hints, pattern in _IN_THE_MESSAGE:
+        if any(hint in lowered for hint in hints) and (found := _compiled(pattern).search(message)):
+            is_passing = _HOST in pattern and _PASSING_HOST.match(found[1])
+            return "" if is_passing else _NUMBER.sub("N", found[1])
+    return ""
+
+
+def race_sides(lines: Sequence[str]) -> list[str]:
+    """The functions that raced, sorted, since which of them came second is chance."""
+    starts = [index for index, line in enumerate(lines) if " by " in line and _RACE_SIDE.match(line)][:2]
+    stops = [next((n for n in range(start, len(lines)) if not lines[n]), len(lines)) for start in starts]
+    sides = (own_frames(lines[start:stop], 0) for start, stop in zip(starts, stops, strict=True))
+    return sorted(frames[0].function or frames[0].file for frames in sides if frames)

@@ -1,0 +1,225 @@
+"""The lines in which test runners speak of a whole run: its start, its closing tally, and an early stop."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, Flag, auto
+from functools import cache
+from typing import NamedTuple
+
+
+class Habit(Flag):
+    NONE = 0
+    BY_TOTAL = auto()
+    """It states how many tests ran, and not how many passed."""
+    COUNTS_ATTEMPTS = auto()
+    """Its tally includes the failures of tests that pass on a later attempt."""
+    REPORTS_FOLLOW = auto()
+    """The failed tests are reported after the tally."""
+    COUNTS_SUITES = auto()
+    """A test that holds failed tests is counted with them."""
+    OUTER = auto()
+    """It counts programs, which may print tallies of their own."""
+    PIECEWISE = auto()
+    """One run prints a tally for each package."""
+    UNCOUNTED = auto()
+    """The numbers on its last line are not those of tests, or repeat earlier ones."""
+    BUILD = auto()
+    """It runs test runners, and reports whatever else fails in it."""
+
+
+class Tool(NamedTuple):
+    name: str
+    tally: str
+    start: str = ""
+    """Printed once for each tally."""
+    habits: Habit = Habit.NONE
+
+
+_TAP = Tool("TAP", r"(?<=\n)1\.\.\d+$", r"TAP version \d+\n(?!1\.\.)", Habit.UNCOUNTED)
+TOOLS = (
+    _TAP,
+    Tool(
+        "pytest",
+        r"=* ?(?:\d+ (?:failed|passed|skipped|deselected|xfailed|xpassed|warnings?|errors?|tests? collected)\b.{0,200}"
+        r"|no tests ran) in [\d.]+ ?s",
+        r"=+ test session starts",
+        Habit.COUNTS_ATTEMPTS,
+    ),
+    Tool("unittest", r"Ran \d+ tests? in |(?:FAILED|OK) \([a-z ]+=\d.*", habits=Habit.BY_TOTAL),
+    Tool("Surefire", r"Tests run: \d+, Failures: (?!.*Time elapsed).*", r"T E S T S$", Habit.BY_TOTAL),
+    Tool("Gradle", r"\d+ tests? completed, \d+ failed", habits=Habit.COUNTS_ATTEMPTS),
+    Tool("go test", r"(?:FAIL|ok)\s+\S+\s+(?:[\d.]+s|\(cached|\[)", habits=Habit.PIECEWISE | Habit.UNCOUNTED),
+    Tool("gotestsum", r"DONE (?:\d+ runs, )?\d+ tests", habits=Habit.UNCOUNTED),
+    Tool("Ginkgo", r"(?:FAIL|SUCCESS)! .*-- \d+ Passed \|.*", r"Running Suite: "),
+    Tool("cargo test", r"test result: .*", r"running \d+ tests?$", Habit.COUNTS_ATTEMPTS),
+    Tool("nextest", r"Summary \[ *[\d.]+s\] [\d/]+ tests? run: .*", r"Starting \d+ tests? across "),
+    Tool("Jest", r"Tests: +(?:\d+ \w+, )*\d+ total"),
+    Tool("Vitest", r"Tests  +(?:no tests|\d+ \w+.*\(\d+\))", r"RUN  v\d"),
+    Tool("Mocha", r"\d+ (?:passing(?= \()|failing$)", habits=Habit.REPORTS_FOLLOW),
+    Tool("Playwright", r"(?<=  )\d+ (?:failed|flaky|passed|skipped)(?= \(|$)", r"Running \d+ tests? using \d+ worker"),
+    Tool("Karma", r"TOTAL: \d+ (?:FAILED|SUCCESS).*"),
+    Tool("node:test", r"[#ℹ] (?:pass|fail|cancelled) +\d+$", habits=Habit.COUNTS_SUITES),
+    Tool("prove", r"Files=\d+, Tests=\d+", habits=Habit.UNCOUNTED),
+    # RSpec, Minitest, Jasmine, ExUnit and bats
+    Tool(
+        "the test runner",
+        r"(?:\d+ (?:doctests?|propert\w+), )*\d+ (?:example|run|spec|test)s?, (?:\d+ assertions, )?\d+ failures?\b.*",
+        habits=Habit.BY_TOTAL,
+    ),
+    Tool("PHPUnit", r"Tests: \d+, Assertions: .*|OK \(\d+ tests?, ", habits=Habit.BY_TOTAL),
+    Tool(
+        "GoogleTest",
+        r"\[  (?:PASSED|FAILED)  \] \d+ tests?\b",
+        r"\[=+\] Running \d+ tests? from",
+        Habit.COUNTS_ATTEMPTS,
+    ),
+    Tool("CTest", r"\d+% tests passed, \d+ tests? failed", r"Test project /", Habit.OUTER),
+    Tool("CTest", r"(?P<all>\d+)/(?P=all) Test +#", r"1/\d+ Test +#", Habit.BUILD),
+    Tool("Bazel", r"Executed \d+ out of \d+ tests?: .*", habits=Habit.OUTER),
+    Tool(
+        "dotnet test",
+        r"(?:Passed|Failed|Skipped)! +- Failed: .*|Total tests: .*(?:\n +(?:Passed|Failed|Skipped): \d+)*"
+        r"|Test summary: total: .*|No test (?:is available|matches)",
+        r"Starting test execution",
+    ),
+    Tool("XCTest", r"Executed \d+ tests?, with |\*\* TEST (?:EXECUTE )?(?:FAILED|SUCCEEDED)", habits=Habit.UNCOUNTED),
+    # A suite of suites repeats their counts. Only one of tests stands under a rule of dashes.
+    Tool("Robot Framework", r"-{60,}+\n.*\| (?:PASS|FAIL) \|\n(?:(?!-{60}|={60}).*\n){0,20}\d+ tests?(?: total)?, .*"),
+    Tool("Robot Framework", r"\d+ (?:critical )?tests?(?: total)?, \d+ passed, \d+ failed", habits=Habit.UNCOUNTED),
+    # ScalaTest, Pester, clojure.test, testthat, xUnit and NUnit
+    Tool(
+        "the test runner",
+        r"Tests: succeeded \d+, failed|Tests Passed: \d+, Failed|Ran \d+ tests containing |\[ FAIL \d+ \| WARN"
+        r"|=== TEST EXECUTION SUMMARY|Test Count: \d+, Passed",
+        habits=Habit.UNCOUNTED,
+    ),
+    Tool("Maven", r"BUILD SUCCESS$|(?:-> )?\[Help 1\]$|Failed to execute goal ", r"Scanning for projects", Habit.BUILD),
+    Tool("Gradle", r"BUILD (?:FAILED|SUCCESSFUL) in ", habits=Habit.BUILD),
+)
+_PROGRESS = (
+    r"=== RUN |(?:PASS|FAIL) +\S.*\.[cm]?[jt]sx?\b|(?<=  )[✓✔] |[.FEsx]++ ++\[ *\d+%\]|=+ (?:FAILURES|ERRORS) ="
+    r"|> Task :|Test (?:Suite|Case) '.*' started"
+)
+_NOT_RUN = "the runner says that some tests did not run"
+_STOPS = {
+    "the runner stopped at its limit of failures": r"!+ (?:\S+: )?stopping after \d+ failures|Testing stopped early"
+    r"|Failure occurred and exit-on-failure|Test Suites: .*\b\d+ of \d+ total|Bail out!",
+    "the run was interrupted": r"!+ (?:Interrupted: |KeyboardInterrupt|_pytest\.outcomes\.Exit)|INTERNALERROR>"
+    r"|Test Run (?:Aborted|Canceled)|FAIL! - (?:Interrupted|Suite Timeout)|\++ Timeout \++$|Timed out waiting \d+s for",
+    _NOT_RUN: r"\d+ (?:did not run|interrupted)$|\S+ ++NO STATUS$"
+    r"|# bats warning: Executed \d+ instead"
+    r"|# Looks like you planned|Parse errors: |warning: \d+/\d+ tests? w(?:as|ere) not run",
+    "Maven skipped modules": r"(?<=\[INFO\] ).*+(?<=[ .]SKIPPED)",
+    "Jenkins skipped stages": r"Stage \".*\" skipped due to earlier failure",
+    "the monorepo's runner stopped at the first package that failed": r"ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL",
+    "the step was killed": r"(?:Process completed with|ERROR: Job failed:|(?:ERROR: )?script returned) exit code"
+    r" (?:124|13[024679]|143)\b",
+    "the job was cancelled": r"The operation was canceled",
+}
+_OUTSIDE_THE_TESTS = r"Errors  +\d+ errors?$|\d+ errors? (?:was|were) not a part of any test"
+_COUNTED_AS = {
+    word: meaning
+    for meaning, words in {
+        "failed": "fail fails failed failing failure failures error errors timed cancelled invalid",
+        "passed": "pass passes passed passing succeeded success",
+        "skipped": "skips skipped pending incomplete",
+        "total": "run runs test tests example examples spec specs doctest doctests",
+    }.items()
+    for word in words.split()
+}
+_NAME_FIRST = re.compile(r"(?:failures|errors|failed|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]")
+_NAME_AND_NUMBER = re.compile(r"(?<!expected )\b(?P<name>[a-z]+)\W+(?P<number>\d+)")
+_NUMBER_AND_NAME = re.compile(r"(?P<number>\d+) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
+_PLANNED = re.compile(r"\((\d+)\)$")
+_FIRST_TAP_RESULT = re.compile(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
+# These tools count no passes, and print a line for each. The first text is a quick test for the second.
+_PASSES = (
+    ("--- PASS: ", r"\n *+--- PASS: "),
+    ("> Task :", r"\n(?!> )\S.{0,300}? > .* PASSED(?=\n)"),
+    ("Test project /", r"Test +#\d+: .* Passed  "),
+)
+
+
+class Meaning(Enum):
+    START = auto()
+    PROGRESS = auto()
+    TALLY = auto()
+    STOP = auto()
+    OTHER_ERROR = auto()
+    COMMAND = auto()
+
+
+class Remark(NamedTuple):
+    meaning: Meaning
+    tool: Tool = Tool("", "")
+    clause: str = ""
+    failed: int = 0
+    passed: int | None = None
+
+
+_RULES = (
+    *((pattern, Remark(Meaning.STOP, clause=clause)) for clause, pattern in _STOPS.items()),
+    (_OUTSIDE_THE_TESTS, Remark(Meaning.OTHER_ERROR, clause="the runner reports an error outside the tests")),
+    *((tool.tally, Remark(Meaning.TALLY, tool)) for tool in TOOLS),
+    *((tool.start, Remark(Meaning.START, tool)) for tool in TOOLS if tool.start),
+    (_PROGRESS, Remark(Meaning.PROGRESS)),
+    (r"(?<=\n)[$+] ", Remark(Meaning.COMMAND)),
+)
+
+
+@cache
+def _any_rule() -> re.Pattern[str]:
+    """An empty group at the end names the rule: one at the start would make every line pay for every rule."""
+    rules = "|".join(f"(?:{pattern})(?P<rule{number}>)" for number, (pattern, _) in enumerate(_RULES))
+    return re.compile(rf"\n(?:\[(?:INFO|ERROR|WARNING|info|error)\])?+[ \t]*+(?:{rules})", re.MULTILINE)
+
+
+def find_remarks(text: str) -> list[tuple[int, Remark]]:
+    """Each remark with the index of its line. `text` has a line feed before every line."""
+    found = sorted(_remarks_by_position(text), key=lambda pair: pair[0])
+    remarks, index, counted = [], -1, 0
+    for position, remark in found:
+        index += text.count("\n", counted, position + 1)
+        counted = position + 1
+        remarks.append((index, remark))
+    return remarks
+
+
+def _remarks_by_position(text: str) -> Iterator[tuple[int, Remark]]:
+    for match in _any_rule().finditer(text):
+        remark, position = _RULES[int(str(match.lastgroup).removeprefix("rule"))][1], match.start()
+        if remark.meaning is not Meaning.TALLY:
+            yield position, remark
+        elif remark.tool is _TAP and _FIRST_TAP_RESULT.match(text, match.end()):
+            # A plan that comes first is closed by the last result that it announced.
+            yield position, remark._replace(meaning=Meaning.START)
+            next_plan = text.find("\n1..", match.end())
+            last = text.find(f"ok {match[0][4:]} ", position, next_plan if next_plan > 0 else None)
+            yield from [(text.rfind("\n", 0, last), remark)] * (last > 0)
+        else:
+            yield position, _with_counts(remark, match[0].strip().lower())
+            if (planned := _PLANNED.search(match[0])) and 2 * int(planned[1]) > _sum_of_numbers(match[0]):
+                yield position, Remark(Meaning.STOP, clause=_NOT_RUN)
+
+
+def _sum_of_numbers(text: str) -> int:
+    return sum(map(int, re.findall(r"\d{1,9}", text)))
+
+
+def _with_counts(tally: Remark, text: str) -> Remark:
+    if tally.tool.habits & (Habit.UNCOUNTED | Habit.BUILD):
+        return tally
+    counts = dict.fromkeys(_COUNTED_AS.values(), 0)
+    named = _NAME_FIRST.search(text)
+    for count in _NAME_AND_NUMBER.finditer(text) if named else _NUMBER_AND_NAME.finditer(text.rpartition("\n")[2]):
+        if count["name"] in _COUNTED_AS:
+            counts[_COUNTED_AS[count["name"]]] += int(count["number"])
+    if Habit.BY_TOTAL in tally.tool.habits:
+        counts["passed"] = counts["total"] - counts["failed"] - counts["skipped"]
+    return tally._replace(
+        failed=counts["failed"], passed=None if Habit.OUTER in tally.tool.habits else counts["passed"]
+    )
+
+
+def count_passing_lines(text: str) -> int:
+    return sum(len(re.findall(pattern, text)) for hint, pattern in _PASSES if hint in text)
