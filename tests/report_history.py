@@ -72,6 +72,25 @@ def history():
     return records
 
 
+def flakes(error, days, first_pr=100, **more):
+    """On each of these days it fails a PR of its own, and the rerun passes."""
+    return [
+        record(f"{first_pr + day}-{attempt}", day, line, pr=first_pr + day, hour=12 + attempt, run_attempt=attempt)
+        | {"head_sha": f"{first_pr + day:040x}"}
+        | more
+        for day in days
+        for attempt, line in ((1, error), (2, None))
+    ]
+
+
+def passes(days, each=10, **more):
+    return [record(f"pass-{day}-{n}", day, hour=n, pr=5000 + day * 24 + n, **more) for day in days for n in range(each)]
+
+
+def failed_test(name, error="RuntimeError: the worker queue was drained twice"):
+    return f"FAILED {name} - {error}"
+
+
 def triage_with(folder, records):
     triage = Triage(folder, SETTINGS)
     add(triage, records)
@@ -104,9 +123,10 @@ def serving(triage, token="", webhook_secret=""):
     """Yields the address."""
     from failsig.service.access import Access
     from failsig.service.server import address_of, build_server, listen
+    from failsig.service.upkeep import clustering
 
     access = Access(token, webhook_secret)
-    with listen("127.0.0.1", 0, access) as listener:
+    with listen("127.0.0.1", 0, access) as listener, clustering(triage):
         server = build_server(triage, access)
         thread = threading.Thread(target=server.run, args=([listener],))
         address = address_of(listener)

@@ -1,83 +1,15 @@
-import os
-import shutil
+from pathlib import Path
+from urllib.parse import quote
 
-import httpx
 import pytest
 
 import report_history as made
-from report_history import record, signature_of, triage_with
+from report_history import add, failed_test, flakes, passes, record, signature_of, triage_with
+from report_servers import serving_folder
 
-webdriver = pytest.importorskip("selenium.webdriver", reason="the browser tests need selenium")
-pytest.importorskip("fastapi", reason="the service needs the extra `serve`")
-
-from selenium.common import NoSuchElementException, StaleElementReferenceException  # noqa: E402
-from selenium.webdriver.support.ui import Select, WebDriverWait  # noqa: E402
-
-FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync"),
-)
+DRAIN = "tests/test_queue.py::test_drain"
+JENKINS_POLICY = "sandbox; default-src 'none'; img-src 'self'; style-src 'self';"
 MARKUP = """</script></textarea><!--<img src=x onerror="document.title='ran'"><blink>'{{7*7}}"""
-
-
-class Browser:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, address):
-        self.driver.get("about:blank")
-        self.driver.get(address)
-        self.one("nav a")
-
-    def all(self, selector):
-        return self.driver.find_elements("css selector", selector)
-
-    def one(self, selector):
-        return self.until(lambda: self.all(selector))[0]
-
-    def shows(self, text, selector="main"):
-        return self.until(lambda: text in self.one(selector).text)
-
-    def titles(self):
-        return [link.text for link in self.all("#results a.title")]
-
-    def until(self, condition):
-        passing = (NoSuchElementException, StaleElementReferenceException)
-        return WebDriverWait(self.driver, 30, 0.05, passing).until(lambda _: condition())
-
-    def emulate(self, width=1280, scheme="light", scripts=True):
-        metrics = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-        self.driver.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": not scripts})
-
-
-@pytest.fixture(scope="module")
-def driver():
-    chromium, chromedriver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and chromedriver):
-        pytest.skip("chromium and chromedriver are not both on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in (*FLAGS, "--no-sandbox") if os.geteuid() == 0 else FLAGS:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with webdriver.Chrome(options, webdriver.ChromeService(chromedriver)) as driver:
-        yield driver
-
-
-@pytest.fixture
-def browser(driver):
-    browser = Browser(driver)
-    browser.emulate()
-    yield browser
-    assert [entry["message"] for entry in driver.get_log("browser") if entry["source"] != "network"] == []
-
-
-@pytest.fixture
-def shop(tmp_path):
-    return made.trained_shop(tmp_path / "store")
 
 
 def report_of(triage):
@@ -86,11 +18,11 @@ def report_of(triage):
 
 def test_search_then_open_a_signature_by_keyboard(browser, shop):
     browser.open(report_of(shop))
-    assert made.NEW in browser.one(".card.new").text
+    assert made.NEW in browser.one(".card.news").text
     browser.one("main").send_keys("/")
     browser.driver.switch_to.active_element.send_keys("12:01:07 curl: (35) Recv failure: Connection reset by peer\n")
-    browser.shows("1 signature like this error")
-    browser.one("#results a.title").send_keys("\n")
+    browser.shows("1 signature.")
+    browser.one("#results td a.title").send_keys("\n")
     assert browser.one("mark").text == made.STEADY
     assert browser.driver.current_url.endswith(f"#/signatures/{signature_of(shop, made.STEADY).id}")
     assert browser.all('a[href="https://github.com/example/shop/pull/4000"]')
@@ -103,10 +35,11 @@ def test_search_filters_and_sort_are_kept_in_the_address(browser, shop):
     browser.one("[role=status] a").click()
     browser.until(lambda: {made.ONE_OFF, made.GONE} <= set(browser.titles()))
     browser.one("#search").send_keys("errno")
-    assert browser.titles() == [made.DISK, made.BACK]
-    Select(browser.one("[name=sort]")).select_by_value("last-seen")
+    browser.choose("sort", "last-seen")
+    assert browser.titles() == [made.BACK, made.DISK]
+    browser.choose("sort", "first-seen")
     browser.open(browser.driver.current_url)
-    assert (browser.titles(), browser.one("#search").get_property("value")) == ([made.BACK, made.DISK], "errno")
+    assert (browser.titles(), browser.one("#search").get_property("value")) == ([made.DISK, made.BACK], "errno")
 
 
 def test_an_old_id_leads_to_its_signature_and_an_unknown_one_is_explained(browser, shop):
@@ -119,52 +52,119 @@ def test_an_old_id_leads_to_its_signature_and_an_unknown_one_is_explained(browse
 
 
 def test_every_page_fits_a_phone_in_the_dark(browser, shop):
-    browser.emulate(360, "dark")
+    browser.emulate(360, scheme="dark")
     address = report_of(shop)
-    for page in ("", "signatures", "review", "health", f"signatures/{signature_of(shop, made.TWO_TESTS).id}"):
+    single = (f"signatures/{signature_of(shop, made.TWO_TESTS).id}", f"tests/{quote(shop.tests()[0].name, safe='')}")
+    for page in ("", "signatures", "tests", "review", "health", *single):
         browser.open(f"{address}#/{page}")
         assert browser.one("h1").text != "Not shown"
         assert browser.driver.execute_script("return document.documentElement.scrollWidth") <= 360
     assert browser.one("body").value_of_css_property("background-color") == "rgba(17, 21, 27, 1)"
 
 
-def test_without_scripts_the_ranking_is_still_there(browser, shop):
-    browser.emulate(scripts=False)
-    browser.driver.get(report_of(shop))
-    assert made.DISK in browser.one("table").text
+def test_as_jenkins_serves_it_the_page_has_trunk_and_what_to_fix_and_fits_a_phone(browser, shop):
+    long = failed_test("tests/test_" + "replication_" * 9 + "lag.py::test_" + "x" * 70)
+    add(shop, [record(9000, 41, long)])
+    browser.emulate(360)
+    with serving_folder(shop.report().parent, {"Content-Security-Policy": JENKINS_POLICY}) as address:
+        browser.driver.get(f"{address}report.html")
+        assert "Scripts are off" in (text := browser.one("main").text)
+        assert browser.run("return document.documentElement.scrollWidth") <= 360
+    assert "first bad commit" in text.partition("Trunk is red")[2]
+    assert made.DISK in text.partition("Fix first")[2]
+    # The policy's refusals of the page's own script and style.
+    browser.driver.get_log("browser")
 
 
-def test_a_click_on_a_verdict_changes_the_next_score(browser, shop):
-    with made.serving(shop) as address:
-
-        def next_verdict():
-            job = record(9000, 41, made.NEW, pr=9000)
-            return httpx.post(f"{address}v1/score", json=job, trust_env=False, timeout=60).json()["jobs"][0]["verdict"]
-
-        before = next_verdict()
-        browser.open(address)
-        browser.one("#search").send_keys("format_total\n")
-        browser.one("#results a.title").click()
-        browser.one("button[value=FLAKY]").click()
-        browser.shows("set by a reviewer")
-        assert (before != "FLAKY", next_verdict()) == (True, "FLAKY")
-        browser.one("#notice span button").click()
-        browser.shows("Undone", "#notice")
-        assert next_verdict() == before
+@pytest.mark.parametrize(("width", "height"), [(1280, 650), (375, 667)])
+def test_the_first_screen_says_whether_trunk_is_red_what_is_new_and_what_costs_most(browser, shop, width, height):
+    Path("CODEOWNERS").write_text("* @example/all")
+    add(
+        shop,
+        [record(9000 + n, 41, f"KeyError: '{w}'", hour=n, name=w) for n, w in enumerate(("tax", "fee", "tip", "vat"))],
+    )
+    browser.emulate(width, height)
+    browser.open(report_of(shop))
+    for selector, text in ((".trunk h2", "Trunk is red"), (".news h2", "5 new"), ("td a.title", made.STEADY)):
+        found = browser.one(selector)
+        assert (text in found.text, found.rect["y"] + found.rect["height"] < height) == (True, True), selector
 
 
-def test_merge_and_split_with_a_click_behind_a_token(browser, shop):
-    kept, other = signature_of(shop, made.TWO_TESTS).id, signature_of(shop, made.ONE_OFF).id
-    with made.serving(shop, token="a-token-for-these-tests") as address:
-        browser.open(f"{address.replace('//', '//ada:a-token-for-these-tests@')}#/signatures/{kept}")
-        browser.one("#split").click()
-        browser.shows("Not saved: name some of the 2 fingerprints", "#notice")
-        browser.one("[name=fingerprint]").click()
-        browser.one("#split").click()
-        browser.shows("They are now", "#notice")
-        browser.one("[name=other]").send_keys(f"{other}\n")
-        browser.shows(f"Merged from {other}")
-    assert [(done.kind, done.author) for done in shop.corrections()] == [("split", "ada"), ("merge", "ada")]
+def test_trunk_is_red_without_a_cause_and_then_repaired(browser, shop):
+    add(shop, [record(9000, 41, made.GENERIC)])
+    browser.open(report_of(shop))
+    assert browser.one(".trunk h2").text == "Trunk is red, cause unknown"
+    assert browser.all('.trunk a[href$="/job/9000"]') and browser.all('.trunk a[href*="/compare/"]')
+    add(shop, [record(9001, 42)])
+    browser.open(report_of(shop))
+    assert browser.one(".trunk h2").text == "Trunk is green again"
+    assert f"repaired 2026-02-12 12:10 by {record(0, 42)['head_sha'][:10]}" in browser.one(".trunk li").text
+
+
+def test_the_period_changes_what_to_fix_first_and_follows_to_the_list(browser, shop):
+    browser.open(report_of(shop))
+    assert (browser.titles()[0], browser.one("td.lead").text) == (made.STEADY, "15 PRs")
+    browser.choose("days", "7")
+    assert (browser.titles()[0][:16], browser.one("td.lead").text) == ("PoolTimeoutError", "7 PRs")
+    browser.one("nav a[href^='#/signatures']").click()
+    browser.shows("Signatures", "h1")
+    assert browser.one("td.lead").text == "7 PRs"
+    browser.choose("days", "0")
+    assert browser.one("td.lead").text == "20 PRs"
+
+
+def test_tests_have_a_list_and_a_page_and_every_list_follows_the_owner(browser, shop):
+    Path("CODEOWNERS").write_text("* @example/all\ntest_queue.py @example/queues\n")
+    retried = {"failures": [{"text": "flush", "test": "t.py::test_flush", "message": "late", "passed_on_retry": True}]}
+    add(shop, [*flakes(failed_test(DRAIN), range(36, 40)), record(9000, 40, pr=9000, **retried)])
+    browser.open(f"{report_of(shop)}#/tests")
+    assert "1 passed on retry" in browser.all("tbody tr")[1].text
+    browser.choose("owner", "@example/queues")
+    assert browser.titles() == [DRAIN]
+    for page in ("", "signatures"):
+        browser.one(f"nav a[href^='#/{page}?']").click()
+        browser.until(lambda: [title[:25] for title in browser.titles()] == ["test_queue.py::test_drain"])
+    browser.one("td a.title").click()
+    browser.one(f"a[title='{DRAIN}']").click()
+    browser.shows("show it flaky on 4 changes")
+    assert {"flaky", "in quarantine"} <= {badge.text for badge in browser.all(".badge")}
+    assert browser.all("a[href$='/blob/HEAD/tests/test_queue.py']") and browser.all("a[href$='/pull/139']")
+
+
+def test_the_page_ranks_a_search_as_the_command_does(browser, tmp_path):
+    def java(day, test, error, number):
+        tail = f"[ERROR] com.example.shop.{test}  <<< FAILURE!\njava.lang.{error}"
+        return record(f"{number}-{day}", day, pr=100 * number + day, conclusion="failure", log_tail=tail)
+
+    cases = [
+        (range(1, 20), "CartTest.testTotal", "IllegalStateException: the basket is sealed"),
+        (range(58, 61), "CartTest.testTotal", "AssertionError: expected [3] but found [2]"),
+        (range(40, 61), "CartTest.testTotalTwice", "AssertionError: expected [7] but found [9]"),
+        (range(59, 61), "VaultTest.testOpen", "IllegalArgumentException: no key 7f3a9c2e1b for /var/run/app/lock"),
+    ]
+    jobs = [java(day, test, error, n) for n, (days, test, error) in enumerate(cases, 1) for day in days]
+    triage = triage_with(tmp_path / "store", jobs + passes(range(61), each=4))
+    by_job = {job["id"]: job["signature"] for job in triage.export()}
+    browser.open(report_of(triage))
+    for search, job in [
+        ("com.example.shop.CartTest.testTotal", "2-60"),
+        ("CartTest#testTotal", "2-60"),
+        ("[ERROR]   CartTest.testTotal:41 IllegalStateException the basket is sealed", "1-1"),
+        ("2026-03-01T10:00:00Z java.lang.AssertionError: expected [3] but found [2]", "2-60"),
+        ("java.lang.AssertionError: expected [1] but found [0]", "3-60"),
+        ("Caused by: java.lang.IllegalArgumentException: no key 00aa11bb22 for /tmp/other/lock", "4-60"),
+    ]:
+        found = [signature.id for signature in triage.signatures(search)]
+        assert found[0] == by_job[job], search
+        assert browser.run("return searchRows(arguments[0]).map((row) => row.id)", search) == found, search
+
+
+def test_ticking_signatures_in_a_report_on_disk_gives_the_command(browser, shop):
+    browser.open(f"{report_of(shop)}#/signatures")
+    first, second = browser.all("[type=checkbox]")[:2]
+    second.click()
+    first.click()
+    assert browser.one(".merge-bar code").text == f"failsig merge {' '.join(s.id for s in shop.signatures()[:2])}"
 
 
 def test_markup_in_every_field_stays_text(browser, tmp_path):
@@ -179,6 +179,8 @@ def test_markup_in_every_field_stays_text(browser, tmp_path):
     triage = triage_with(tmp_path / "store", records)
     key = triage.signatures()[0].id
     triage.label(key, "REAL", title=MARKUP, note=MARKUP, ticket=f"javascript:{MARKUP}", author=MARKUP)
+    triage.quarantine(triage.tests()[0].name, note=MARKUP, ticket=f"javascript:{MARKUP}", author=MARKUP)
+    pytest.importorskip("fastapi", reason="the service needs the extra `serve`")
     with made.serving(triage) as live:
         for address in (report_of(triage), live):
             for page in (
@@ -187,6 +189,9 @@ def test_markup_in_every_field_stays_text(browser, tmp_path):
                 "health",
                 f"signatures?q={MARKUP}&news={MARKUP}",
                 "signatures",
+                f"tests?owner={MARKUP}&news={MARKUP}",
+                "tests",
+                f"tests/{quote(triage.tests()[0].name, safe='')}",
                 f"signatures/{key}",
             ):
                 browser.open(f"{address}#/{page}")
@@ -197,5 +202,5 @@ def test_markup_in_every_field_stays_text(browser, tmp_path):
         browser.emulate(scripts=False)
         browser.driver.get("about:blank")
         browser.driver.get(live)
-        assert MARKUP in browser.one("table").text
+        assert MARKUP in browser.one("main").text
         assert browser.all("img, blink") == []

@@ -7,22 +7,10 @@ import pytest
 
 import report_history as made
 from failsig import InputError, Triage, Verdict
-from failsig.history.timeline import Identity, Run, State
-from failsig.insights.catalog import Catalog
-from failsig.report import page
-from failsig.report.briefing import Briefing
-from failsig.signatures.members import Member
+from failsig.report import page, rows
 from failsig.store import Store
-from failsig.store.findings import Findings
-from failsig.store.signatures import Reviews
-from failsig.store.snapshot import Snapshot
 from failsig.store.verdicts import Judged, load_verdicts, save_verdicts
 from report_history import add, record, signature_of, triage_with
-
-
-@pytest.fixture
-def shop(tmp_path):
-    return made.trained_shop(tmp_path / ".failsig")
 
 
 def embedded(html, name="data"):
@@ -36,7 +24,7 @@ def data_of(triage):
 def test_the_nightly_run_writes_a_page_that_loads_nothing_and_a_digest(shop):
     html = (shop.folder / "report.html").read_text()
     assert not re.search(r"""<[a-z]+ [^>]*(?:src|href)=["'](?!data:)|@import|url\(""", html)
-    assert set(embedded(html, "details")) == {found.id for found in shop.signatures(generic=True)}
+    assert set(embedded(html, "details")["signatures"]) == {found.id for found in shop.signatures(generic=True)}
     digest = (shop.folder / "digest.md").read_text()
     assert "Signatures in the last 7 days: 1 new, 1 growing, 1 back." in digest
     assert "13 of 13 on runner linux-full" in digest
@@ -120,34 +108,14 @@ def test_a_folder_as_output_and_a_missing_store_are_refused(shop, tmp_path):
         Triage(tmp_path / "nowhere").report()
 
 
-@pytest.mark.parametrize(("words", "listed"), [(5, range(20_000, 20_001)), (100, range(1000, 20_000))])
-def test_very_many_signatures_stay_under_15_megabytes(tmp_path, words, listed):
-    # Generic, because those need no vectors, and embedding so many texts would take minutes.
-    members = [
-        Member(f"{n:016x}", str(n), "", f"test_{n}", "slow <n> " * words, "", "", "", 0, True, str(n), f"{n:010x}")
-        for n in range(21_000)
-    ]
-    runs = [
-        Run(
-            key=n,
-            id=str(n),
-            repo="",
-            state=State.FAILED,
-            time=1.7e9 + n,
-            ended=0,
-            as_of=1.7e9 + n,
-            pr=n + 1,
-            attempt=1,
-            trunk=False,
-            failures=(Identity(member.id, member.signature, member.cause, member.test, member.message, True),),
-            **dict.fromkeys(("name", "family", "shard", "sha", "change", "runner", "workflow"), f"name {n}"),
-        )
-        for n, member in enumerate(members)
-    ]
-    snapshot = Snapshot(runs, members, [], Reviews([], {}, {}, {}), 1, runs[-1].time)
-    briefing = Briefing(Catalog(snapshot, Findings({}, {}, None, None, 0)))
-    html = page.render_report(briefing, Store(tmp_path), made.SETTINGS)
-    assert len(html.encode()) < 15_000_000
-    assert embedded(html)["signatures"] == 21_000
-    assert len(embedded(html)["rows"]) in listed
-    assert embedded(html, "details")
+def test_what_does_not_fit_the_file_is_left_out_least_important_first(shop, monkeypatch):
+    whole = shop.report().read_text()
+    monkeypatch.setattr(rows, "_MOST_ROW_BYTES", 1500)
+    monkeypatch.setattr(rows, "_MOST_TESTS", 1)
+    monkeypatch.setattr(page, "_MOST_DATA_BYTES", 12_000)
+    html = shop.report().read_text()
+    data, kept = embedded(html), embedded(html, "details")["signatures"]
+    assert (data["signatures"], data["testCount"], len(data["tests"])) == (len(embedded(whole)["rows"]), 2, 1)
+    assert 0 < len(kept) < len(data["rows"]) < data["signatures"]
+    assert signature_of(shop, made.NEW).id in kept
+    assert len(json.dumps([data, embedded(html, "details")], separators=(",", ":"))) < 12_100

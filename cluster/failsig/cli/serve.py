@@ -20,7 +20,8 @@ def serve(
 ) -> None:
     """Run the service: the report with a reviewer's buttons, a scoring API, and GitHub's webhook.
 
-    The token comes from $FAILSIG_TOKEN, and the webhook's secret from $FAILSIG_WEBHOOK_SECRET.
+    The token comes from $FAILSIG_TOKEN, and the webhook's secret from $FAILSIG_WEBHOOK_SECRET. With $GITHUB_TOKEN,
+    the webhook also fetches the logs of failed jobs.
 
     Example: failsig serve --port 8000
     """

@@ -1,6 +1,5 @@
 """The `signatures` command."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -8,20 +7,21 @@ import typer
 from failsig.cli import options
 from failsig.errors import InputError
 
-_TABLE_ROWS = 30
+TABLE_ROWS = 30
 
 _Id = Annotated[str | None, typer.Argument(metavar="[ID]", help="Show this signature. An old id works too.")]
 _Search = Annotated[str, typer.Option("--search", help="Words, or an error as it was printed; - reads standard input.")]
 _Trend = Annotated[str | None, typer.Option("--trend", help="new, growing, back, steady or gone.")]
 _Verdict = Annotated[str | None, typer.Option("--verdict", help="Such as FLAKY or UNSURE.")]
 _Job = Annotated[str, typer.Option("--job", help="Seen in a job whose name has this text.")]
-_Days = Annotated[float | None, typer.Option("--days", help="Seen within so many days of the newest job.")]
+Days = Annotated[float | None, typer.Option("--days", help="Seen within so many days of the newest job.")]
+Owner = Annotated[str, typer.Option("--owner", help="As in CODEOWNERS, or none.")]
 _Recurring = Annotated[bool, typer.Option("--recurring", help="Leave out those of a single PR or commit.")]
 _Generic = Annotated[bool, typer.Option("--generic", help="Also list the lines that name no cause.")]
 _Sort = Annotated[
     str | None, typer.Option("--sort", help="prs (default), minutes, failures, rate, flaky, last-seen or first-seen.")
 ]
-_Limit = Annotated[int | None, typer.Option("--limit", min=1, help=f"Default: {_TABLE_ROWS} in a table, all in JSON.")]
+Limit = Annotated[int | None, typer.Option("--limit", min=1, help=f"Default: {TABLE_ROWS} in a table, all in JSON.")]
 
 
 def signatures(
@@ -30,11 +30,12 @@ def signatures(
     trend: _Trend = None,
     verdict: _Verdict = None,
     job: _Job = "",
-    days: _Days = None,
+    owner: Owner = "",
+    days: Days = None,
     recurring: _Recurring = False,
     generic: _Generic = False,
     sort: _Sort = None,
-    limit: _Limit = None,
+    limit: Limit = None,
     output_format: options.TableOrJson = options.PlainFormat.TABLE,
     store: options.StoreFolder = None,
     settings: options.SettingsFile = None,
@@ -49,23 +50,32 @@ def signatures(
     from failsig.insights.as_text import detail_text, list_text
     from failsig.insights.search import LONGEST_SEARCH
     from failsig.output.json_formats import json_text
+    from failsig.support.opening import decoded, file_chunks, peek
 
     triage = options.open_triage(store, settings, encoder, device)
     as_json = output_format == options.PlainFormat.JSON
     if signature is not None:
-        if any((search, trend, verdict, job, days, recurring, generic, sort, limit)):
+        if any((search, trend, verdict, job, owner, days, recurring, generic, sort, limit)):
             raise InputError("give an ID, or a search with filters, but not both")
         detail = triage.signature(signature)
         typer.echo(json_text(detail_to_json(detail), indent=2) if as_json else detail_text(detail))
         return
     if search == "-":
-        search = sys.stdin.buffer.read(4 * LONGEST_SEARCH + 1).decode(errors="replace")
+        search = "".join(decoded([peek(file_chunks(search), 4 * LONGEST_SEARCH + 1)[0]]))
     found = triage.signatures(
-        search, trend=trend, verdict=verdict, job=job, days=days, recurring=recurring, generic=generic, sort=sort
+        search,
+        trend=trend,
+        verdict=verdict,
+        job=job,
+        owner=owner,
+        days=days,
+        recurring=recurring,
+        generic=generic,
+        sort=sort,
     )
     if as_json:
         typer.echo(
             json_text({"total": len(found), "signatures": list(map(signature_to_json, found[:limit]))}, indent=2)
         )
     else:
-        typer.echo(list_text(found[: limit or _TABLE_ROWS], len(found)))
+        typer.echo(list_text(found[: limit or TABLE_ROWS], len(found)))

@@ -1,45 +1,62 @@
-"""Every signature of a snapshot, with its figures."""
+"""Every signature and every test of a snapshot, with its figures."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from datetime import date, timedelta
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from failsig.errors import InputError
-from failsig.history.timeline import DAY, Run, State, moment
+from failsig.fingerprints import SEVERAL_PARAMETERS
+from failsig.history.labels import Labels
+from failsig.history.timeline import DAY, Identity, Run, State, moment
+from failsig.insights.checkout import Checkout
 from failsig.insights.concentration import FEWEST_CHANGES, concentration
-from failsig.insights.denominators import Denominators, minutes_of
-from failsig.insights.records import Signature, Trend
+from failsig.insights.denominators import Denominators
+from failsig.insights.records import Cost, Signature, TrackedTest, Trend, TrunkState
+from failsig.insights.reviews import Rulebook
+from failsig.insights.track import Hit, Track, day_of, minutes_of
 from failsig.insights.trends import RECENT, Course
 from failsig.insights.wording import template_of, title_of
-from failsig.signatures.corrections import Review
+from failsig.records import Verdict
+from failsig.settings import Settings
 from failsig.signatures.members import Member
 from failsig.store.findings import Findings
 from failsig.store.snapshot import Snapshot
 
-EPOCH = date(1970, 1, 1)
-_NO_REVIEW = Review()
-_AS_OF = attrgetter("as_of")
-_FAILED = State.FAILED.value
+if TYPE_CHECKING:
+    from failsig.insights.word_search import WordIndex
+
+_FILES_ASKED = 20
+_MOST_OWNERS = 5
 
 
 class Catalog:
-    def __init__(self, snapshot: Snapshot, findings: Findings) -> None:
-        self.snapshot, self.findings = snapshot, findings
-        self.denominators = Denominators(snapshot.runs)
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        findings: Findings,
+        labels: Labels,
+        rulebook: Rulebook,
+        settings: Settings,
+        checkout: Checkout,
+    ) -> None:
+        self.snapshot, self.findings, self.labels = snapshot, findings, labels
+        self.rulebook, self.settings, self.checkout = rulebook, settings, checkout
+        self.denominators = Denominators(snapshot)
+        self.today = day_of(snapshot.newest // DAY)
         self.first_run = not findings.previous_newest
         self.last_run = findings.previous_newest or snapshot.newest - RECENT
         """News is what happened after this."""
-        self.failed: list[Run] = []
-        self.sightings: dict[str, list[Run]] = defaultdict(list)
-        """Oldest first."""
+        self.failed = [run for run in snapshot.runs if run.state == State.FAILED]
+        self.tracks: dict[str, Track] = defaultdict(Track)
+        """By signature."""
+        self.test_tracks: dict[str, Track] = defaultdict(Track)
         self.failures_by_fingerprint: Counter[str] = Counter()
         self.unclustered = 0
         """Jobs with a failure that has no signature yet."""
-        self._minutes: dict[str, float] = defaultdict(float)
         self._gather()
         self.members = self._members_by_signature()
         """Commonest first."""
@@ -52,34 +69,66 @@ class Catalog:
         """By any id that it ever had, or by one of its fingerprints."""
         key = self.snapshot.reviews.aliases.get(signature, signature)
         if key not in self.signatures:
-            key = next((m.signature or "" for m in self.snapshot.members if m.id == signature), "")
+            key = next((m.signature or "" for m in self.snapshot.members if signature in (m.id, m.line_id)), "")
         if key not in self.signatures:
             raise InputError(f"the store has no signature {signature[:80]!r}; `failsig signatures` lists them")
         return self.signatures[key]
 
+    def cost(self, signature: str, days: int) -> Cost:
+        return self.tracks[signature].cost(self.denominators, self.start_of(days))
+
+    def start_of(self, days: int) -> float:
+        """Of a period of whole days that ends with the newest job's."""
+        return (self.snapshot.newest // DAY + 1 - days) * DAY
+
+    @cached_property
+    def trunk(self) -> TrunkState:
+        from failsig.insights.trunk_state import trunk_of
+
+        return trunk_of(self)
+
+    @cached_property
+    def tests(self) -> Mapping[str, TrackedTest]:
+        """By name: the broken and the flaky ones first, each by the changes that it hit."""
+        from failsig.insights.tracked_tests import tests_of
+
+        return tests_of(self)
+
+    @cached_property
+    def words(self) -> WordIndex:
+        from failsig.insights.word_search import WordIndex
+
+        return WordIndex(self)
+
     def _gather(self) -> None:
-        fingerprints, sightings, minutes = [], self.sightings, self._minutes
-        for run in self.snapshot.runs:
-            if run.state == _FAILED:
-                self.failed.append(run)
-            if not (failures := run.failures + run.retried):
+        troubled = [run for run in self.snapshot.runs if run.failures or run.retried]
+        troubled.sort(key=attrgetter("as_of"))
+        self.failures_by_fingerprint.update([f.fingerprint for run in troubled for f in run.failures + run.retried])
+        for run in troubled:
+            # Most jobs have one failure, and the general way would double the time of this loop.
+            if len(run.failures) == 1 and not run.retried and (failure := run.failures[0]).signature:
+                hit = self._hit(run, failure, 1)
+                self.tracks[failure.signature].append(hit)
+                if failure.test:
+                    self.test_tracks[name_of_test(failure)].append(hit)
                 continue
-            # Most jobs have one failure, and the sets below would double the time of this loop.
-            if len(failures) == 1 and run.failures and (key := failures[0].signature):
-                fingerprints.append(failures[0].fingerprint)
-                sightings[key].append(run)
-                minutes[key] += minutes_of(run)
-                continue
-            fingerprints += [failure.fingerprint for failure in failures]
-            for key in {failure.signature for failure in failures}:
-                if key:
-                    sightings[key].append(run)
-                else:
-                    self.unclustered += 1
-            causes = {failure.group for failure in run.failures}
-            for cause in causes:
-                minutes[cause] += minutes_of(run) / len(causes)
-        self.failures_by_fingerprint.update(fingerprints)
+            failures = run.failures + run.retried
+            self.unclustered += not all(failure.signature for failure in failures)
+            self._add(run, self.tracks, [failure.signature or "" for failure in failures])
+            self._add(run, self.test_tracks, list(map(name_of_test, failures)))
+
+    def _add(self, run: Run, tracks: Mapping[str, Track], keys: Sequence[str]) -> None:
+        """`keys` are those of its failures, and then of its retried tests. A job's minutes are shared among them."""
+        sharers = len(set(keys[: len(run.failures)]))
+        for key, failure in dict(reversed(list(zip(keys, run.failures + run.retried, strict=True)))).items():
+            if key:
+                tracks[key].append(self._hit(run, failure, sharers))
+
+    def _hit(self, run: Run, failure: Identity, sharers: int) -> Hit:
+        retried, labels = failure not in run.failures, self.labels.get((run.key, failure.group))
+        minutes = 0.0 if retried else minutes_of(run) / sharers
+        flaky = retried or (min(labels).flaky if labels else None)
+        return Hit(run.as_of, (run.repo, run.change), run, failure, retried, minutes, flaky)
 
     def _members_by_signature(self) -> dict[str, list[Member]]:
         members, counts = defaultdict(list), self.failures_by_fingerprint
@@ -89,54 +138,60 @@ class Catalog:
         return dict(members)
 
     def _describe(self, key: str) -> Signature:
-        runs, members, denominators = self.sightings[key], self.members[key], self.denominators
-        runs.sort(key=_AS_OF)
-        times, changes = list(map(_AS_OF, runs)), [(run.repo, run.change) for run in runs]
-        jobs, change_count = {(run.repo, run.family) for run in runs}, len(set(changes))
-        untimed = times.count(0.0)
-        course = Course(times[untimed:], changes[untimed:], denominators.until)
+        track, members, denominators = self.tracks[key], self.members[key], self.denominators
+        runs, timed, cost = [hit.run for hit in track], track.timed(), track.cost(denominators)
+        jobs = {(run.repo, run.family) for run in runs}
+        course = Course([hit.time for hit in timed], [hit.change for hit in timed], denominators.until)
         trend, news = course.trend(self.snapshot.newest, self.last_run) if runs else (Trend.GONE, None)
+        progress = track.progress(denominators, self.last_run, self.snapshot.newest)
+        if progress.returned > max(self.last_run, 0) and news in (None, Trend.GROWING) and not progress.fixed_by:
+            trend = news = Trend.BACK
         generic = all(member.generic for member in members)
-        if news and not generic:
+        # A one-off that stays away is no news.
+        if news and not generic and (cost.changes > 1 or news == Trend.NEW):
             self.news[key] = news
-        template = template_of(members)
-        review, outlook = self.snapshot.reviews.signatures.get(key, _NO_REVIEW), self.findings.outlooks.get(key)
-        today = _day(self.snapshot.newest // DAY)
-        reviewed = review.verdict is not None and (review.expires is None or today <= review.expires)
+        template, outlook = template_of(members), self.findings.outlooks.get(key)
+        review = self.rulebook.review_of(key)
+        reviewed = review.verdict is not None and (review.expires is None or self.today <= review.expires)
         return Signature(
             id=key,
             title=review.title or title_of(template, members),
             template=template or members[0].test,
             generic=generic,
             trend=trend,
-            failures=len(runs),
-            runs=None if jobs.isdisjoint(denominators.with_passes) else denominators.of_jobs(jobs, times[0]),
-            changes=change_count,
-            prs=len({(run.repo, run.pr) for run in runs if run.pr}),
+            **cost._asdict(),
             authors=len({run.author for run in runs if run.author}),
             jobs=len(jobs),
             runners=len({run.runner for run in runs if run.runner}),
-            minutes=round(self._minutes.get(key, 0.0), 1),
-            first_seen=moment(course.times[0]) if course.times else None,
-            last_seen=moment(times[-1]) if times else None,
-            first_commit=runs[untimed if course.times else 0].sha if runs else "",
-            daily=_by_day(times[untimed:]),
-            concentration=concentration(runs, jobs, denominators) if change_count >= FEWEST_CHANGES else (),
+            first_seen=moment(timed[0].time) if timed else None,
+            last_seen=moment(timed[-1].time) if timed else None,
+            first_commit=(timed or track)[0].run.sha if runs else "",
+            daily=track.daily(),
+            concentration=concentration(runs, jobs, denominators) if cost.changes >= FEWEST_CHANGES else (),
             verdict=review.verdict if reviewed else outlook.verdict if outlook else None,
             reviewed=reviewed,
             p_flaky=round(outlook.p_flaky, 4) if outlook else None,
-            ticket=review.ticket,
+            ticket=review.ticket or self.findings.tickets.get(key, ""),
+            owners=() if generic else self._owners_of(members),
+            flaky=review.verdict == Verdict.FLAKY if reviewed else bool(progress.flaky),
+            fixed=bool(progress.fixed_by),
+            expires=review.expires if reviewed else None,
         )
+
+    def _owners_of(self, members: Sequence[Member]) -> tuple[str, ...]:
+        """Those of its tests, commonest first; without a test, those of the file that the error names."""
+        if not (checkout := self.checkout).has_owners:
+            return ()
+        files = [
+            checkout.file_of_test(m.test) or checkout.file_in(f"{m.place} {m.example}") for m in members[:_FILES_ASKED]
+        ]
+        owners = (owner for file in list(filter(None, files)) or [""] for owner in checkout.owners_of(file))
+        return tuple(dict.fromkeys(owners))[:_MOST_OWNERS]
+
+
+def name_of_test(failure: Identity | Member) -> str:
+    return failure.test.removesuffix(SEVERAL_PARAMETERS)
 
 
 def _rank(signature: Signature) -> tuple[bool, int, int, int, str]:
     return signature.generic, -signature.prs, -signature.changes, -signature.failures, signature.id
-
-
-def _by_day(times: list[float]) -> Mapping[date, int]:
-    return dict(Counter([_day(time // DAY) for time in times]))
-
-
-@lru_cache(maxsize=10_000)
-def _day(number: float) -> date:
-    return EPOCH + timedelta(days=number)

@@ -1,51 +1,40 @@
-"""How many jobs ran, so that a count of failures can become a rate."""
+"""How many jobs ran, so that a count of failures can become a rate. Nothing else here counts passed jobs."""
 
 from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import repeat
 from math import inf
 
 import numpy as np
+from numpy.typing import NDArray
 
+from failsig.history.executions import FINISHED, Executions
+from failsig.history.ledger import code_of
 from failsig.history.timeline import Run, State
+from failsig.store.snapshot import Snapshot
 
 JobKey = tuple[str, str]
 """A repository, and a job's name without shard and runner."""
 
 
-class _Job:
-    __slots__ = ("passed", "runners", "times")
-
-    def __init__(self) -> None:
-        self.times, self.passed = array("d"), False
-        self.runners: list[str] = []
-
-
 class Denominators:
     """Counts the runs that could have shown a failure. A run's time is when it ended; both ends of a span count."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
-        passed, failed = State.PASSED.value, State.FAILED.value
-        self._jobs: dict[JobKey, _Job] = defaultdict(_Job)
-        self.trunk_runs: dict[JobKey, list[Run]] = defaultdict(list)
-        # One pass, into packed arrays: with a million runs, the time goes to fetching them from memory.
-        for run in runs:
-            if run.state in (passed, failed) or run.failures or run.retried:
-                job = self._jobs[run.repo, run.family]
-                job.times.append(run.as_of)
-                job.runners.append(run.runner)
-                job.passed |= run.state == passed
-                if run.trunk:
-                    self.trunk_runs[run.repo, run.family].append(run)
-        self.repos = {repo for repo, _ in self._jobs}
-        self.with_passes = {key for key, job in self._jobs.items() if job.passed}
-        self._times = {key: _in_order(job.times) for key, job in self._jobs.items()}
-        self._all_times = _in_order(b"".join(self._times.values()))
-        self._runner_times: dict[JobKey, dict[str, list[float]]] = {}
+    def __init__(self, snapshot: Snapshot) -> None:
+        ledgers = snapshot.ledgers
+        self.stored = sum(map(len, ledgers.values()))
+        self.repos = {repo for repo, _ in ledgers}
+        self.with_passes = {job for job, entries in ledgers.items() if (entries["state"] == State.PASSED).any()}
+        self._finished = {job: own[np.isin(own["state"], FINISHED)] for job, own in ledgers.items()}
+        self._times = {job: _packed(entries["time"]) for job, entries in self._finished.items()}
+        self._all_times = _packed(np.sort(np.frombuffer(b"".join(self._times.values()))))
+        self._on_runner = cache(self._times_on_runner)
+        self._shard = cache(lambda *shard: Executions([snapshot.shard_ledgers[shard]]))
+        self.oldest = next(iter(self._all_times[self.until(0) :][:1]), 0.0)
 
     def until(self, time: float) -> int:
         """Of all jobs. As a clock, it stands still over a weekend."""
@@ -55,23 +44,20 @@ class Denominators:
         return _between([self._times[job] for job in jobs], start, end)
 
     def on_runner(self, jobs: Iterable[JobKey], runner: str, start: float, end: float = inf) -> int:
-        return _between([self._by_runner(job).get(runner, ()) for job in jobs], start, end)
+        return _between([self._on_runner(job, runner) for job in jobs], start, end)
 
-    def _by_runner(self, key: JobKey) -> dict[str, list[float]]:
-        if key not in self._runner_times:
-            job, times = self._jobs[key], defaultdict(list)
-            for runner, time in zip(job.runners, job.times, strict=True):
-                times[runner].append(time)
-            self._runner_times[key] = {runner: sorted(own) for runner, own in times.items()}
-        return self._runner_times[key]
+    def passes_of(self, run: Run) -> Callable[[float], int]:
+        """How often this run's shard had passed by a given time."""
+        return self._shard(run.repo, run.shard).passes_until
 
-
-def minutes_of(run: Run) -> float:
-    return (run.ended - run.time) / 60 if run.ended > run.time else 0.0
+    def _times_on_runner(self, job: JobKey, runner: str) -> array[float]:
+        entries = self._finished[job]
+        return _packed(entries["time"][entries["runner"] == code_of(runner)])
 
 
-def _in_order(times: array[float] | bytes) -> array[float]:
-    return array("d", np.sort(np.frombuffer(times)).tobytes())
+def _packed(times: NDArray[np.float64]) -> array[float]:
+    """One look-up at a time is ten times as fast in these as in numpy's."""
+    return array("d", times.tobytes())
 
 
 def _between(series: Sequence[Sequence[float]], start: float, end: float) -> int:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
 
 from failsig.history.timeline import Run
-from failsig.insights.catalog import Catalog
+from failsig.insights.catalog import Catalog, name_of_test
 from failsig.insights.likeness import Likeness
-from failsig.insights.records import Example, Place, SignatureDetail
-from failsig.insights.sightings import sighting_of
-from failsig.insights.ticket import ticket_text
+from failsig.insights.links import latest_of, sighting_of, source_url
+from failsig.insights.records import Example, FailedTest, Place, SignatureDetail
+from failsig.insights.ticket import ticket_text, ticket_title
+from failsig.insights.track import Hit
 from failsig.records import Failure
 from failsig.settings import Settings
 from failsig.signatures.corrections import Correction, CorrectionKind
@@ -19,7 +20,6 @@ from failsig.store import Store
 from failsig.store.jobs import failures_of_jobs
 
 _MOST_PLACES = 8
-_MOST_SIGHTINGS = 10
 _MOST_EXAMPLES = 3
 _EXAMPLES_TRIED = 4
 _COMPARED_CHARACTERS = 60
@@ -32,10 +32,11 @@ def detail_of(catalog: Catalog, signature: str, store: Store, settings: Settings
 def details_of(catalog: Catalog, keys: Sequence[str], store: Store, settings: Settings) -> Iterator[SignatureDetail]:
     """Lazily, in the order of `keys`. The vectors and the tails of all are read in one go."""
     likeness = Likeness(catalog, keys, store, settings)
-    candidates = {key: _example_candidates(catalog, key) for key in keys}
+    latest = {key: latest_of(catalog.tracks[key]) for key in keys}
+    candidates = {key: _example_candidates(hits) for key, hits in latest.items()}
     with store.read() as db:
-        failures = failures_of_jobs(db, list({run.key for own in candidates.values() for run, _ in own}))
-    reviews = catalog.snapshot.reviews
+        failures = failures_of_jobs(db, list({hit.run.key for own in candidates.values() for hit in own}))
+    reviews, rulebook = catalog.snapshot.reviews, catalog.rulebook
     merged_from, split_into, split_from = defaultdict(list), defaultdict(list), {}
     for lineage in catalog.snapshot.lineages:
         if lineage.merged_into:
@@ -45,51 +46,51 @@ def details_of(catalog: Catalog, keys: Sequence[str], store: Store, settings: Se
             split_into[parent].append(lineage.id)
     corrections = _corrections_by_signature(catalog)
     for key in keys:
-        signature, runs = catalog.signatures[key], catalog.sightings[key]
-        jobs, runners = _places(catalog, runs, signature.runs is not None)
-        latest = tuple(sighting_of(run, catalog) for run in islice(_newest_of_each_change(runs), _MOST_SIGHTINGS))
-        found = [(run, failures[run.key, own]) for run, own in candidates[key] if (run.key, own) in failures]
+        signature, track = catalog.signatures[key], catalog.tracks[key]
+        jobs, runners = _places(catalog, [hit.run for hit in track], signature.runs is not None)
+        found = [(hit, own) for hit in candidates[key] if (own := failures.get((hit.run.key, hit.failure.fingerprint)))]
         with_tails = [pair for pair in found if pair[1].tail] or found[:1]
-        first = next((run for run in runs if run.as_of), runs[0] if runs else None)
-        yield SignatureDetail(
+        detail = SignatureDetail(
             signature=signature,
-            review=reviews.signatures.get(key),
+            review=rulebook.review_of(key) if key in rulebook.labels or key in rulebook.overrides else None,
             variants=likeness.variants(key),
             jobs=jobs,
             runners=runners,
-            first=sighting_of(first, catalog) if first else None,
-            latest=latest,
-            examples=tuple(_example(run, failure, catalog) for run, failure in with_tails[:_MOST_EXAMPLES]),
+            first=sighting_of((track.timed() or track)[0].run, catalog) if track else None,
+            latest=tuple(sighting_of(hit.run, catalog, hit.retried) for hit in latest[key]),
+            examples=tuple(_example(hit, failure, catalog) for hit, failure in with_tails[:_MOST_EXAMPLES]),
             related=likeness.related(key),
             merged_from=tuple(merged_from.get(key, ())),
             split_from=split_from.get(key),
             split_into=tuple(split_into.get(key, ())),
             corrections=tuple(corrections.get(key, ())),
-            ticket_text=ticket_text(signature, jobs, latest),
+            ticket_text="",
+            tests=_tests(catalog, key),
+            review_notes=tuple(rulebook.notes_on(key, catalog.members[key], catalog.today)),
         )
+        yield replace(detail, ticket_title=ticket_title(detail), ticket_text=ticket_text(detail))
 
 
-def _newest_of_each_change(runs: Sequence[Run]) -> Iterator[Run]:
-    seen = set()
-    for run in reversed(runs):
-        if (run.repo, run.change) not in seen:
-            seen.add((run.repo, run.change))
-            yield run
+def _tests(catalog: Catalog, key: str) -> tuple[FailedTest, ...]:
+    failures: Counter[str] = Counter()
+    for member in catalog.members[key]:
+        if member.test and (count := catalog.failures_by_fingerprint[member.id]):
+            failures[name_of_test(member)] += count
+    return tuple(
+        FailedTest(name, count, source_url(name, catalog.checkout.file_of_test(name), catalog.tracks[key][-1].run))
+        for name, count in failures.most_common()
+    )
 
 
-def _example_candidates(catalog: Catalog, key: str) -> list[tuple[Run, str]]:
-    """Recent jobs with the fingerprint that each had: different fingerprints first, to show the range."""
-    recent = [
-        (run, next(failure.fingerprint for failure in run.failures + run.retried if failure.signature == key))
-        for run in islice(_newest_of_each_change(catalog.sightings[key]), _MOST_SIGHTINGS)
-    ]
-    newest = {fingerprint: run for run, fingerprint in reversed(recent)}
-    return sorted(recent, key=lambda pair: newest[pair[1]] is not pair[0])[:_EXAMPLES_TRIED]
+def _example_candidates(latest: Sequence[Hit]) -> list[Hit]:
+    """Different fingerprints first, to show the range."""
+    newest = {hit.failure.fingerprint: hit for hit in reversed(latest)}
+    return sorted(latest, key=lambda hit: newest[hit.failure.fingerprint] is not hit)[:_EXAMPLES_TRIED]
 
 
-def _example(run: Run, failure: Failure, catalog: Catalog) -> Example:
+def _example(hit: Hit, failure: Failure, catalog: Catalog) -> Example:
     tail = tuple(failure.tail.split("\n")) if failure.tail else ()
-    return Example(sighting_of(run, catalog), failure.text, tail, _failure_line(failure, tail))
+    return Example(sighting_of(hit.run, catalog, hit.retried), failure.text, tail, _failure_line(failure, tail))
 
 
 def _failure_line(failure: Failure, tail: Sequence[str]) -> int | None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from failsig.history.timeline import DAY, Run, State
 from failsig.insights.catalog import Catalog
+from failsig.insights.links import sighting_of
 from failsig.insights.records import Occurrence
-from failsig.insights.sightings import sighting_of
 from failsig.records import Verdict
 
 _NEAR = 7 * DAY
@@ -46,10 +47,13 @@ def escapes_of(catalog: Catalog) -> list[Escape]:
             for key in {failure.signature for failure in run.failures if not failure.generic}:
                 excused.setdefault(key or "", []).append(run)
 
-    found, trunk = [], catalog.denominators.trunk_runs
+    found, trunk = [], defaultdict(list)
+    for run in catalog.snapshot.runs if excused else ():
+        if run.trunk:
+            trunk[run.repo, run.family].append(run)
     for key, runs in excused.items():
         previous: dict[str, float] = {}
-        for broke in (run for run in catalog.sightings.get(key, ()) if run.trunk):
+        for broke in (hit.run for hit in catalog.tracks.get(key, ()) if hit.run.trunk):
             quiet, previous[broke.repo] = broke.time - previous.get(broke.repo, 0.0) > _NEAR, broke.time
             before = [r for r in runs if r.repo == broke.repo and 0 < broke.time - r.time <= _NEAR] if quiet else []
             if before and (commits := _streak(key, broke, trunk[broke.repo, broke.family])) >= _FEWEST_BROKEN_COMMITS:

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import takewhile
 from typing import NamedTuple
 
-from failsig.history.timeline import DAY, Run, State
+from failsig.history.timeline import DAY
 from failsig.insights.catalog import Catalog
-from failsig.insights.denominators import minutes_of
-from failsig.insights.records import Signature, Trend
+from failsig.insights.records import Cost, Signature, Trend
+from failsig.insights.track import minutes_of
 from failsig.records import LabelSource, Verdict
 
 NEWS = (Trend.NEW, Trend.GROWING, Trend.BACK, Trend.GONE)
 NOT_JUDGED = "not judged"
 PRIORITY_DAYS = 30
-_TRUNK_DAYS = 3
 _LONGEST_DAILY_SPAN = 62
 _FEWEST_DAYS = 7
 _MOST_WEEKS = 52
@@ -32,53 +30,33 @@ class Periods(NamedTuple):
 class Losses(NamedTuple):
     unit: str
     """Minutes, or jobs where the history has no durations."""
+    first_day: int
     by_verdict: dict[str, list[float]]
+    """For each day up to the newest job's."""
 
 
 def news_of(catalog: Catalog) -> dict[Trend, list[Signature]]:
-    """Widest reach first. A one-off that stays away is no news."""
+    """Widest reach first."""
     news: dict[Trend, list[Signature]] = {trend: [] for trend in NEWS}
     for signature in catalog.ranked:
-        trend = catalog.news.get(signature.id)
-        if trend and (signature.recurring or trend == Trend.NEW):
+        if trend := catalog.news.get(signature.id):
             news[trend].append(signature)
     for signatures in news.values():
         signatures.sort(key=lambda signature: -signature.changes)
     return news
 
 
-def failing_on_trunk(catalog: Catalog) -> list[Signature]:
-    """Those in the last result of a trunk job, unless it is known to be unstable or has not run for days."""
-    start = catalog.snapshot.newest - _TRUNK_DAYS * DAY
-    latest: dict[tuple[str, str], Run] = {}
-    for run in takewhile(lambda run: run.time > max(start, 0), reversed(catalog.snapshot.runs)):
-        if run.trunk and run.state in (State.PASSED, State.FAILED):
-            latest.setdefault((run.repo, run.shard), run)
-    unstable = {key for key, judged in catalog.findings.verdicts.items() if judged.verdict == Verdict.UNSTABLE}
-    failing = {failure.signature for run in latest.values() if run.key not in unstable for failure in run.failures}
-    return [signature for signature in catalog.ranked if signature.id in failing and not signature.generic]
-
-
-def priorities(catalog: Catalog, count: int) -> list[tuple[Signature, int]]:
-    """Recurring signatures that are not gone, by the changes that they hit lately."""
-    start = catalog.snapshot.newest - PRIORITY_DAYS * DAY
-    found: list[tuple[Signature, int]] = []
-    widest = sorted((s for s in catalog.ranked if s.recurring and not s.generic), key=lambda s: -s.changes)
-    for signature in widest:
-        # The rest cannot have hit more changes lately than they have in all.
-        if len(found) == count and signature.changes <= found[-1][1]:
-            break
-        if signature.trend != Trend.GONE:
-            lately = takewhile(lambda run: run.as_of >= start, reversed(catalog.sightings[signature.id]))
-            if changes := {(run.repo, run.change) for run in lately}:
-                found = sorted([*found, (signature, len(changes))], key=lambda pair: -pair[1])[:count]
-    return found
+def priorities(catalog: Catalog, count: int | None = None, days: int = PRIORITY_DAYS) -> list[tuple[Signature, Cost]]:
+    """Recurring signatures that are neither gone nor fixed, by the changes that they hit in these last days."""
+    costs = [(s, catalog.cost(s.id, days)) for s in catalog.ranked if s.recurring and s.alive and not s.generic]
+    return sorted((pair for pair in costs if pair[1].changes), key=lambda pair: (-pair[1].changes, -pair[1].minutes))[
+        :count
+    ]
 
 
 def periods_of(catalog: Catalog) -> Periods | None:
     """None if no job has a time."""
-    oldest = next((run.time for run in catalog.snapshot.runs if run.time), 0.0)
-    if not oldest:
+    if not (oldest := catalog.denominators.oldest):
         return None
     last_day = int(catalog.snapshot.newest // DAY)
     span = last_day - int(oldest // DAY) + 1
@@ -90,16 +68,14 @@ def periods_of(catalog: Catalog) -> Periods | None:
 
 def losses_of(catalog: Catalog, periods: Periods) -> Losses:
     timed = any(minutes_of(run) for run in catalog.failed)
-    totals = {name: [0.0] * periods.columns for name in (*map(str, Verdict), NOT_JUDGED)}
-    verdicts, start, width = catalog.findings.verdicts, periods.first_day * DAY, periods.days_each * DAY
+    days, verdicts = periods.days_each * periods.columns, catalog.findings.verdicts
+    totals = {name: [0.0] * days for name in (*map(str, Verdict), NOT_JUDGED)}
     for run in catalog.failed:
-        if (time := run.as_of) >= start:
+        if 0 <= (day := int(run.as_of // DAY) - periods.first_day) < days:
             judged = verdicts.get(run.key)
-            totals[judged.verdict if judged else NOT_JUDGED][int((time - start) // width)] += (
-                minutes_of(run) if timed else 1
-            )
+            totals[judged.verdict if judged else NOT_JUDGED][day] += minutes_of(run) if timed else 1
     kept = {name: [round(value, 1) for value in values] for name, values in totals.items() if any(values)}
-    return Losses("minutes" if timed else "jobs", kept)
+    return Losses("minutes" if timed else "jobs", periods.first_day, kept)
 
 
 def review_queue(catalog: Catalog) -> list[tuple[Signature, int]]:
@@ -117,4 +93,4 @@ def review_queue(catalog: Catalog) -> list[tuple[Signature, int]]:
             settled[unreviewed[0].id] += 1
     queue = [(signature, settled[signature.id]) for signature in catalog.ranked if signature.id in settled]
     # A label on what is gone would help no future job.
-    return sorted(queue, key=lambda pair: (pair[0].trend == Trend.GONE, -pair[1]))
+    return sorted(queue, key=lambda pair: (not pair[0].alive, -pair[1]))

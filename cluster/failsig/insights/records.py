@@ -1,4 +1,4 @@
-"""What is known of a signature."""
+"""What is known of a signature, of a test, and of trunk."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
+from typing import Literal, NamedTuple
 
 from failsig.records import Verdict
 from failsig.signatures.corrections import Correction, Review
@@ -29,6 +30,23 @@ class Order(StrEnum):
     FLAKY = "flaky"
     LAST_SEEN = "last-seen"
     FIRST_SEEN = "first-seen"
+
+
+class Standing(StrEnum):
+    FLAKY = "flaky"
+    BROKEN = "broken"
+    FIXED = "fixed"
+    HEALTHY = "healthy"
+
+
+class Cost(NamedTuple):
+    """Of a period. The fields mean what those of `Signature` do."""
+
+    changes: int
+    prs: int
+    failures: int
+    runs: int | None
+    minutes: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +83,17 @@ class Signature:
     """Whether `verdict` is a reviewer's."""
     p_flaky: float | None
     ticket: str
+    owners: tuple[str, ...] = ()
+    flaky: bool = False
+    """Whether reruns, retries, trunk's history or a reviewer show it flaky."""
+    fixed: bool = False
+    """Whether its job has passed too often, since it last failed, for its old rate."""
+    expires: date | None = None
+    """The last day of a reviewer's `verdict`."""
+
+    @property
+    def alive(self) -> bool:
+        return self.trend != Trend.GONE and not self.fixed
 
     @property
     def recurring(self) -> bool:
@@ -101,6 +130,7 @@ class Occurrence:
     runner: str
     verdict: Verdict | None
     """None if the last trainings did not judge it."""
+    passed_on_retry: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +163,15 @@ class Related:
 
 
 @dataclass(frozen=True, slots=True)
+class FailedTest:
+    """A test, and how often it failed with the signature."""
+
+    name: str
+    failures: int
+    source_url: str
+
+
+@dataclass(frozen=True, slots=True)
 class SignatureDetail:
     signature: Signature
     review: Review | None
@@ -153,3 +192,98 @@ class SignatureDetail:
     corrections: tuple[Correction, ...]
     ticket_text: str
     """Markdown for an issue."""
+    ticket_title: str = ""
+    tests: tuple[FailedTest, ...] = ()
+    """Commonest first."""
+    review_notes: tuple[str, ...] = ()
+    """Where a verdict that someone gave has expired, or is overruled by the overrides file."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrackedTest:
+    """A test that has failed. The fields that `Signature` has too mean the same."""
+
+    name: str
+    """Without its parameters."""
+    state: Standing
+    reason: str
+    """Why it has that state, and is or is not in quarantine."""
+    failures: int
+    """The jobs in which it failed, also those in which it then passed on retry."""
+    passed_on_retry: int
+    runs: int | None
+    changes: int
+    prs: int
+    minutes: float
+    first_seen: datetime | None
+    last_seen: datetime | None
+    daily: Mapping[date, int]
+    causes: Mapping[str, int]
+    """Its failures by signature, commonest first."""
+    file: str
+    """From the repository's root. Empty where it is not known."""
+    source_url: str
+    owners: tuple[str, ...]
+    quarantined: bool
+    ticket: str
+    expires: date | None
+    """The last day on which a reviewer keeps it in quarantine, or out of it."""
+    returned: bool
+    """Whether it has failed again after it was fixed."""
+    news: Literal["fixed", "back", ""]
+    """Since the last nightly run."""
+
+    @property
+    def rate(self) -> float | None:
+        return self.failures / self.runs if self.runs else None
+
+
+@dataclass(frozen=True, slots=True)
+class TrackedTestDetail(TrackedTest):
+    titles: Mapping[str, str]
+    """Of the signatures that are its causes."""
+    latest: tuple[Occurrence, ...]
+    """The newest job of each of the last changes."""
+    corrections: tuple[Correction, ...]
+    """Each time that a reviewer put it in quarantine or released it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    """The trunk jobs that went red on one commit."""
+
+    repo: str
+    jobs: tuple[str, ...]
+    signatures: tuple[str, ...]
+    errors: tuple[str, ...]
+    """The titles of `signatures`, then the failures that have none yet. Empty if the cause is unknown."""
+    tests: tuple[str, ...]
+    """Without those that fail as known flakes."""
+    owners: tuple[str, ...]
+    last_good: str
+    """A commit. Empty if none is stored."""
+    first_bad: Occurrence
+    latest: Occurrence
+    commits: int
+    compare_url: str
+    flaky: bool
+    """Whether known flakes are all that failed, or a rerun of the same commit passed."""
+    repair: Occurrence | None
+
+
+@dataclass(frozen=True, slots=True)
+class TrunkState:
+    state: Literal["red", "green", "unknown"]
+    broken: tuple[Outage, ...]
+    """Oldest first, and flaky ones last."""
+    repaired: tuple[Outage, ...]
+    """In the last 7 days, or since the last nightly run if that is longer ago. Newest first."""
+    latest: Occurrence | None
+
+    @property
+    def headline(self) -> str:
+        if self.state == "red":
+            unknown = ", cause unknown" * all(not outage.errors for outage in self.broken)
+            return "Trunk is red" + (", from known flakes" if self.broken[0].flaky else unknown)
+        again = " again" * any(not outage.flaky for outage in self.repaired)
+        return f"Trunk is green{again}" if self.state == "green" else "Trunk's state is unknown"

@@ -1,28 +1,25 @@
-"""Finds signatures by words or by a pasted error, then filters and sorts them."""
+"""Finds signatures and tests, then filters and sorts them."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
 from failsig.errors import InputError
+from failsig.fingerprints.masks import mask_test
 from failsig.history.timeline import DAY, seconds
 from failsig.insights.catalog import Catalog
-from failsig.insights.records import Order, Signature, Trend
-from failsig.insights.wording import VARYING
+from failsig.insights.checkout import is_owned_by
+from failsig.insights.records import Order, Signature, Standing, TrackedTest, Trend
 from failsig.intake.job_failures import fingerprint
-from failsig.logs import failure_from_line, pick_from_text
+from failsig.logs import pick_from_text
 from failsig.records import Verdict
 from failsig.settings import Patterns
 from failsig.verdicts.overrides import parse_verdict
 
 LONGEST_SEARCH = 1_000_000
 _MOST_WORDS = 50
-_FEWEST_SHARED_WORDS = 3
-_LEAST_COVERAGE = 0.75
-_WORD = re.compile(r"[^\W\d]\w+|\b\d{3}\b")
 
 _KEYS: dict[Order, Callable[[Signature], float]] = {
     Order.PRS: lambda signature: signature.prs,
@@ -48,6 +45,7 @@ class Filters(NamedTuple):
     recurring: bool
     generic: bool
     sort: Order | None
+    owner: str
 
     @classmethod
     def checked(
@@ -60,10 +58,10 @@ class Filters(NamedTuple):
         recurring: bool,
         generic: bool,
         sort: str | None,
+        owner: str = "",
     ) -> Filters:
         """Refuses bad values before the store is read."""
-        if days is not None and not days > 0:
-            raise InputError(f"the days must be above 0, not {days}")
+        _check_days(days)
         if len(search) > LONGEST_SEARCH:
             raise InputError(f"the search is longer than {LONGEST_SEARCH:,} characters; paste only the end of the log")
         return cls(
@@ -72,11 +70,12 @@ class Filters(NamedTuple):
             None if verdict is None else parse_verdict(verdict),
             *(job.casefold(), days, recurring, generic),
             None if sort is None else _one_of(Order, sort, "sort"),
+            owner,
         )
 
 
 def select(catalog: Catalog, filters: Filters, patterns: Patterns) -> list[Signature]:
-    search, trend, verdict, job, days, recurring, generic, sort = filters
+    search, trend, verdict, job, days, recurring, generic, sort, owner = filters
     found = [
         signature
         for signature in (_matches(catalog, search, patterns) if search else catalog.ranked)
@@ -84,48 +83,64 @@ def select(catalog: Catalog, filters: Filters, patterns: Patterns) -> list[Signa
         and (signature.recurring or not recurring)
         and trend in (None, signature.trend)
         and verdict in (None, signature.verdict)
-        and (days is None or seconds(signature.last_seen) >= catalog.snapshot.newest - days * DAY)
-        and (not job or any(job in run.name.casefold() for run in catalog.sightings[signature.id]))
+        and is_owned_by(owner, signature.owners)
+        and _seen_within(days, signature, catalog)
+        and (not job or any(job in hit.run.name.casefold() for hit in catalog.tracks[signature.id]))
     ]
     return sorted(found, key=lambda signature: (signature.generic, -_KEYS[sort](signature) if sort else 0))
 
 
+def select_tests(
+    catalog: Catalog,
+    search: str = "",
+    state: str | None = None,
+    owner: str = "",
+    days: float | None = None,
+    quarantined: bool = False,
+) -> list[TrackedTest]:
+    """A test's whole name finds that test alone. Other searches find the names that have each of their words."""
+    _check_days(days)
+    standing = None if state is None else _one_of(Standing, state, "state")
+    exact = catalog.tests.get(search) or catalog.tests.get(mask_test(search))
+    words = search.casefold().replace("#", ".").split()
+    return [
+        test
+        for test in ([exact] if exact else catalog.tests.values())
+        if (exact or all(word in test.name.casefold() for word in words))
+        and (test.quarantined or not quarantined)
+        and standing in (None, test.state)
+        and is_owned_by(owner, test.owners)
+        and _seen_within(days, test, catalog)
+    ]
+
+
 def _matches(catalog: Catalog, search: str, patterns: Patterns) -> list[Signature]:
-    """Those with the same failure, then those with every word. Failing both, those whose words the search has."""
-    same = _with_same_failure(catalog, search, patterns)
-    found = [signature for signature in catalog.ranked if signature.id in same]
-    words = search.casefold().split()
+    """The one with that id, those with the failures of a pasted log, those like the search, those that contain it."""
+    today = catalog.snapshot.reviews.aliases.get(search, search)
+    failures = pick_from_text(search, patterns) if "\n" in search else ()
+    lines = {(own.test, own.message) for own in map(fingerprint, failures)}
+    same = {today} | {m.signature for m in catalog.snapshot.members if m.id == search or (m.test, m.message) in lines}
+    like, words = catalog.words.like(search), search.casefold().split()
+    found = [signature for signature in (*like, *catalog.ranked) if signature.id in same] + like
     if len(words) <= _MOST_WORDS:
-        found += [s for s in catalog.ranked if s.id not in same and _has_all(catalog, s, words)]
-    if any(not signature.generic for signature in found):
-        return found
-    pasted = set(_WORD.findall(search.casefold()))
-    coverage = {s.id: _coverage(s, pasted) for s in catalog.ranked if not s.generic}
-    near = [signature for signature in catalog.ranked if coverage.get(signature.id, 0) >= _LEAST_COVERAGE]
-    return sorted(near, key=lambda signature: -coverage[signature.id]) + found
-
-
-def _with_same_failure(catalog: Catalog, text: str, patterns: Patterns) -> set[str | None]:
-    failures = [*pick_from_text(text, patterns), None if "\n" in text else failure_from_line(text, patterns)]
-    causes = {fingerprint(failure).cause for failure in failures if failure}
-    same = {member.signature for member in catalog.snapshot.members if member.cause in causes or member.id == text}
-    return same | {catalog.snapshot.reviews.aliases.get(text)}
+        found += sorted((s for s in catalog.ranked if _has_all(catalog, s, words)), key=lambda s: not s.alive)
+    return list({signature.id: signature for signature in found}.values())
 
 
 def _has_all(catalog: Catalog, signature: Signature, words: Sequence[str]) -> bool:
-    review = catalog.snapshot.reviews.signatures.get(signature.id)
-    texts = [signature.id, signature.title, signature.ticket, review.note if review else ""]
-    texts += [
-        text for member in catalog.members[signature.id] for text in (member.test, member.message, member.example)
-    ]
+    texts = [signature.id, signature.title, signature.ticket, catalog.rulebook.review_of(signature.id).note]
+    texts += [text for m in catalog.members[signature.id] for text in (m.test, m.message, m.example)]
     haystack = "\n".join(texts).casefold()
     return all(word in haystack for word in words)
 
 
-def _coverage(signature: Signature, pasted: set[str]) -> float:
-    own = set(_WORD.findall(VARYING.sub(" ", signature.template).casefold()))
-    shared = len(own & pasted)
-    return shared / len(own) if shared >= _FEWEST_SHARED_WORDS else 0.0
+def _check_days(days: float | None) -> None:
+    if days is not None and not days > 0:
+        raise InputError(f"the days must be above 0, not {days}")
+
+
+def _seen_within(days: float | None, found: Signature | TrackedTest, catalog: Catalog) -> bool:
+    return days is None or seconds(found.last_seen) >= catalog.snapshot.newest - days * DAY
 
 
 def _one_of(kind: type[E], value: str, name: str) -> E:

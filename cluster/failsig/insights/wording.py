@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 
 from failsig.fingerprints.masks import PLACEHOLDER
-from failsig.insights.records import Signature
+from failsig.history.timeline import Identity
+from failsig.insights.records import Cost, Signature, TrackedTest
 from failsig.output.escaping import shorten
 from failsig.signatures.members import Member
 from failsig.support.plurals import counted
@@ -15,7 +16,7 @@ VARYING = re.compile(rf"<\*>|{PLACEHOLDER.pattern}")
 _MESSAGES_COMPARED = 12
 _LONGEST_TITLE = 160
 _LONGEST_TEST = 80
-_PACKAGE = re.compile(r"(?<![\w./-])(?:[a-z][a-z0-9_]*\.){2,}(?=[A-Z])")
+PACKAGE = re.compile(r"(?<![\w./-])(?:[a-z][a-z0-9_]*\.){2,}(?=[A-Z])")
 _TEST_FOLDER = re.compile(r"^(?:[\w.-]+/)+(?=[\w.-]+::)")
 _TEST_SEPARATOR = re.compile(r"(?:::|[./](?!\w{1,3}::)| [>›] )(?=[^\s()]{8})")
 
@@ -33,14 +34,14 @@ def template_of(members: Sequence[Member]) -> str:
     return re.sub(r"<\*>(?: <\*>)+", "<*>", " ".join(word if word in shared else "<*>" for word in words))
 
 
-def title_of(template: str, members: Sequence[Member]) -> str:
+def title_of(template: str, members: Sequence[Member | Identity]) -> str:
     """The test, if there is only one, and the error, both without their packages."""
-    error = _PACKAGE.sub("", template[: 3 * _LONGEST_TITLE])
+    error = PACKAGE.sub("", template[: 3 * _LONGEST_TITLE])
     tests = {member.test for member in members}
     if len(tests) > 1 and error:
         named = len(tests - {""})
         return _cut(error, _LONGEST_TITLE) + (f" (in {named:,} tests)" if named > 1 else "")
-    test = _TEST_FOLDER.sub("", _PACKAGE.sub("", members[0].test))
+    test = _TEST_FOLDER.sub("", PACKAGE.sub("", members[0].test))
     if len(test) > _LONGEST_TEST:
         # Its last part says most: the case, not the class or the suite.
         start = _TEST_SEPARATOR.search(test, len(test) - _LONGEST_TEST)
@@ -56,13 +57,14 @@ def _cut(text: str, length: int) -> str:
     return text[: end if end > 0 else length - 1] + "…"
 
 
-def reach_of(signature: Signature) -> str:
+def reach_of(counts: Signature | TrackedTest | Cost) -> str:
     """Such as "3 PRs and 1 commit"."""
-    parts = ((signature.prs, "PR"), (signature.changes - signature.prs, "commit" if signature.first_commit else "job"))
+    without_commits = isinstance(counts, Signature) and not counts.first_commit
+    parts = ((counts.prs, "PR"), (counts.changes - counts.prs, "job" if without_commits else "commit"))
     return " and ".join(counted(count, noun) for count, noun in parts if count) or "no stored job"
 
 
-def rate_of(signature: Signature) -> str:
-    if signature.rate is None:
-        return counted(signature.failures, "failure")
-    return f"{signature.failures:,} of {counted(signature.runs or 0, 'run')} ({signature.rate:.1%})"
+def rate_of(counts: Signature | TrackedTest | Cost) -> str:
+    if not counts.runs:
+        return counted(counts.failures, "failure")
+    return f"{counts.failures:,} of {counted(counts.runs, 'run')} ({counts.failures / counts.runs:.1%})"

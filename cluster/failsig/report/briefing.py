@@ -9,7 +9,7 @@ from failsig.insights.catalog import Catalog
 from failsig.support.plurals import counted
 
 _MOST_PRIORITIES = 10
-_MOST_QUEUED = 50
+_MOST_QUEUED = 200
 _MOST_ESCAPES = 50
 
 
@@ -17,7 +17,8 @@ class Briefing:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.news = overview.news_of(catalog)
-        self.on_trunk = overview.failing_on_trunk(catalog)
+        on_trunk = dict.fromkeys(key for outage in catalog.trunk.broken for key in outage.signatures)
+        self.on_trunk = [catalog.signatures[key] for key in on_trunk]
         self.priorities = overview.priorities(catalog, _MOST_PRIORITIES)
         self.periods = overview.periods_of(catalog)
         self.losses = overview.losses_of(catalog, self.periods) if self.periods else None
@@ -36,10 +37,10 @@ class Briefing:
 
     @property
     def scope(self) -> str:
-        snapshot, ranked = self.catalog.snapshot, self.catalog.ranked
-        until = f", up to {moment(snapshot.newest):%Y-%m-%d %H:%M} UTC" if snapshot.newest else ""
+        newest, ranked = self.catalog.snapshot.newest, self.catalog.ranked
+        until = f", up to {moment(newest):%Y-%m-%d %H:%M} UTC" if newest else ""
         recurring = sum(signature.recurring and not signature.generic for signature in ranked)
         return (
-            f"{counted(len(snapshot.runs), 'job')}{until}. {self.coverage.failed:,} failed, with "
+            f"{counted(self.catalog.denominators.stored, 'job')}{until}. {self.coverage.failed:,} failed, with "
             f"{counted(len(ranked), 'signature')}, {recurring:,} of them recurring."
         )

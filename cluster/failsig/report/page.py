@@ -4,59 +4,65 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
+from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 from itertools import islice
 
 import jinja2
+from markupsafe import Markup
 
 from failsig.insights.details import details_of
-from failsig.insights.wording import rate_of, reach_of
 from failsig.report.briefing import Briefing
-from failsig.report.page_data import NEWS_SHOWN, Rows, by_importance, detail_for_page, embedded, page_json
+from failsig.report.outline import outline_of
+from failsig.report.page_data import listed_rows, page_json, signature_for_page, tracked_test_for_page
+from failsig.report.rows import embedded
 from failsig.settings import Settings
 from failsig.store import Store
 
-MOST_DATA_BYTES = 14_000_000
-MOST_DETAILS = 2000
+_MOST_DATA_BYTES = 14_000_000
+_MOST_DETAILS = 2000
+_MOST_TEST_DETAILS, _MOST_TEST_DETAIL_BYTES = 1000, 1_000_000
 _MOST_VARIANTS = 40
-_PLAIN_ROWS = 50
-_SCRIPTS = ("dom", "words", "charts", "rows", "search", "overview", "list", "corrections", "signature", "health", "app")
+_SCRIPTS = "dom words charts rows view search overview list corrections signature tests health app"
+# What fits a phone's line in a browser's default font.
+_UNBROKEN = re.compile(r"\S{1,24}(?:\s+|$)|\S{8,23}[^\w\s]|\S{1,24}|\s+")
 
 
 def render_report(briefing: Briefing, store: Store, settings: Settings) -> str:
-    rows = listed_rows(briefing)
-    data = page_json(briefing, rows, live=False)
-    room, details = MOST_DATA_BYTES - len(data), []
-    for detail in details_of(briefing.catalog, list(islice(rows.kept, MOST_DETAILS)), store, settings):
-        entry = b"%b:%b" % (embedded(detail.signature.id), embedded(detail_for_page(detail, _MOST_VARIANTS)))
-        room -= len(entry) + 1
-        if room < 0:
-            break
-        details.append(entry)
-    return render_page(briefing, data, b"{%b}" % b",".join(details))
-
-
-def listed_rows(briefing: Briefing) -> Rows:
-    rows = Rows(briefing.catalog)
-    rows.fill(by_importance(briefing))
-    return rows
+    catalog, rows = briefing.catalog, listed_rows(briefing)
+    data, names = page_json(briefing, rows), islice(rows.tests, _MOST_TEST_DETAILS)
+    tests = _object(((n, tracked_test_for_page(catalog, catalog.tests[n])) for n in names), _MOST_TEST_DETAIL_BYTES)
+    details = details_of(catalog, list(islice(rows.signatures, _MOST_DETAILS)), store, settings)
+    entries = ((detail.signature.id, signature_for_page(catalog, detail, _MOST_VARIANTS)) for detail in details)
+    signatures = _object(entries, _MOST_DATA_BYTES - len(data) - len(tests))
+    return render_page(briefing, data, b'{"signatures":%b,"tests":%b}' % (signatures, tests))
 
 
 def render_page(briefing: Briefing, data: bytes, details: bytes = b"{}") -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["breakable"] = lambda text: Markup("<wbr>").join(_UNBROKEN.findall(text))
     return environment.from_string(_asset("page.html")).render(
         briefing=briefing,
+        parts=outline_of(briefing),
         policy=content_policy(),
         style=_asset("style.css"),
         script=_script(),
         data=data.decode(),
         details=details.decode(),
-        news_shown=NEWS_SHOWN,
-        plain_rows=[signature for signature in briefing.catalog.ranked[:_PLAIN_ROWS] if not signature.generic],
-        rate_of=rate_of,
-        reach_of=reach_of,
     )
+
+
+def _object(entries: Iterable[tuple[str, object]], room: int) -> bytes:
+    """A JSON object of as many as fit."""
+    kept = []
+    for key, value in entries:
+        entry = b"%b:%b" % (embedded(key), embedded(value))
+        if (room := room - len(entry) - 1) < 0:
+            break
+        kept.append(entry)
+    return b"{%b}" % b",".join(kept)
 
 
 @cache
@@ -72,7 +78,7 @@ def content_policy() -> str:
 
 
 def _script() -> str:
-    return '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    return '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
 
 
 @cache

@@ -1,47 +1,41 @@
-"""What the page's scripts read, as JSON, cut to fit the file's size."""
+"""What the page's scripts read, as JSON."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, zip_longest
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain, zip_longest
 
 import orjson
 
 from failsig.history.timeline import seconds
-from failsig.insights.as_json import detail_to_json
-from failsig.insights.catalog import EPOCH, Catalog
+from failsig.insights.catalog import Catalog
 from failsig.insights.overview import PRIORITY_DAYS
-from failsig.insights.records import Signature, SignatureDetail
-from failsig.insights.wording import VARYING
-from failsig.output.escaping import shorten
+from failsig.insights.records import Cost, Signature, SignatureDetail, TrackedTest
+from failsig.insights.tracked_tests import detail_of_test
+from failsig.insights.word_search import LEAST_SHARE, UNFIXED
+from failsig.insights.wording import PACKAGE, VARYING
 from failsig.report.briefing import Briefing
+from failsig.report.outline import MOST_OF_EACH
+from failsig.report.rows import COLUMNS, PERIOD_DAYS, TEST_COLUMNS, Rows, embedded
+from failsig.signatures.corrections import Correction
 
-MOST_ROWS = 20_000
-MOST_ROW_BYTES = 10_000_000
-NEWS_SHOWN = 5
 _MOST_ON_TRUNK = 200
+_MOST_OUTAGES = 20
 _MOST_GENERIC_ROWS = 100
-_MOST_JOB_NAMES = 40
-_MOST_TESTS = 8
-_LONGEST_TEXT = 400
-_LONGEST_NAME = 150
-_EPOCH_DAY = EPOCH.toordinal()
-
-# Rows are arrays: with 20,000 of them, the keys would weigh more than the values.
-_COLUMNS = (
-    *("id", "title", "template", "otherText", "jobNames", "oldIds", "generic", "trend", "news", "failures", "runs"),
-    *("changes", "prs", "authors", "jobs", "runners", "minutes", "first", "last", "commit", "daily", "concentration"),
-    *("verdict", "reviewed", "flaky", "ticket"),
+_MOST_TESTS_OF_A_SIGNATURE = 20
+_AS_THEY_ARE = (
+    *("jobs", "runners", "first", "latest", "examples", "related", "merged_from", "split_from", "split_into"),
+    *("ticket_text", "review_notes"),
 )
 
 
-def embedded(value: object) -> bytes:
-    """JSON that cannot end the script element around it."""
-    return orjson.dumps(value).replace(b"<", rb"\u003c")
+def listed_rows(briefing: Briefing) -> Rows:
+    rows = Rows(briefing.catalog)
+    rows.fill(_by_importance(briefing))
+    return rows
 
 
-def by_importance(briefing: Briefing) -> Iterator[Signature]:
+def _by_importance(briefing: Briefing) -> Iterator[Signature]:
     """The order in which signatures get room: what the front pages name, the top of both rankings, then the rest."""
     catalog = briefing.catalog
     recurring = [signature for signature in catalog.ranked if signature.recurring and not signature.generic]
@@ -50,9 +44,9 @@ def by_importance(briefing: Briefing) -> Iterator[Signature]:
     generic = [signature for signature in catalog.ranked if signature.generic]
     rankings = zip_longest(recurring, sorted(recurring, key=lambda s: -s.minutes), chain(*briefing.news.values()))
     ordered = chain(
-        *(found[:NEWS_SHOWN] for found in briefing.news.values()),
+        *(found[:MOST_OF_EACH] for found in briefing.news.values()),
         briefing.on_trunk[:_MOST_ON_TRUNK],
-        (signature for signature, _ in briefing.priorities + briefing.queue),
+        (signature for signature, _ in chain(briefing.priorities, briefing.queue)),
         (catalog.signatures[escape.signature] for escape in briefing.escapes),
         generic[:_MOST_GENERIC_ROWS],
         chain.from_iterable(rankings),
@@ -62,75 +56,38 @@ def by_importance(briefing: Briefing) -> Iterator[Signature]:
     return iter({signature.id: signature for signature in ordered if signature}.values())
 
 
-class Rows:
-    """The list of signatures. Job names are kept once, and rows point to them."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._old_ids: dict[str, list[str]] = {}
-        for old, today in catalog.snapshot.reviews.aliases.items():
-            self._old_ids.setdefault(today, []).append(old)
-        self._name_bytes = 0
-        self.job_names: dict[str, int] = {}
-        self.kept: dict[str, bytes] = {}
-
-    def fill(self, signatures: Iterable[Signature]) -> None:
-        size = 0
-        for signature in islice(signatures, MOST_ROWS):
-            row = embedded(self.row(signature))
-            size += len(row) + 1
-            if size + self._name_bytes > MOST_ROW_BYTES:
-                return
-            self.kept[signature.id] = row
-
-    def row(self, s: Signature) -> list[object]:
-        catalog = self._catalog
-        tests = dict.fromkeys(member.test for member in catalog.members[s.id][:_MOST_TESTS])
-        review = catalog.snapshot.reviews.signatures.get(s.id)
-        other = " ".join([*(test for test in tests if test not in s.title), review.note if review else ""]).strip()
-        names = islice(dict.fromkeys([run.family for run in catalog.sightings[s.id]]), _MOST_JOB_NAMES)
-        daily = [number for day, count in s.daily.items() for number in (day.toordinal() - _EPOCH_DAY, count)]
-        return [
-            *(s.id, s.title, "" if s.template in s.title else shorten(s.template, _LONGEST_TEXT)),
-            *(other[: 2 * _LONGEST_TEXT], [self._number(name) for name in names], self._old_ids.get(s.id, ())),
-            *(int(s.generic), s.trend, catalog.news.get(s.id), s.failures, s.runs, s.changes, s.prs, s.authors),
-            *(s.jobs, s.runners, s.minutes, int(seconds(s.first_seen)), int(seconds(s.last_seen))),
-            *(s.first_commit[:10], daily, [shorten(text, _LONGEST_TEXT) for text in s.concentration]),
-            *(s.verdict, int(s.reviewed), s.p_flaky, s.ticket),
-        ]
-
-    def _number(self, name: str) -> int:
-        name = name[:_LONGEST_NAME]
-        if name not in self.job_names:
-            self.job_names[name] = len(self.job_names)
-            self._name_bytes += len(embedded(name)) + 1
-        return self.job_names[name]
-
-
-def page_json(briefing: Briefing, rows: Rows, *, live: bool) -> bytes:
-    catalog, kept = briefing.catalog, rows.kept
-    news = {
-        str(trend): {
-            "count": len(found),
-            "oneOffs": sum(not signature.recurring for signature in found),
-            "ids": [signature.id for signature in found[:NEWS_SHOWN]],
-        }
-        for trend, found in briefing.news.items()
-    }
+def page_json(briefing: Briefing, rows: Rows, version: str = "") -> bytes:
+    """Only a live page has a `version`."""
+    catalog, kept, trunk = briefing.catalog, rows.signatures, briefing.catalog.trunk
+    owned: Iterator[Signature | TrackedTest] = chain(catalog.ranked, catalog.tests.values())
     return embedded(
         {
-            "live": live,
+            "live": bool(version),
+            "version": version,
             "scope": briefing.scope,
             "since": briefing.since,
             "newest": catalog.snapshot.newest,
             "signatures": len(catalog.ranked),
+            "testCount": len(catalog.tests),
             "unclustered": catalog.unclustered,
-            "varying": VARYING.pattern,
-            "news": news,
-            "onTrunk": [signature.id for signature in briefing.on_trunk],
+            "severalRepos": len(briefing.repos) > 1,
+            "hasPasses": bool(catalog.denominators.with_passes),
             "shortHistory": not catalog.denominators.until(catalog.last_run),
+            "varying": VARYING.pattern,
+            "package": PACKAGE.pattern,
+            "search": {"unfixed": UNFIXED.pattern, "leastShare": LEAST_SHARE},
+            "news": {str(trend): len(found) for trend, found in briefing.news.items()},
+            "trunk": {
+                "state": trunk.state,
+                "headline": trunk.headline,
+                "latest": trunk.latest,
+                "broken": trunk.broken,
+                "repaired": [outage for outage in trunk.repaired if not outage.flaky][:_MOST_OUTAGES],
+            },
+            "onTrunk": [signature.id for signature in briefing.on_trunk],
+            "owners": sorted({owner for each in owned for owner in each.owners}),
             "priorityDays": PRIORITY_DAYS,
-            "priorities": [(signature.id, lately) for signature, lately in briefing.priorities],
+            "periodDays": PERIOD_DAYS,
             "periods": briefing.periods and briefing.periods._asdict(),
             "losses": briefing.losses and briefing.losses._asdict(),
             "queue": [(signature.id, jobs) for signature, jobs in briefing.queue],
@@ -138,16 +95,34 @@ def page_json(briefing: Briefing, rows: Rows, *, live: bool) -> bytes:
             "escapes": [escape._asdict() for escape in briefing.escapes],
             "evaluation": briefing.evaluation,
             "training": catalog.findings.training,
-            "jobNames": list(rows.job_names),
-            "columns": _COLUMNS,
+            "texts": list(rows.texts),
+            "costColumns": Cost._fields,
+            "columns": COLUMNS,
             "rows": orjson.Fragment(b"[%b]" % b",".join(kept[s.id] for s in catalog.ranked if s.id in kept)),
+            "testColumns": TEST_COLUMNS,
+            "tests": orjson.Fragment(b"[%b]" % b",".join(rows.tests.values())),
         }
     )
 
 
-def detail_for_page(detail: SignatureDetail, most_variants: int) -> dict[str, Any]:
+def signature_for_page(catalog: Catalog, detail: SignatureDetail, most_variants: int) -> dict[str, object]:
     """Without what its row holds."""
-    plain = detail_to_json(detail)
-    plain.update(template=plain.pop("signature")["template"], variant_count=len(detail.variants))
-    del plain["variants"][most_variants:]
-    return plain
+    label = catalog.rulebook.labels.get(detail.signature.id)
+    return {name: getattr(detail, name) for name in _AS_THEY_ARE} | {
+        "template": detail.signature.template,
+        "label": label and label.details(),
+        "variants": detail.variants[:most_variants],
+        "variant_count": len(detail.variants),
+        "tests": detail.tests[:_MOST_TESTS_OF_A_SIGNATURE],
+        "test_count": len(detail.tests),
+        "corrections": list(map(_correction, detail.corrections)),
+    }
+
+
+def tracked_test_for_page(catalog: Catalog, test: TrackedTest) -> dict[str, object]:
+    detail = detail_of_test(catalog, test)
+    return {"latest": detail.latest, "corrections": list(map(_correction, detail.corrections))}
+
+
+def _correction(done: Correction) -> dict[str, object]:
+    return {name: getattr(done, name) for name in ("number", "time", "author", "summary", "undone_at", "undone_by")}

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
 from failsig.errors import FailsigError, InputError
-from failsig.service import job_routes, page_routes, signature_routes, status_routes, webhook
+from failsig.service import job_routes, page_routes, signature_routes, status_routes, tracked_test_routes, webhook
 from failsig.service.access import Access
 from failsig.service.context import Context
 from failsig.service.guard import MOST_BODY_BYTES, Guard
@@ -25,7 +25,7 @@ def create_app(triage: Triage, access: Access) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from another site.
     app = FastAPI(title="failsig", version=version("failsig"), description=description, docs_url=None, redoc_url=None)
     app.state.context = context = Context(triage, access)
-    for routes in (job_routes, webhook, signature_routes, status_routes, page_routes):
+    for routes in (job_routes, webhook, signature_routes, tracked_test_routes, status_routes, page_routes):
         app.include_router(routes.router)
     app.add_middleware(Guard, access=access)
     app.add_middleware(Timing, metrics=context.metrics)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 import orjson
+from anyio import CapacityLimiter
 from fastapi import Depends, Request, Response
 
 from failsig.errors import InputError
@@ -15,12 +16,16 @@ from failsig.service.metrics import Metrics
 from failsig.store import Store
 from failsig.triage import Triage
 
+# A burst of failed jobs must not take the threads that answer requests.
+_DOWNLOADS_AT_ONCE = 2
+
 
 class Context:
     def __init__(self, triage: Triage, access: Access) -> None:
         self.triage, self.access, self.store = triage, access, Store(triage.folder)
         self.metrics = Metrics(self.store.model_path)
         self.catalog = LiveCatalog(self.store, triage.settings)
+        self.downloads = CapacityLimiter(_DOWNLOADS_AT_ONCE)
 
 
 async def _context(request: Request) -> Context:

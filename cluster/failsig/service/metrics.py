@@ -32,16 +32,23 @@ class Timing:
         self._app, self._metrics = app, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        start, status = time.perf_counter(), 500
+        start, answered = time.perf_counter(), False
 
-        async def send_and_note(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
-            await send(message)
-
-        try:
-            await self._app(scope, receive, send_and_note)
-        finally:
+        def count(status: int) -> None:
             route = getattr(scope.get("route"), "path", "other")
             self._metrics.requests.labels(route, status).inc()
             self._metrics.seconds.labels(route).observe(time.perf_counter() - start)
+
+        async def send_and_count(message: Message) -> None:
+            # Not when the app returns: the webhook goes on working after its answer.
+            nonlocal answered
+            if "status" in message:
+                answered = True
+                count(message["status"])
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_and_count)
+        finally:
+            if not answered:
+                count(500)

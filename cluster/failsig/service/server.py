@@ -11,6 +11,7 @@ from failsig.errors import FailsigError
 from failsig.records import Job
 from failsig.service.access import Access
 from failsig.service.app import create_app
+from failsig.service.upkeep import clustering
 from failsig.triage import Triage
 
 logger = logging.getLogger("failsig")
@@ -44,4 +45,5 @@ def serve(triage: Triage, host: str, port: int, access: Access) -> None:
         triage.score_jobs([Job("warm-up", "warm-up", time=triage.model_time(), failure_lines=lines)])
         server = build_server(triage, access)
         logger.info("Serving %s on %s", triage.folder, address_of(listener))
-        server.run([listener])
+        with clustering(triage):
+            server.run([listener])

@@ -1,4 +1,4 @@
-"""For load balancers and monitors."""
+"""For load balancers and monitors: the state of the service, and that of trunk."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client.exposition import choose_encoder
 
 from failsig.errors import FailsigError
+from failsig.insights.as_json import as_plain
 from failsig.service.context import Service, json_response
 from failsig.service.guard import HEALTH_PATH
 
@@ -21,6 +22,12 @@ def health(service: Service) -> Response:
     except FailsigError:
         # This route needs no token, and the error names a path.
         raise FailsigError("the store cannot be read") from None
+
+
+@router.get("/v1/trunk")
+def trunk(service: Service) -> Response:
+    """Whether trunk is red, since which commit, and what was repaired lately."""
+    return json_response(as_plain(service.catalog.get().trunk))
 
 
 @router.get("/metrics", response_class=Response)

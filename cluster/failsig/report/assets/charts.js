@@ -4,7 +4,7 @@ function byPeriod(daily, periods) {
   const counts = new Array(periods.columns).fill(0);
   for (let at = 0; at < daily.length; at += 2) {
     const column = Math.floor((daily[at] - periods.first_day) / periods.days_each);
-    if (column >= 0) counts[column] += daily[at + 1];
+    if (column >= 0 && column < periods.columns) counts[column] += daily[at + 1];
   }
   return counts;
 }
@@ -17,12 +17,11 @@ function spanName(periods) {
   return counted(periods.columns, periodName(periods));
 }
 
-function sparkline(row) {
-  if (!data.periods) return null;
-  const counts = byPeriod(row.daily, data.periods);
+function sparkline(row, periods) {
+  const counts = byPeriod(row.daily, periods);
   const top = Math.max(...counts, 3);
   const bars = counts.map((count, at) => (count ? `M${at + 0.1} 20h0.8v${-Math.max((19 * count) / top, 3)}h-0.8z` : ""));
-  const label = `${counted(counts.reduce((a, b) => a + b), "failure")} in the last ${spanName(data.periods)}`;
+  const label = `${counted(counts.reduce((a, b) => a + b), "failure")} in the last ${spanName(periods)}`;
   const shape = { class: "spark", viewBox: `0 0 ${counts.length} 20`, preserveAspectRatio: "none", role: "img" };
   return svg("svg", { ...shape, "aria-label": label }, svg("title", null, label), svg("path", { d: bars.join("") }));
 }

@@ -38,6 +38,10 @@ function note(...children) {
   return h("p", { class: "muted" }, children);
 }
 
+function warning(...children) {
+  return h("p", { class: "warning" }, children);
+}
+
 function section(title, ...children) {
   return h("section", null, h("h2", null, title), children);
 }
@@ -55,7 +59,10 @@ function table(columns, rows, kind = "") {
 }
 
 function announce(...children) {
-  const notice = document.getElementById("notice");
-  const close = h("button", { type: "button", "aria-label": "Dismiss", click: () => notice.replaceChildren() }, "×");
-  notice.replaceChildren(h("span", null, children), close);
+  const close = h("button", { type: "button", "aria-label": "Dismiss", click: dismiss }, "×");
+  document.getElementById("notice").replaceChildren(h("span", null, children), close);
+}
+
+function dismiss() {
+  document.getElementById("notice").replaceChildren();
 }

@@ -1,77 +1,114 @@
-// The list of signatures. Its search, filters and sort live in the address, so that a view can be sent to someone.
+// The list of signatures.
 
-const ROWS_AT_ONCE = 50;
-const LONGEST_QUERY = 4000;
-const SEARCH_HINT = "Search, or paste an error";
 const VERDICTS = ["FLAKY", "REAL", "BROKEN_TRUNK", "UNSTABLE", "UNSURE"];
+const SEARCH_HINT = "Search, or paste an error or a test's name";
+const MOST_TESTS_OFFERED = 3;
 
-// Some browsers drop the line breaks of pasted text, which would glue its words together.
-function pasteAsOneLine(event) {
-  event.preventDefault();
-  const input = event.target;
-  const text = event.clipboardData.getData("text").slice(-LONGEST_QUERY).replace(/\s+/g, " ").trim();
-  input.setRangeText(text, input.selectionStart, input.selectionEnd, "end");
-  input.dispatchEvent(new Event("input", { bubbles: true }));
+const ORDERS = {
+  "": ["Best match, or most hit", () => 0],
+  prs: ["PRs hit", (row) => row.prs],
+  minutes: ["Minutes lost", (row) => row.minutes],
+  failures: ["Failures", (row) => row.failures],
+  rate: ["Rate", (row) => (row.runs ? row.failures / row.runs : 0)],
+  flaky: ["Flaky probability", (row) => row.flaky ?? 0],
+  "last-seen": ["Last seen", (row) => row.last],
+  "first-seen": ["First seen", (row) => row.first],
+};
+
+const KINDS = {
+  all: ["All", () => true],
+  recurring: ["Recurring", (row) => row.recurring && !row.generic],
+  "one-off": ["One-off", (row) => !row.recurring && !row.generic],
+  generic: ["Generic lines", (row) => row.generic],
+};
+
+const TRENDS = {
+  any: ["Any", () => true],
+  active: ["Not gone", isAlive],
+  ...Object.fromEntries(["new", "growing", "back", "steady", "gone"].map((word) => [word, [capitalised(word), (row) => row.trend === word]])),
+};
+
+// An unknown key gets the first option.
+function chosen(options, key) {
+  return (Object.hasOwn(options, key) ? options[key] : Object.values(options)[0])[1];
 }
 
-function field(label, control, kind) {
-  return h("label", { class: kind }, h("span", null, label), control);
+function named(options) {
+  return Object.entries(options).map(([key, [text]]) => [key, text]);
 }
 
-function choice(name, options, value) {
-  return h("select", { name }, options.map(([key, text]) => h("option", { value: key, selected: key === value }, text)));
+// A search looks everywhere. Without one, what is one-off or gone stays out of the way, unless nothing else is left.
+function listChoices() {
+  const browsing = !params.get("q")?.trim() && !params.get("news");
+  const recurring = browsing ? data.rows.filter(KINDS.recurring[1]) : [];
+  const defaults = { show: recurring.length ? "recurring" : "all", trend: recurring.some(isAlive) ? "active" : "any" };
+  return { ...defaults, ...Object.fromEntries(params) };
 }
 
-function listControls(params) {
-  const named = (options) => Object.entries(options).map(([key, [text]]) => [key, text]);
-  const menu = (label, name, options) => field(label, choice(name, options, params.get(name)));
-  const search = { type: "search", id: "search", name: "q", value: params.get("q"), paste: pasteAsOneLine };
+function isNews(row, news) {
+  return news === "trunk" ? data.onTrunk.includes(row.id) : row.news === news;
+}
+
+function selectRows({ q, show, trend, news, verdict, job, sort }) {
+  const query = q?.trim();
+  const jobFits = (at) => data.texts[at].toLowerCase().includes(job.trim().toLowerCase());
+  const wanted = within(chosenDays(), query ? searchRows(query) : data.rows).filter(
+    (row) => isOwned(row) && (!news || isNews(row, news)) && (!verdict || row.verdict === verdict) && (!job || row.jobNames.some(jobFits)),
+  );
+  const rows = wanted.filter(chosen(KINDS, show)).filter(chosen(TRENDS, trend));
+  const key = chosen(ORDERS, sort);
+  rows.sort((a, b) => a.generic - b.generic || key(b) - key(a) || (query ? 0 : b.prs - a.prs || b.changes - a.changes));
+  return { rows, hidden: wanted.length - rows.length };
+}
+
+function testsOffered(query) {
+  const tests = query ? data.tests.filter((test) => testFits(test, query)) : [];
+  const more = tests.length > MOST_TESTS_OFFERED && h("a", { href: pageAddress("tests", { q: query }) }, `all ${number(tests.length)}`);
+  return tests.length > 0 && note("Tests: ", joined([...tests.slice(0, MOST_TESTS_OFFERED).map((test) => h("span", null, testLink(test.name))), more], " · "));
+}
+
+function listResults(firstOf, form) {
+  const choices = listChoices();
+  const { rows, hidden } = selectRows(choices);
+  for (const name of ["show", "trend"]) form.elements[name].value = choices[name];
+  const addressWith = (changes) => pageAddress("signatures", { ...Object.fromEntries(params), ...changes });
+  const news = choices.news === "trunk" ? "failing on trunk now" : `${choices.news} ${data.since}`;
+  const summary = [
+    rows.length ? counted(rows.length, "signature") : "No signature matches",
+    choices.news && [`, ${news} (`, h("a", { href: addressWith({ news: "" }) }, "clear"), ")"],
+    ". ",
+    hidden > 0 && h("a", { href: addressWith({ show: "all", trend: "any" }) }, `Show the other ${number(hidden)}, such as those that are one-off or gone`),
+  ];
   return [
-    field(SEARCH_HINT, h("input", search), "grow"),
-    menu("Show", "show", named(KINDS)),
-    menu("Trend", "trend", named(TRENDS)),
-    menu("Verdict", "verdict", [["", "Any"], ...VERDICTS.map((verdict) => [verdict, verdict])]),
-    field("Job name", h("input", { type: "search", name: "job", value: params.get("job"), size: 12 })),
-    menu("Sort by", "sort", named(ORDERS)),
+    h("p", { class: "muted", role: "status" }, summary),
+    testsOffered(choices.q?.trim()),
+    firstOf(rows, (shown) => mergeable(signatureTable(shown, chosenDays(), { ticks: true }))),
   ];
 }
 
-function listPage(params) {
-  const results = h("div", { id: "results" });
-  const summary = h("p", { class: "muted", role: "status" });
-  const form = h("form", { class: "controls", role: "search", submit: (event) => event.preventDefault() }, listControls(params));
+function listPage() {
+  const controls = [
+    searchField(SEARCH_HINT),
+    periodMenu(),
+    ownerMenu(),
+    menu("Show", "show", named(KINDS)),
+    menu("Trend", "trend", named(TRENDS)),
+    menu("Verdict", "verdict", [["", "Any"], ...VERDICTS.map((verdict) => [verdict, verdict])]),
+    field("Job name", h("input", { type: "search", name: "job", value: params.get("job"), size: 10 })),
+    menu("Sort by", "sort", named(ORDERS)),
+  ];
+  return [h("h1", null, "Signatures"), filtered(controls, listResults), leftOut(data.rows.length, data.signatures, "signatures", "signatures --search TEXT")];
+}
 
-  const addressWith = (changes) => `#/signatures?${new URLSearchParams({ ...Object.fromEntries(params), ...changes })}`;
-  const show = (count) => {
-    const choices = withDefaults(params);
-    const { rows, loose, hidden } = selectRows(choices);
-    for (const name of ["show", "trend"]) form.elements[name].value = choices[name];
-    const news = choices.news === "trunk" ? "failing on trunk now" : `${choices.news} ${data.since}`;
-    const more = () => {
-      show(count + 4 * ROWS_AT_ONCE);
-      results.querySelectorAll("a.title")[count].focus();
-    };
-    const sentences = [
-      rows.length ? `${counted(rows.length, "signature")}${loose ? " like this error" : ""}` : "No signature matches",
-      choices.news && [`, ${news} (`, h("a", { href: addressWith({ news: "" }) }, "clear"), ")"],
-      ". ",
-      loose && !rows.length && !hidden && "No job in this report had an error like it. ",
-      hidden > 0 && h("a", { href: addressWith({ show: "all", trend: "any" }) }, `Show the other ${number(hidden)}, such as those that are one-off or gone`),
-    ];
-    summary.replaceChildren(...present(sentences));
-    const shown = [
-      rows.length > 0 && signatureTable(rows.slice(0, count)),
-      rows.length > count && h("p", null, h("button", { type: "button", click: more }, `Show more (${number(rows.length - count)} left)`)),
-    ];
-    results.replaceChildren(...present(shown));
+function queuePage() {
+  const how = data.live ? "Open one to label it." : ["Label one with ", h("code", null, "failsig label ID FLAKY"), " or ", h("code", null, "REAL"), "."];
+  const settles = new Map(data.queue);
+  const results = (firstOf) => {
+    const rows = present(data.queue.map(([id]) => rowsById.get(id))).filter(isOwned);
+    const lead = ["Would settle", (row) => number(settles.get(row.id))];
+    return rows.length
+      ? [note("The signatures where one label would settle the most UNSURE jobs. Those that are gone come last. ", how), firstOf(rows, (shown) => signatureTable(shown, 0, { lead }))]
+      : note("No UNSURE job is waiting for a label. Those that have no text, or only a generic line, need their log instead.");
   };
-  const update = ({ target }) => {
-    const value = target.value.slice(-LONGEST_QUERY);
-    value ? params.set(target.name, value) : params.delete(target.name);
-    show(ROWS_AT_ONCE);
-    history.replaceState(null, "", `#/signatures?${params}`);
-  };
-  for (const control of form.elements) control.addEventListener(control.matches("select") ? "change" : "input", update);
-  show(ROWS_AT_ONCE);
-  return [h("h1", null, "Signatures"), form, summary, results, leftOut()];
+  return [h("h1", null, "Review queue"), filtered([ownerMenu()], results)];
 }

@@ -1,85 +1,104 @@
-// The front page: what changed, what it costs, and what to fix first.
+// The front page. Its first screen says whether trunk is red, what is new, and what costs most.
 
-const FEWEST_IN_CARD = 3;
+const MOST_IN_CARD = 3;
+const MOST_TO_FIX = 10;
 
-function card(kind, heading, count, rows, query, state) {
-  const facts = (row) => h("div", { class: "facts" }, joined([reachParts(row).join(", "), state(row)], " · "));
-  return h(
-    "div",
-    { class: `card ${kind}` },
-    h("h3", null, h("b", null, number(count)), " ", heading),
-    h("ul", null, rows.map((row) => h("li", null, signatureLink(row.id), facts(row)))),
-    count > rows.length && h("a", { href: `#/signatures?${query}` }, `All ${number(count)}`),
-  );
+function card(kind, heading, items, more) {
+  return h("div", { class: `card ${kind}` }, h("h2", null, heading), items.length > 0 && h("ul", null, items.slice(0, MOST_IN_CARD)), more);
 }
 
-function listed(ids) {
-  return present(ids.map((id) => rowsById.get(id)));
+function outageCause({ signatures, errors }) {
+  const others = errors.length > 1 && muted(` and ${number(errors.length - 1)} more`);
+  if (!errors.length) return "Cause unknown: no log, or only a generic line";
+  return [rowsById.has(signatures[0]) ? signatureLink(signatures[0]) : marked(errors[0]), others];
 }
 
-function newsCard(trend, { count, oneOffs, ids }) {
-  const rows = listed(ids).filter((row, at) => row.changes > 1 || at < FEWEST_IN_CARD);
-  return card(trend, [trend, oneOffs > 0 && muted(` · ${counted(oneOffs, "one-off")}`)], count, rows, `news=${trend}`, newsState);
+function outageItem(outage) {
+  const { first_bad, last_good, repair, jobs } = outage;
+  const facts = [
+    h("span", null, outsideLink(outage.latest.url, jobs[0]), jobs.length > 1 && ` and ${counted(jobs.length - 1, "more job")}`),
+    data.severalRepos && outage.repo,
+    repair && h("span", null, "repaired ", timeText(repair.time), repair.commit === outage.latest.commit ? " by a rerun" : [" by ", commitLink(repair)]),
+    h("span", null, repair ? "first bad " : `since ${timeText(first_bad.time)}, first bad `, commitLink(first_bad)),
+    last_good && h("span", null, "last good ", outsideLink(outage.compare_url, h("code", null, last_good.slice(0, 10)))),
+    outage.commits > 1 && counted(outage.commits, "commit"),
+    outage.flaky && "a known flake",
+  ];
+  const line = h("div", { class: "line" }, repair && badge("fixed", "repaired"), outageCause(outage));
+  return h("li", null, line, h("div", { class: "facts" }, joined(facts, " · ")));
 }
 
 function trunkCard() {
-  const rows = listed(data.onTrunk).slice(0, FEWEST_IN_CARD);
-  const since = (row) => `first seen ${dateOf(row.first)}`;
-  return rows.length > 0 && card("trunk", "failing on trunk now", data.onTrunk.length, rows, "news=trunk", since);
+  const { state, broken, repaired, latest } = data.trunk;
+  const outages = [...broken, ...repaired];
+  const more = [
+    state === "unknown" && note("No finished job of a trunk branch is stored."),
+    state === "green" && !outages.length && note("Its newest result is of ", commitLink(latest), latest.time && `, at ${timeText(latest.time)} UTC`, "."),
+    broken.length > MOST_IN_CARD && note(`And ${counted(broken.length - MOST_IN_CARD, "more breakage")}.`),
+    data.onTrunk.length > 1 && h("a", { href: pageAddress("signatures", { news: "trunk" }) }, `All ${number(data.onTrunk.length)} signatures on trunk`),
+  ];
+  return card(`trunk ${state}`, data.trunk.headline, outages.map(outageItem), more);
 }
 
-function newsState(row) {
-  if (row.trend === "gone") return `last seen ${dateOf(row.last)}`;
-  return data.onTrunk.includes(row.id) ? "on trunk" : verdictBadge(row.verdict);
+function newsCard() {
+  const rows = data.rows.filter((row) => row.news && isOwned(row)).sort((a, b) => (a.news === "gone") - (b.news === "gone") || b.changes - a.changes);
+  const tests = data.tests.filter((test) => test.news && isOwned(test));
+  const count = (kind, total, words, address) => total > 0 && h("a", { class: kind, href: address }, h("b", null, number(total)), ` ${words}`);
+  const testCount = (news, words) => {
+    const total = tests.filter((test) => test.news === news).length;
+    return count(news, total, `${total === 1 ? "test" : "tests"} ${words}`, pageAddress("tests", { news }));
+  };
+  const counts = present([
+    Object.entries(data.news).map(([news, all]) =>
+      count(news, params.get("owner") ? rows.filter((row) => row.news === news).length : all, news, pageAddress("signatures", { news })),
+    ),
+    testCount("back", "failing after a fix"),
+    testCount("fixed", "fixed"),
+  ]);
+  const item = (news, link, row) => h("li", null, h("div", { class: "line" }, badge(news), link), h("div", { class: "facts" }, reachParts(row).join(", "), " ", verdictBadge(row.verdict)));
+  const items = [
+    ...tests.filter((test) => test.news === "back").slice(0, MOST_IN_CARD).map((test) => item("back", testLink(test.name), test)),
+    ...rows.slice(0, MOST_IN_CARD).map((row) => item(row.news, signatureLink(row.id), row)),
+  ];
+  const heading = counts.length ? [h("span", { class: "counts" }, counts), " ", muted(data.since)] : `Nothing is new ${data.since}`;
+  return card("news", heading, items, data.news.new > 0 && data.shortHistory && note("The history starts within this span, so everything in it is new."));
 }
 
-function newsSection() {
-  const kinds = Object.entries(data.news);
-  const quiet = kinds.filter(([, { count }]) => !count).map(([trend]) => trend);
-  const cards = kinds.filter(([, { count }]) => count).map(([trend, found]) => newsCard(trend, found));
+function fixFirstSection(days) {
+  const rows = within(days, data.rows.filter((row) => row.recurring && !row.generic && isAlive(row) && isOwned(row)));
+  rows.sort((a, b) => b.changes - a.changes || b.minutes - a.minutes);
   return section(
-    `What changed ${data.since}`,
-    cards.length > 0 && h("div", { class: "cards" }, cards),
-    data.news.new?.count > 0 && data.shortHistory && note("The history starts within this span, so everything in it is new."),
-    quiet.length > 0 && note(`Nothing is ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(quiet)}.`),
+    ["Fix first ", muted(`by the PRs and commits hit ${days ? `in the last ${days} days` : "in all stored jobs"}`)],
+    rows.length ? signatureTable(rows.slice(0, MOST_TO_FIX), days) : note("No recurring failure is active."),
+    h("p", null, h("a", { href: pageAddress("signatures", { days }) }, "All signatures")),
   );
 }
 
-function lossesSection() {
-  const series = Object.entries(data.losses?.by_verdict ?? {}).map(([name, values]) => [name, verdictClass(name), values]);
+function lossesSection(days) {
+  const periods = chartPeriods(days);
+  const binned = (values) => byPeriod(values.flatMap((value, at) => [data.losses.first_day + at, value]), periods);
+  const series = Object.entries(data.losses?.by_verdict ?? {})
+    .map(([name, values]) => [name, verdictClass(name), binned(values)])
+    .filter(([, , values]) => values.some(Boolean));
   if (!series.length) return null;
-  const title = `${data.losses.unit === "minutes" ? "CI minutes lost" : "Failed jobs"} by verdict, per ${periodName(data.periods)}`;
+  const title = `${data.losses.unit === "minutes" ? "CI minutes lost" : "Failed jobs"} by verdict, per ${periodName(periods)}`;
   const total = (values) => number(values.reduce((a, b) => a + b));
   return section(
-    title,
+    [title, params.get("owner") && muted(" of all owners")],
     h("p", { class: "legend" }, series.map(([name, , values]) => h("span", null, verdictBadge(name), " ", muted(total(values))))),
-    columnChart(series, data.periods, title),
+    columnChart(series, periods, title),
     data.losses.unit !== "minutes" && note("These jobs have no durations, so the minutes lost are unknown."),
-    "not judged" in data.losses.by_verdict && note("Each training judges the newest failed jobs; the others are “not judged”."),
+    series.some(([name]) => name === "not judged") && note("Each training judges the newest failed jobs; the others are “not judged”."),
   );
 }
 
 function warnings() {
-  const warning = (...children) => h("p", { class: "warning" }, children);
   const recent = data.escapes.filter((escape) => Date.parse(escape.broke.time) / 1000 > data.newest - 7 * DAY).length;
   return [
     recent > 0 &&
       warning(`This week, trunk was broken by ${counted(recent, "signature")} that had been excused on a PR. `, h("a", { href: "#/health" }, "See which")),
-    data.unclustered > 0 &&
-      warning(`${counted(data.unclustered, "job")} came in with new failures after the last clustering. The next nightly run gives them signatures.`),
+    data.unclustered > 0 && warning(`The new failures of ${counted(data.unclustered, "job")} are waiting for their signatures.`),
   ];
-}
-
-function leftOut() {
-  const missing = data.signatures - data.rows.length;
-  return (
-    missing > 0 &&
-    note(
-      `To stay small, this page lists ${number(data.rows.length)} of ${number(data.signatures)} signatures and leaves out the ${number(missing)} that matter least. `,
-      h("code", null, "failsig signatures --search TEXT"),
-      " looks through all of them.",
-    )
-  );
 }
 
 function quickSearch() {
@@ -92,32 +111,15 @@ function quickSearch() {
 }
 
 function overviewPage() {
-  return [
-    h("div", { class: "top" }, h("div", null, h("h1", null, "CI failures"), note(data.scope)), quickSearch()),
+  const [form, results] = filtered([periodMenu(data.priorityDays), ownerMenu()], () => [
+    h("div", { class: "cards" }, trunkCard(), data.periods ? newsCard() : note("No job has a time, so there are no trends.")),
     warnings(),
-    trunkCard(),
-    data.periods ? newsSection() : note("No job has a time, so there are no trends."),
-    lossesSection(),
-    section(
-      "Fix first",
-      data.priorities.length
-        ? [
-            note(`Recurring and not gone. “Recent” counts the PRs and commits hit in the last ${data.priorityDays} days; the other figures cover all stored jobs.`),
-            rankingTable(data.priorities, "Recent"),
-          ]
-        : note("No recurring failure is active."),
-      h("p", null, h("a", { href: "#/signatures" }, "All signatures")),
-    ),
-    leftOut(),
-  ];
-}
-
-function queuePage() {
-  const how = data.live ? "Open one to label it." : ["Label one with ", h("code", null, "failsig label ID FLAKY"), " or ", h("code", null, "REAL"), "."];
+    fixFirstSection(chosenDays(data.priorityDays)),
+    data.periods && lossesSection(chosenDays(data.priorityDays)),
+  ]);
   return [
-    h("h1", null, "Review queue"),
-    data.queue.length
-      ? [note("The signatures where one label would settle the most UNSURE jobs. Those that are gone come last. ", how), rankingTable(data.queue, "Would settle")]
-      : note("No UNSURE job is waiting for a label. Those that have no text, or only a generic line, need their log instead."),
+    h("div", { class: "top" }, h("div", { class: "scope" }, h("h1", null, "CI failures"), note(data.scope)), form, quickSearch()),
+    results,
+    leftOut(data.rows.length, data.signatures, "signatures", "signatures --search TEXT"),
   ];
 }

@@ -2,6 +2,7 @@
 
 let data;
 let rowsById;
+let embeddedDetails;
 
 function rowOf(values, columns) {
   const row = {};
@@ -10,23 +11,33 @@ function rowOf(values, columns) {
 }
 
 function adopt(loaded) {
-  data = { ...loaded, rows: loaded.rows.map((values) => rowOf(values, loaded.columns)) };
+  const rows = loaded.rows.map((values) => rowOf(values, loaded.columns));
+  data = { ...loaded, rows, tests: loaded.tests.map((values) => rowOf(values, loaded.testColumns)) };
   rowsById = new Map();
   for (const row of data.rows) for (const id of [row.id, ...row.oldIds]) rowsById.set(id, row);
 }
 
-function signatureAddress(id) {
-  return `#/signatures/${encodeURIComponent(id)}`;
+// `kind` is "signatures" or "tests". A report holds the details of those that it has room for.
+function embeddedDetail(kind, key) {
+  embeddedDetails ??= JSON.parse(document.getElementById("details").textContent);
+  return Object.hasOwn(embeddedDetails[kind], key) ? embeddedDetails[kind][key] : undefined;
+}
+
+function isAlive(row) {
+  return row.trend !== "gone" && !row.fixed;
 }
 
 function signatureLink(id, title) {
-  return h("a", { class: "title", href: signatureAddress(id) }, marked(title ?? rowsById.get(id)?.title ?? id));
+  return h("a", { class: "title", href: pageAddress(`signatures/${encodeURIComponent(id)}`) }, marked(title ?? rowsById.get(id)?.title ?? id));
+}
+
+function badge(kind, text = kind) {
+  return h("span", { class: `badge ${kind}` }, text);
 }
 
 function trendBadge(row) {
-  const word = row.generic ? "generic" : row.trend === "steady" && row.changes < 2 ? "one-off" : row.trend;
-  const onTrunk = data.onTrunk.includes(row.id) && h("span", { class: "badge trunk" }, "failing on trunk");
-  return [h("span", { class: `badge ${word}` }, word), onTrunk];
+  const word = row.generic ? "generic" : row.fixed ? "fixed" : row.trend === "steady" && !row.recurring ? "one-off" : row.trend;
+  return [badge(word), data.onTrunk.includes(row.id) && badge("red", "failing on trunk")];
 }
 
 function verdictClass(verdict) {
@@ -43,11 +54,14 @@ function ticketLink(ticket) {
   return outsideLink(ticket, name ? `ticket ${name[1]}` : "ticket");
 }
 
-function signatureCell(row, ...more) {
-  const facts = [h("code", null, row.id), row.last > 0 && `last seen ${dateOf(row.last)}`, ticketLink(row.ticket), ...more];
+function lastSeen(row) {
+  return row.last > 0 && `last seen ${dateOf(row.last)}`;
+}
+
+function signatureCell(row) {
   return [
     signatureLink(row.id, row.title),
-    h("div", { class: "facts" }, trendBadge(row), " ", joined(facts, " · ")),
+    h("div", { class: "facts" }, trendBadge(row), " ", joined([h("code", null, row.id), lastSeen(row), row.owners.join(" "), ticketLink(row.ticket)], " · ")),
     row.concentration.map((sentence) => h("div", { class: "where" }, sentence)),
   ];
 }
@@ -56,35 +70,50 @@ function twoLines(first, second) {
   return [h("div", null, first), second && h("div", { class: "facts" }, second)];
 }
 
-// `lead` is an optional first figure: [heading, a function of the row].
-function signatureTable(rows, lead) {
-  const columns = [
-    ["Signature", "wide", signatureCell],
-    lead && [lead[0], "number lead", lead[1]],
-    data.periods && [`Last ${spanName(data.periods)}`, null, sparkline],
-    ["Hit", "number", (row) => twoLines(...reachParts(row))],
-    data.rows.some((row) => row.runs)
+// A column is [heading, class, a function of the row], or false where it does not apply.
+function tableOf(rows, columns, kind) {
+  const shown = columns.filter(Boolean);
+  return table(shown, rows.map((row) => shown.map(([, , content]) => content(row))), `stacked ${kind ?? ""}`);
+}
+
+// What a signature or a test has cost in the period.
+function costColumns(days) {
+  const periods = chartPeriods(days);
+  return [
+    periods && [`Last ${spanName(periods)}`, null, (row) => sparkline(row, periods)],
+    ["Hit", "number lead", (row) => twoLines(...reachParts(row))],
+    data.hasPasses
       ? ["Rate", "number", (row) => (row.runs ? twoLines(percent(row.failures / row.runs), rateText(row)) : rateText(row))]
       : ["Failures", "number", (row) => number(row.failures)],
     data.losses?.unit === "minutes" && ["Minutes lost", "number", (row) => number(row.minutes)],
+  ];
+}
+
+// `lead` is an optional first figure: [heading, a function of the row].
+function signatureTable(rows, days, { lead, ticks } = {}) {
+  const columns = [
+    ["Signature", "wide", (row) => (ticks && !row.generic ? withTick(row.id, signatureCell(row)) : signatureCell(row))],
+    lead && [lead[0], "number lead", (row) => twoLines(lead[1](row))],
+    ...costColumns(days),
     ["Verdict on a new PR", null, (row) => twoLines(verdictBadge(row.verdict), verdictBasis(row))],
-  ].filter(Boolean);
-  const cells = rows.map((row) => columns.map(([, , content]) => content(row)));
-  return table(columns, cells, "stacked signatures");
+  ];
+  return tableOf(rows, columns, "signatures");
 }
 
 function verdictBasis(row) {
-  return row.reviewed ? "set by a reviewer" : row.flaky !== null && !row.generic && `p_flaky ${row.flaky.toFixed(2)}`;
+  if (row.reviewed) return [row.overridden ? "set in the overrides file" : "set by a reviewer", row.expires && h("div", null, `until ${row.expires}`)];
+  return row.flaky !== null && !row.generic && `p_flaky ${row.flaky.toFixed(2)}`;
 }
 
-// `pairs` holds [id, figure], as the overview's rankings do.
-function rankingTable(pairs, heading) {
-  const figures = new Map(pairs.filter(([id]) => rowsById.has(id)));
-  const rows = [...figures.keys()].map((id) => rowsById.get(id));
-  return signatureTable(rows, [heading, (row) => number(figures.get(row.id))]);
+function commitLink(job) {
+  return job.commit ? outsideLink(job.commit_url, h("code", null, job.commit.slice(0, 10))) : outsideLink(job.url, `job ${job.job_id}`);
 }
 
 function changeLinks(job) {
-  const commit = job.commit && outsideLink(job.commit_url, h("code", null, job.commit.slice(0, 10)));
-  return job.pr ? outsideLink(job.pr_url, `PR #${job.pr}`) : [job.trunk && "trunk ", commit];
+  return job.pr ? outsideLink(job.pr_url, `PR #${job.pr}`) : [job.trunk && "trunk ", job.commit && commitLink(job)];
+}
+
+function leftOut(listed, all, nouns, command) {
+  const said = `To stay small, this page lists ${number(listed)} of ${number(all)} ${nouns} and leaves out those that matter least. `;
+  return all > listed && note(said, h("code", null, `failsig ${command}`), " looks through all of them.");
 }

@@ -1,86 +1,60 @@
-// Finds rows by words or by a pasted error, then filters and sorts them.
+// Ranks rows against words or a pasted error, by the rule of insights/word_search.py. A test holds the two together.
 
-const MOST_WORDS = 50;
-const FEWEST_SHARED_WORDS = 3;
-const LEAST_COVERAGE = 0.75;
-
-const ORDERS = {
-  prs: ["PRs and commits hit", (row) => row.prs],
-  minutes: ["Minutes lost", (row) => row.minutes],
-  failures: ["Failures", (row) => row.failures],
-  rate: ["Rate", (row) => (row.runs ? row.failures / row.runs : 0)],
-  flaky: ["Flaky probability", (row) => row.flaky ?? 0],
-  "last-seen": ["Last seen", (row) => row.last],
-  "first-seen": ["First seen", (row) => row.first],
-};
-
-const KINDS = {
-  recurring: ["Recurring", (row) => row.changes > 1 && !row.generic],
-  "one-off": ["One-off", (row) => row.changes < 2 && !row.generic],
-  generic: ["Generic lines", (row) => row.generic],
-  all: ["All", () => true],
-};
-
-const TRENDS = {
-  any: ["Any", () => true],
-  active: ["Not gone", (row) => row.trend !== "gone"],
-  ...Object.fromEntries(["new", "growing", "back", "steady", "gone"].map((word) => [word, [capitalised(word), (row) => row.trend === word]])),
-};
-
-function chosen(options, key) {
-  return Object.hasOwn(options, key) ? options[key][1] : null;
-}
+let searchIndex;
 
 function wordsOf(text) {
-  return new Set(text.toLowerCase().match(/[\p{L}_][\p{L}\d_]+|\b\d{3}\b/gu));
+  return new Set(text.toLowerCase().match(/[\p{L}\p{N}_]+/gu));
 }
 
-function hasAll(row, words) {
-  row.text ??= [row.id, ...row.oldIds, row.title, row.template, row.otherText, row.ticket].join("\n").toLowerCase();
-  return words.every((word) => row.text.includes(word));
+function buildSearchIndex() {
+  const unfixed = new RegExp(data.search.unfixed, "g");
+  const fixed = new Map();
+  const fixedWords = (at) => fixed.get(at) ?? fixed.set(at, wordsOf(data.texts[at].replace(unfixed, " "))).get(at);
+  const entries = data.rows.flatMap((row) =>
+    row.variants.map(([test, message, example, heat]) => ({ row, heat, parts: [fixedWords(test), fixedWords(message)], raw: [test, example] })),
+  );
+  const counts = new Map();
+  for (const words of fixed.values()) for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
+  // Whole numbers, so that equal sets of words weigh the same in any order.
+  const weightOf = (word) => Math.round(100 * Math.log(1 + fixed.size / (counts.get(word) ?? 1)));
+  return { source: data, entries, weigh: (words) => [...words].reduce((sum, word) => sum + weightOf(word), 0) };
 }
 
-// A pasted error has its own ids, paths and numbers, so the question is how much of the signature it contains.
-function coverage(row, pasted) {
-  const fixedPart = (text) => text.replace(new RegExp(`${data.varying}|\\w*…\\w*|\\(in \\S+ tests\\)$`, "g"), " ");
-  row.wordLists ??= [row.title, row.template].map((text) => [...wordsOf(fixedPart(text))]);
-  const [title, template] = row.wordLists.map((words) => {
-    const shared = words.filter((word) => pasted.has(word)).length;
-    return shared >= Math.min(FEWEST_SHARED_WORDS, Math.max(words.length, 2)) ? shared / words.length : 0;
-  });
-  return Math.max(title, template) >= LEAST_COVERAGE ? title + (row.template ? template : title) : 0;
+function compareFits(a, b) {
+  const at = a.findIndex((value, place) => value !== b[place]);
+  return at < 0 ? 0 : b[at] - a[at];
+}
+
+function rowsLike(query) {
+  if (searchIndex?.source !== data) searchIndex = buildSearchIndex();
+  const { entries, weigh } = searchIndex;
+  const asked = wordsOf(query);
+  const enough = data.search.leastShare * weigh([...wordsOf(query.replace(new RegExp(data.search.unfixed, "g"), " "))].filter((word) => !/\d/.test(word)));
+  const fits = new Map();
+  for (const { row, heat, parts, raw } of entries) {
+    const hits = parts.map((words) => [...words].filter((word) => asked.has(word)));
+    const shared = weigh(new Set(hits.flat()));
+    const covered = (words, at) => hits[at].length > 0 && weigh(hits[at]) >= data.search.leastShare * weigh(words);
+    if (!shared || !(shared >= enough || parts.some(covered))) continue;
+    const whole = weigh(new Set(hits.filter((own, at) => own.length === parts[at].size).flat()));
+    const asPrinted = [...wordsOf(raw.map((at) => data.texts[at]).join(" "))].filter((word) => asked.has(word) && !parts.some((words) => words.has(word)));
+    const fit = [1 - row.generic, shared, whole, asPrinted.length, Number(isAlive(row)), heat];
+    if (!fits.has(row) || compareFits(fit, fits.get(row)) < 0) fits.set(row, fit);
+  }
+  return [...fits].sort((a, b) => compareFits(a[1], b[1])).map(([row]) => row);
+}
+
+function rowsContaining(query) {
+  const words = query.toLowerCase().split(/\s+/);
+  const hasAll = (row) => {
+    const texts = row.variants.flatMap((variant) => variant.slice(0, 3).map((at) => data.texts[at]));
+    row.text ??= [row.id, row.title, row.ticket, row.note, ...texts].join("\n").toLowerCase();
+    return words.every((word) => row.text.includes(word));
+  };
+  return data.rows.filter(hasAll).sort((a, b) => isAlive(b) - isAlive(a));
 }
 
 function searchRows(query) {
-  const words = query.toLowerCase().split(/\s+/);
-  const exact = words.length > MOST_WORDS ? [] : data.rows.filter((row) => hasAll(row, words));
-  if (exact.length) return { rows: exact, loose: false };
-  const pasted = wordsOf(query);
-  const scored = data.rows.map((row) => [coverage(row, pasted) / (row.generic ? 10 : 1), row]);
-  const near = scored.filter(([score]) => score).sort((a, b) => b[0] - a[0]);
-  return { rows: near.map(([, row]) => row), loose: true };
-}
-
-// A search looks everywhere. Without one, what is one-off or gone stays out of the way, unless nothing else is left.
-function withDefaults(params) {
-  const browsing = !params.get("q")?.trim() && !params.get("news");
-  const recurring = browsing ? data.rows.filter(KINDS.recurring[1]) : [];
-  const defaults = { show: recurring.length ? "recurring" : "all", trend: recurring.some(TRENDS.active[1]) ? "active" : "any" };
-  return { ...defaults, ...Object.fromEntries(params) };
-}
-
-function isNews(row, news) {
-  return news === "trunk" ? data.onTrunk.includes(row.id) : row.news === news && (row.changes > 1 || news === "new");
-}
-
-function selectRows({ q, show, trend, news, verdict, job, sort }) {
-  const found = q?.trim() ? searchRows(q.trim()) : { rows: data.rows, loose: false };
-  const jobFits = job && data.jobNames.map((name) => name.toLowerCase().includes(job.trim().toLowerCase()));
-  const wanted = found.rows.filter(
-    (row) => (!news || isNews(row, news)) && (!verdict || row.verdict === verdict) && (!job || row.jobNames.some((name) => jobFits[name])),
-  );
-  const rows = wanted.filter(chosen(KINDS, show) ?? KINDS.all[1]).filter(chosen(TRENDS, trend) ?? TRENDS.any[1]);
-  const key = chosen(ORDERS, sort);
-  if (key) rows.sort((a, b) => a.generic - b.generic || key(b) - key(a));
-  return { rows, loose: found.loose, hidden: wanted.length - rows.length };
+  const found = new Set(present([rowsById.get(query), rowsLike(query), rowsContaining(query)]));
+  return [...found].sort((a, b) => a.generic - b.generic);
 }

@@ -2,7 +2,6 @@
 
 const MOST_TIMELINE_COLUMNS = 92;
 const MEMBERS_AT_ONCE = 10;
-let embeddedDetails;
 
 async function loadSignature(id) {
   if (data.live) {
@@ -11,26 +10,28 @@ async function loadSignature(id) {
   }
   const row = rowsById.get(id);
   if (!row) throw new Error(`this report has no signature ${id}. Its jobs may have been pruned, or left out for size`);
-  embeddedDetails ??= new Map(Object.entries(JSON.parse(document.getElementById("details").textContent)));
-  return [row, embeddedDetails.get(row.id)];
+  return [row, embeddedDetail("signatures", row.id)];
 }
 
 function figure(label, value, remark) {
   return h("div", null, h("dt", null, label), h("dd", null, twoLines(value, remark)));
 }
 
-function figures(row, detail) {
-  const commit = row.commit && ["at ", outsideLink(detail?.first?.commit_url, h("code", null, row.commit))];
+function costFigures(row, firstCommitUrl) {
+  const commit = row.commit && ["at ", outsideLink(firstCommitUrl, h("code", null, row.commit))];
   const noRate = "no passed runs stored, so no rate";
-  return h(
-    "dl",
-    { class: "figures" },
+  return [
     figure("Hit", reachParts(row).join(", ") || "nothing stored", row.authors > 0 && counted(row.authors, "author")),
     row.runs ? figure("Rate since first seen", percent(row.failures / row.runs), rateText(row)) : figure("Failures", number(row.failures), noRate),
     row.minutes > 0 && figure("CI minutes lost", number(row.minutes)),
     row.first > 0 && [figure("First seen", dateOf(row.first), commit), figure("Last seen", dateOf(row.last))],
-    row.verdict && figure(row.reviewed ? "Verdict" : "Verdict on a new PR", verdictBadge(row.verdict), verdictBasis(row)),
-  );
+  ];
+}
+
+function testsSection({ tests, test_count }) {
+  const columns = [["Test", "wide", ({ name }) => testLink(name)], ["Failures", "number", ({ failures }) => number(failures)]];
+  const more = test_count > tests.length && note(`And ${number(test_count - tests.length)} more.`);
+  return tests.length > 0 && section(`Seen in ${counted(test_count, "test")}`, tableOf(tests, columns), more);
 }
 
 function timelineSection(row) {
@@ -72,12 +73,12 @@ function latestSection(row, jobs) {
     ["Ended (UTC)", "short", (job) => timeText(job.time)],
     jobs.some((job) => job.runner) && ["Runner", null, (job) => job.runner],
     ["Verdict", null, (job) => verdictBadge(job.verdict) || muted("not judged")],
-  ].filter(Boolean);
-  const cells = jobs.map((job) => columns.map(([, , content]) => content(job)));
+    jobs.some((job) => job.passed_on_retry) && ["Retry", "short", (job) => (job.passed_on_retry ? "passed" : "–")],
+  ];
   return section(
     "Latest jobs",
     row.failures > jobs.length && note(`The newest job of each PR or commit: ${number(jobs.length)} of ${number(row.failures)} jobs.`),
-    table(columns, cells, "stacked"),
+    tableOf(jobs, columns),
   );
 }
 
@@ -103,13 +104,12 @@ function membersSection(row, { variants, variant_count }) {
 function relatedSection(row, related) {
   const canMerge = data.live && !row.generic;
   if (!related.length && !canMerge) return null;
-  const cells = related.map((other) => [
-    [signatureLink(other.id, other.title), h("div", { class: "facts" }, h("code", null, other.id), other.same_test && " · same test")],
-    other.similarity.toFixed(2),
-    ...(canMerge ? [mergeButton(row.id, other.id)] : []),
-  ]);
-  const columns = [["Signature", "wide"], ["Likeness", "number"], ...(canMerge ? [["Same cause?", "short"]] : [])];
-  return section("Related signatures", related.length > 0 && table(columns, cells, "stacked"), canMerge && mergeForm(row));
+  const facts = (other) => [h("code", null, other.id), other.same_test && " · same test"];
+  const columns = [
+    ["Signature (tick those with the same cause)", "wide", (other) => withTick(other.id, twoLines(signatureLink(other.id, other.title), facts(other)))],
+    ["Likeness", "number", (other) => other.similarity.toFixed(2)],
+  ];
+  return section("Related signatures", related.length > 0 && mergeable(tableOf(related, columns), row.id), canMerge && mergeForm(row));
 }
 
 function historySection(detail) {
@@ -118,15 +118,13 @@ function historySection(detail) {
     detail.merged_from.length > 0 && h("li", null, `Merged from ${detail.merged_from.join(", ")}. Those ids still lead here.`),
     detail.split_from && h("li", null, "Split from ", links([detail.split_from]), "."),
     detail.split_into.length > 0 && h("li", null, "Split off from this: ", links(detail.split_into), "."),
-    detail.corrections.map((done) =>
-      h("li", null, muted(timeText(done.time)), ` ${done.author} ${done.summary} `, done.undone_at ? muted(`(undone by ${done.undone_by})`) : data.live && undoButton(done)),
-    ),
+    detail.corrections.map(correctionItem),
   ]);
   return entries.length > 0 && section("Merges, splits and labels", h("ul", { class: "history" }, entries));
 }
 
 function ticketSection(text) {
-  const area = h("textarea", { readonly: true, rows: 11, "aria-label": "Ticket text" }, text);
+  const area = h("textarea", { readonly: true, rows: 14, "aria-label": "Ticket text" }, text);
   const copy = () => {
     area.select();
     // Unlike the clipboard API, this also works on a page that is not served over HTTPS.
@@ -139,6 +137,7 @@ function detailSections(row, detail) {
   const spread = [spreadSection("job", detail.jobs, row.jobs, row.failures), spreadSection("runner", detail.runners, row.runners, row.failures)];
   return [
     h("div", { class: "pair" }, spread),
+    testsSection(detail),
     detail.examples.length > 0 && section("Examples", detail.examples.map(exampleBlock)),
     detail.latest.length > 0 && latestSection(row, detail.latest),
     membersSection(row, detail),
@@ -150,18 +149,20 @@ function detailSections(row, detail) {
 
 async function signaturePage(id) {
   const [row, detail] = await loadSignature(id);
-  const template = detail?.template || row.template;
+  const template = detail?.template ?? data.texts[row.template];
   const onlyTest = detail?.variant_count === 1 && detail.variants[0].test;
-  const facts = [h("code", null, row.id), row.id !== id && `${id} is now part of this signature`, ticketLink(row.ticket)];
+  const verdict = row.verdict && figure(row.reviewed ? "Verdict" : "Verdict on a new PR", verdictBadge(row.verdict), verdictBasis(row));
+  const facts = [h("code", null, row.id), row.id !== id && `${id} is now part of this signature`, row.owners.join(" "), ticketLink(row.ticket)];
   return [
     h("h1", { class: "signature" }, marked(row.title)),
     h("p", { class: "facts" }, trendBadge(row), " ", joined(facts, " · ")),
     template && h("pre", { class: "template" }, marked(template), onlyTest && h("span", { class: "muted" }, `in ${onlyTest}`)),
-    row.generic > 0 && h("p", { class: "warning" }, "This line names no cause, so its jobs may have nothing in common. Give failsig their logs."),
-    detail?.review?.note && h("blockquote", null, detail.review.note),
-    figures(row, detail),
-    row.concentration.map((sentence) => h("p", { class: "warning" }, `Beyond chance: ${sentence}.`)),
-    data.live && reviewSection(row, detail.review),
+    row.generic > 0 && warning("This line names no cause, so its jobs may have nothing in common. Give failsig their logs."),
+    row.note && h("blockquote", null, row.note),
+    h("dl", { class: "figures" }, costFigures(row, detail?.first?.commit_url), verdict),
+    detail?.review_notes.map((sentence) => warning(sentence)),
+    row.concentration.map((sentence) => warning(`Beyond chance: ${sentence}.`)),
+    data.live && reviewSection(row, detail.label),
     timelineSection(row),
     detail
       ? detailSections(row, detail)

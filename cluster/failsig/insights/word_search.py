@@ -1,0 +1,78 @@
+"""Ranks signatures against words or a pasted error. The report's search.js follows the same rule."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from math import log, log2
+from typing import NamedTuple
+
+from failsig.history.timeline import DAY
+from failsig.insights.catalog import Catalog
+from failsig.insights.records import Signature
+from failsig.insights.wording import PACKAGE, VARYING
+
+UNFIXED = re.compile(rf"(?:\b\w+)?(?:{VARYING.pattern})\w*|{PACKAGE.pattern}|^(?:[\w.-]+/)+(?=[\w.-]+::)")
+"""What a pasted text may have in another form, or lack: masked parts, packages and a test's folders."""
+LEAST_SHARE = 0.75
+"""Of a test's words, an error's, or the search's own. Rare words weigh more than common ones."""
+_WORD = re.compile(r"\w+")
+_HALF_LIFE = 14 * DAY
+
+
+class Phrasing(NamedTuple):
+    """One test and error of a signature."""
+
+    test: str
+    message: str
+    example: str
+    heat: float
+    """The logarithm of its failures, each of which counts half as much for every two weeks of its age."""
+
+
+def phrasings_of(catalog: Catalog, signature: str) -> list[Phrasing]:
+    """Hottest first."""
+    track, weights = catalog.tracks[signature], defaultdict[tuple[str, str], float](float)
+    for hit in track:
+        weights[hit.failure.test, hit.failure.message] += 2 ** ((hit.time - track[-1].time) / _HALF_LIFE)
+    age = (catalog.snapshot.newest - track[-1].time) / _HALF_LIFE if track else 0
+    examples = {(member.test, member.message): member.example for member in reversed(catalog.members[signature])}
+    found = [Phrasing(*key, text, round(log2(weights[key] or 1e-9) - age, 2)) for key, text in examples.items()]
+    return sorted(found, key=lambda phrasing: -phrasing.heat)
+
+
+class WordIndex:
+    def __init__(self, catalog: Catalog) -> None:
+        self._entries = [(s, phrasing) for s in catalog.ranked for phrasing in phrasings_of(catalog, s.id)]
+        texts = {text for _, phrasing in self._entries for text in (phrasing.test, phrasing.message)}
+        self._fixed = {text: _words(UNFIXED.sub(" ", text)) for text in texts}
+        self._counts = Counter(word for words in self._fixed.values() for word in words)
+
+    def like(self, search: str) -> list[Signature]:
+        """Best first: by the words shared, then by those of a test or an error that is there whole, then by the
+        numbers and names that masks hide. Of equals, the one that fails most today wins."""
+        asked = _words(search)
+        enough = LEAST_SHARE * self._weigh(w for w in _words(UNFIXED.sub(" ", search)) if not re.search(r"\d", w))
+        fits: dict[str, tuple[tuple[float, ...], Signature]] = {}
+        for signature, (test, message, example, heat) in self._entries:
+            parts = self._fixed[test], self._fixed[message]
+            if not (shared := self._weigh(asked & (parts[0] | parts[1]))):
+                continue
+            if shared >= enough or any(
+                own and self._weigh(own & asked) >= LEAST_SHARE * self._weigh(own) for own in parts
+            ):
+                whole = self._weigh({word for own in parts if own <= asked for word in own})
+                as_printed = len(asked & _words(f"{test} {example}").difference(*parts))
+                fit = (not signature.generic, shared, whole, as_printed, signature.alive, heat)
+                if signature.id not in fits or fit > fits[signature.id][0]:
+                    fits[signature.id] = fit, signature
+        return [signature for _, signature in sorted(fits.values(), key=lambda pair: pair[0], reverse=True)]
+
+    def _weigh(self, words: Iterable[str]) -> int:
+        # Whole numbers, so that equal sets of words weigh the same in any order.
+        return sum(round(100 * log(1 + len(self._fixed) / (self._counts[word] or 1))) for word in words)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))

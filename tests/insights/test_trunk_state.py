@@ -1,0 +1,68 @@
+import pytest
+
+import report_history as made
+from failsig import Settings, Triage
+from report_history import add, flakes, record, triage_with
+
+
+def commit(day):
+    return record(0, day)["head_sha"]
+
+
+def trunk_of(folder, *errors, more=()):
+    """A commit a day, from day 11 on."""
+    return triage_with(folder, [*(record(day, day, error) for day, error in enumerate(errors, 11)), *more]).trunk()
+
+
+def test_a_breakage_names_its_cause_and_its_last_good_and_first_bad_commit(tmp_path):
+    docs = [record(100 + day, day, made.NEW if day > 11 else None, name="docs") for day in (11, 12, 13)]
+    trunk = trunk_of(tmp_path, None, made.NEW, made.NEW, more=docs)
+    (outage,) = trunk.broken
+    assert (trunk.headline, outage.jobs, outage.errors) == ("Trunk is red", ("docs", "unit"), (made.NEW,))
+    assert (outage.last_good, outage.first_bad.commit, outage.commits) == (commit(11), commit(12), 2)
+    assert outage.compare_url == f"https://github.com/example/shop/compare/{commit(11)}...{commit(12)}"
+
+
+@pytest.mark.parametrize("failure", [{"failure_lines": [made.GENERIC]}, {}])
+def test_a_generic_line_or_no_log_is_red_with_an_unknown_cause(tmp_path, failure):
+    triage = triage_with(tmp_path, [record(1, 1), record(2, 2, conclusion="failure", **failure)])
+    assert triage.trunk().headline == "Trunk is red, cause unknown"
+    assert "### Trunk is red, cause unknown" in (tmp_path / "digest.md").read_text()
+
+
+def test_a_repair_is_told_for_a_week(tmp_path):
+    trunk = trunk_of(tmp_path / "soon", None, made.NEW, None)
+    assert (trunk.headline, trunk.repaired[0].repair.commit) == ("Trunk is green again", commit(13))
+    assert "### Repaired on trunk" in (tmp_path / "soon" / "digest.md").read_text()
+    assert trunk_of(tmp_path / "later", None, made.NEW, *[None] * 10).headline == "Trunk is green"
+
+
+def test_a_known_flake_is_no_breakage_until_it_keeps_failing(tmp_path):
+    known = flakes(made.GROWING, range(5, 10))
+    assert trunk_of(tmp_path / "once", None, made.GROWING, more=known).headline == "Trunk is red, from known flakes"
+    assert trunk_of(tmp_path / "always", None, *[made.GROWING] * 3, more=known).headline == "Trunk is red"
+
+
+def test_a_flake_just_before_a_breakage_does_not_take_the_blame(tmp_path):
+    (outage,) = trunk_of(tmp_path, None, made.GROWING, made.NEW, more=flakes(made.GROWING, range(5, 10))).broken
+    assert (outage.last_good, outage.first_bad.commit, outage.flaky) == (commit(12), commit(13), False)
+
+
+def test_a_late_rerun_of_an_old_commit_repairs_nothing_newer(tmp_path):
+    rerun = record(99, 14, head_sha=commit(11), run_attempt=2)
+    trunk = trunk_of(tmp_path, made.DISK, made.NEW, more=[rerun])
+    assert ([o.first_bad.commit for o in trunk.broken], [o.flaky for o in trunk.repaired]) == ([commit(12)], [True])
+
+
+def test_trunk_stays_red_while_only_prs_run_but_not_for_a_retired_job(tmp_path):
+    assert trunk_of(tmp_path / "quiet", made.NEW, more=[record(99, 30, pr=9)]).state == "red"
+    assert trunk_of(tmp_path / "renamed", made.NEW, more=[record(99, 30, name="tests")]).state == "green"
+
+
+def test_jobs_that_may_fail_leave_trunk_green_and_none_leave_it_unknown(tmp_path):
+    triage = Triage(tmp_path, Settings(unstable_jobs=("nightly",)))
+    add(triage, [record(1, 1, made.NEW, pr=1)])
+    assert triage.trunk().state == "unknown"
+    add(triage, [record(2, 2, made.NEW, name="nightly"), record(3, 2, made.NEW, name="beta", allowed_to_fail=True)])
+    add(triage, [record(4, 2)])
+    assert triage.trunk().state == "green"

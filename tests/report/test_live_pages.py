@@ -1,0 +1,157 @@
+"""The pages under `failsig serve`, in a real browser."""
+
+from pathlib import Path
+
+import httpx
+import pytest
+
+import report_history as made
+from report_history import add, failed_test, flakes, record, signature_of
+from report_servers import proxy_to
+
+pytest.importorskip("fastapi", reason="the service needs the extra `serve`")
+
+TOKEN = "a-token-for-these-tests"
+UNSEEN = "AttributeError: 'Basket' object has no attribute 'coupons'"
+
+
+def post(address, **given):
+    return httpx.post(address, trust_env=False, timeout=60, **given).raise_for_status().json()
+
+
+def test_a_click_on_a_verdict_changes_the_next_score(browser, shop):
+    with made.serving(shop) as address:
+
+        def next_verdict():
+            job = record(9000, 41, made.NEW, pr=9000)
+            return post(f"{address}v1/score", json=job)["jobs"][0]["verdict"]
+
+        before = next_verdict()
+        browser.open(address)
+        browser.one("#search").send_keys("format_total\n")
+        browser.one("#results td a.title").click()
+        browser.one("button[value=FLAKY]").click()
+        browser.shows("set by a reviewer")
+        assert (before != "FLAKY", next_verdict()) == (True, "FLAKY")
+        browser.one("#notice span button").click()
+        browser.shows("Undone", "#notice")
+        assert next_verdict() == before
+
+
+def test_merge_and_split_with_a_click_behind_a_token(browser, shop):
+    kept, other = signature_of(shop, made.TWO_TESTS).id, signature_of(shop, made.ONE_OFF).id
+    with made.serving(shop, token="a-token-for-these-tests") as address:
+        browser.open(f"{address.replace('//', '//ada:a-token-for-these-tests@')}#/signatures/{kept}")
+        browser.one("#split").click()
+        browser.shows("Not saved: name some of the 2 fingerprints", "#notice")
+        browser.one("[name=fingerprint]").click()
+        browser.one("#split").click()
+        browser.shows("They are now", "#notice")
+        browser.one("[name=other]").send_keys(f"{other}\n")
+        browser.shows(f"Merged from {other}")
+    assert [(done.kind, done.author) for done in shop.corrections()] == [("split", "ada"), ("merge", "ada")]
+
+
+def test_a_verdict_takes_along_the_ticket_the_note_and_the_expiry(browser, shop):
+    key = signature_of(shop, made.NEW).id
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{key}")
+        browser.one("[name=ticket]").send_keys("SHOP-7")
+        browser.one("[name=note]").send_keys("A race in the import")
+        browser.run("document.querySelector('[name=expires]').value = '2026-03-31'")
+        browser.one("button[value=FLAKY]").click()
+        browser.shows("until 2026-03-31", ".figures")
+        browser.open(f"{address}#/signatures?q={key}")
+        browser.shows("until 2026-03-31")
+    review = shop.signature(key).review
+    assert (review.verdict, review.ticket, review.note) == ("FLAKY", "SHOP-7", "A race in the import")
+    assert len(shop.corrections()) == 1
+
+
+def test_enter_in_a_field_saves_and_gives_no_verdict(browser, shop):
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{signature_of(shop, made.NEW).id}")
+        browser.one("[name=note]").send_keys("Look at this\n")
+        browser.shows("Look at this", "blockquote")
+    assert [done.details for done in shop.corrections()] == [{"note": "Look at this"}]
+
+
+def test_a_double_click_is_one_correction_and_one_undo_takes_it_back(browser, shop):
+    from selenium.webdriver import ActionChains
+
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{signature_of(shop, made.NEW).id}")
+        browser.one("[name=note]").send_keys("Twice")
+        ActionChains(browser.driver).double_click(browser.one("button[value=FLAKY]")).perform()
+        ActionChains(browser.driver).double_click(browser.one("#notice span button")).perform()
+        browser.shows("Undone", "#notice")
+    assert [bool(done.undone_at) for done in shop.corrections()] == [True]
+
+
+def test_the_page_says_when_a_label_has_expired_or_is_overruled(browser, shop):
+    old, overruled = signature_of(shop, made.DISK).id, signature_of(shop, made.NEW).id
+    shop.label(old, "FLAKY", expires="2026-02-01", author="ada")
+    shop.label(overruled, "FLAKY", author="ada")
+    Path("failsig-overrides.toml").write_text(f'[[override]]\nsignature = "{overruled}"\nverdict = "REAL"')
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{old}")
+        browser.shows("The verdict FLAKY by ada expired on 2026-02-01.")
+        browser.open(f"{address}#/signatures/{overruled}")
+        browser.shows("The label FLAKY by ada has no effect: failsig-overrides.toml overrules it with REAL.")
+        browser.shows("set in the overrides file", ".figures")
+
+
+def test_many_signatures_are_merged_in_one_trip(browser, shop):
+    before = shop.signatures()
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures?trend=any&show=all")
+        browser.one("[type=checkbox]").click()
+        browser.one(".merge-bar button").click()
+        browser.one("#merge-ticked").click()
+        browser.shows("Merged", "#notice")
+    (merge,) = shop.corrections()
+    assert (merge.subject, len(merge.details["merged"]), len(shop.signatures())) == (before[0].id, len(before) - 1, 1)
+
+
+def test_a_test_is_released_and_quarantined_with_a_click(browser, shop):
+    add(shop, flakes(failed_test("test_q.py::test_drain"), range(36, 40)))
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/tests?q=drain")
+        browser.one("td a.title").click()
+        browser.one("button[value=release]").click()
+        browser.shows("released it from quarantine")
+        assert shop.tests(quarantined=True) == []
+        browser.one("[name=ticket]").send_keys("SHOP-7\n")
+        browser.shows("put it in quarantine")
+    assert [test.ticket for test in shop.tests(quarantined=True)] == ["SHOP-7"]
+
+
+def test_a_posted_trunk_failure_reaches_an_open_page_with_its_signature(browser, shop):
+    with made.serving(shop) as address:
+        browser.open(address)
+        browser.shows("Trunk is green", ".trunk")
+        post(f"{address}v1/jobs", json=record(9000, 41, UNSEEN))
+        browser.shows("Trunk is red", ".trunk")
+        browser.until(lambda: browser.one(".trunk a.title").click() or True)
+        browser.shows(UNSEEN, "h1")
+    browser.shows("does not answer", "#stale")
+
+
+def test_a_refresh_keeps_what_is_being_typed(browser, shop):
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{signature_of(shop, made.NEW).id}")
+        browser.one("[name=note]").send_keys("Half a thou")
+        post(f"{address}v1/jobs", json=record(9000, 41))
+        browser.shows("There are new results", "#notice")
+        assert browser.one("[name=note]").get_property("value") == "Half a thou"
+
+
+def test_login_and_review_work_behind_a_proxy_with_a_prefix(browser, shop):
+    key = signature_of(shop, made.NEW).id
+    with made.serving(shop, token=TOKEN) as inner, proxy_to(inner, prefix="/ci/failsig/") as address:
+        assert httpx.get(address, trust_env=False).headers["www-authenticate"].startswith("Basic")
+        assert httpx.get(address, trust_env=False, auth=("ada", "wrong")).status_code == 401
+        browser.open(f"{address.replace('//', f'//ada:{TOKEN}@')}#/signatures/{key}")
+        browser.one("button[value=REAL]").click()
+        browser.shows("set by a reviewer")
+    assert [(done.author, done.subject) for done in shop.corrections()] == [("ada", key)]
