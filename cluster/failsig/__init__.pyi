@@ -1,6 +1,13 @@
 from .errors import FailsigError as FailsigError, InputError as InputError
 from .evaluation.figures import Evaluation as Evaluation
-from .insights.records import Signature as Signature, SignatureDetail as SignatureDetail
+from .insights.records import (
+    Outage as Outage,
+    Signature as Signature,
+    SignatureDetail as SignatureDetail,
+    Standing as Standing,
+    TrackedTestDetail as TrackedTestDetail,
+    TrunkState as TrunkState,
+)
 from .intake.extracting import Extracted as Extracted
 from .pipeline.cluster import Clustered as Clustered
 from .pipeline.ingest import Ingested as Ingested

@@ -18,7 +18,7 @@ from failsig.evaluation.figures import Evaluation, evaluate
 from failsig.history.timeline import DAY, moment
 from failsig.intake.routine import unpack
 from failsig.model_file.reading import Model
-from failsig.pipeline import review
+from failsig.pipeline import quarantine, review
 from failsig.pipeline.cluster import Clustered, cluster
 from failsig.pipeline.ingest import Ingested, ingest
 from failsig.pipeline.score import Scorer
@@ -29,7 +29,7 @@ from failsig.readers import JobDefaults, read_jobs
 from failsig.readers.job_names import parse_name
 from failsig.records import Job, Scores, Verdict
 from failsig.settings import Settings
-from failsig.signatures.corrections import Correction
+from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store import Store, jobs as stored_jobs
 from failsig.store.corrections import load_corrections
 from failsig.store.fingerprints import has_unclustered
@@ -43,7 +43,7 @@ from failsig.verdicts.overrides import parse_day, parse_verdict
 
 if TYPE_CHECKING:
     from failsig.insights.catalog import Catalog
-    from failsig.insights.records import Signature, SignatureDetail
+    from failsig.insights.records import Signature, SignatureDetail, TrackedTestDetail, TrunkState
     from failsig.intake.extracting import Extracted
     from failsig.running.wrapping import RunResult
     from failsig.sync.publishing import Published
@@ -293,17 +293,18 @@ class Triage:
         recurring: bool = False,
         generic: bool = False,
         sort: str | None = None,
+        owner: str = "",
     ) -> list[Signature]:
         """The signatures of the stored jobs: best match first in a search, else most PRs first.
 
         `search` takes words, or an error or log as it was printed. `job` is part of a job's name. `days` keeps those
         seen that recently, counted back from the newest job. `recurring` leaves out one-offs. Generic lines come
         last, and only in a search or with `generic`. `sort` is one of prs, minutes, failures, rate, flaky, last-seen
-        and first-seen.
+        and first-seen. `owner` is a name in CODEOWNERS, or `none`.
         """
         from failsig.insights.search import Filters, select
 
-        filters = Filters.checked(search, trend, verdict, job, days, recurring, generic, sort)
+        filters = Filters.checked(search, trend, verdict, job, days, recurring, generic, sort, owner)
         return select(self._catalog(), filters, self.settings.patterns)
 
     def signature(self, id: str) -> SignatureDetail:
@@ -311,6 +312,56 @@ class Triage:
         from failsig.insights.details import detail_of
 
         return detail_of(self._catalog(), id, self._store, self.settings)
+
+    def tests(
+        self,
+        name: str = "",
+        *,
+        state: str | None = None,
+        owner: str = "",
+        days: float | None = None,
+        quarantined: bool = False,
+    ) -> list[TrackedTestDetail]:
+        """The tests that have failed, the broken and the flaky ones first. `name` is a test's, or words of it."""
+        from failsig.insights.search import select_tests
+        from failsig.insights.tracked_tests import detail_of_test
+
+        catalog = self._catalog()
+        return [detail_of_test(catalog, test) for test in select_tests(catalog, name, state, owner, days, quarantined)]
+
+    def trunk(self) -> TrunkState:
+        """Whether trunk is red, since which commit, and what was repaired lately."""
+        return self._catalog().trunk
+
+    def quarantine(
+        self,
+        test: str,
+        *,
+        ticket: str | None = None,
+        expires: date | str | None = None,
+        note: str | None = None,
+        author: str | None = None,
+    ) -> Correction:
+        """Keep a test in quarantine, whatever its state. `test` is its name, or the end of that."""
+        self._require_store()
+        with self._store.write() as db:
+            said = {"ticket": ticket, "expires": expires, "note": note}
+            return quarantine.decide(db, CorrectionKind.QUARANTINE, test, said, author or _user())
+
+    def release(
+        self,
+        test: str,
+        *,
+        ticket: str | None = None,
+        expires: date | str | None = None,
+        note: str | None = None,
+        author: str | None = None,
+    ) -> Correction:
+        """Keep a test out of quarantine, even while it is flaky."""
+        self._require_store()
+        with self._store.write() as db:
+            said = {"ticket": ticket, "expires": expires, "note": note}
+            return quarantine.decide(db, CorrectionKind.RELEASE, test, said, author or _user())
 
     def label(
         self,

@@ -8,7 +8,22 @@ from typing import Annotated
 
 import typer
 
-from failsig.cli import evaluate, extract, history, publish, pull, report, review, run, score, serve, setup, signatures
+from failsig.cli import (
+    evaluate,
+    extract,
+    history,
+    publish,
+    pull,
+    quarantine,
+    report,
+    review,
+    run,
+    score,
+    serve,
+    setup,
+    signatures,
+    tests,
+)
 from failsig.errors import FailsigError
 from failsig.output import terminal_text
 
@@ -24,6 +39,7 @@ _COMMANDS = {
     "In CI": (run.run, score.score, publish.publish, extract.extract),
     "Review": (
         signatures.signatures,
+        tests.tests,
         review.label,
         review.merge,
         review.split,
@@ -36,6 +52,7 @@ _COMMANDS = {
 for panel, commands in _COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(quarantine.app, name="quarantine", rich_help_panel="Review")
 app.add_typer(pull.app, name="pull", rich_help_panel="Every night")
 
 

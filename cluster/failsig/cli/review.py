@@ -11,7 +11,7 @@ from failsig.output import terminal_text
 if TYPE_CHECKING:
     from failsig.signatures.corrections import Correction
 
-_Author = Annotated[str | None, typer.Option("--author", help="Who says so. Default: the user's login.")]
+Author = Annotated[str | None, typer.Option("--author", help="Who says so. Default: the user's login.")]
 
 
 def label(
@@ -22,7 +22,7 @@ def label(
     note: Annotated[str | None, typer.Option("--note", help="Any text.")] = None,
     ticket: Annotated[str | None, typer.Option("--ticket", help="A link to the ticket.")] = None,
     repo: Annotated[str | None, typer.Option("--repo", help="The job's repository, if several have its id.")] = None,
-    author: _Author = None,
+    author: Author = None,
     store: options.StoreFolder = None,
     settings: options.SettingsFile = None,
 ) -> None:
@@ -31,7 +31,7 @@ def label(
     Example: failsig label 3f9a1c0b2d FLAKY --ticket https://example.com/issues/12 --expires 2027-03-31
     """
     triage = open_triage(store, settings)
-    _confirm(
+    confirm(
         triage.label(target, verdict, expires=expires, title=title, note=note, ticket=ticket, repo=repo, author=author)
     )
 
@@ -39,7 +39,7 @@ def label(
 def merge(
     into: Annotated[str, typer.Argument(metavar="ID", help="The signature that keeps its id.")],
     others: Annotated[list[str], typer.Argument(metavar="OTHER...", help="The signatures to merge into it.")],
-    author: _Author = None,
+    author: Author = None,
     store: options.StoreFolder = None,
     settings: options.SettingsFile = None,
 ) -> None:
@@ -47,13 +47,13 @@ def merge(
 
     Example: failsig merge 3f9a1c0b2d 77e0d41a9c
     """
-    _confirm(open_triage(store, settings).merge(into, *others, author=author))
+    confirm(open_triage(store, settings).merge(into, *others, author=author))
 
 
 def split(
     signature: Annotated[str, typer.Argument(metavar="ID", help="The signature.")],
     fingerprints: Annotated[list[str], typer.Argument(metavar="FINGERPRINT...", help="From `failsig signatures ID`.")],
-    author: _Author = None,
+    author: Author = None,
     store: options.StoreFolder = None,
     settings: options.SettingsFile = None,
 ) -> None:
@@ -63,7 +63,7 @@ def split(
     """
     correction, new = open_triage(store, settings).split(signature, *fingerprints, author=author)
     typer.echo(f"They are now signature {new}. The model file follows at the next `train` or `nightly`.")
-    _confirm(correction)
+    confirm(correction)
 
 
 def corrections(store: options.StoreFolder = None, settings: options.SettingsFile = None) -> None:
@@ -77,7 +77,7 @@ def corrections(store: options.StoreFolder = None, settings: options.SettingsFil
 
 def undo(
     number: Annotated[int, typer.Argument(help="From `failsig corrections`.")],
-    author: _Author = None,
+    author: Author = None,
     store: options.StoreFolder = None,
     settings: options.SettingsFile = None,
 ) -> None:
@@ -88,7 +88,7 @@ def undo(
     typer.echo(terminal_text(_describe(open_triage(store, settings).undo(number, author=author))))
 
 
-def _confirm(correction: "Correction") -> None:
+def confirm(correction: "Correction") -> None:
     typer.echo(f"{terminal_text(_describe(correction))}\nTo take it back: failsig undo {correction.number}")
 
 
