@@ -166,3 +166,14 @@ def test_a_garbled_correction_is_left_out_and_its_job_is_kept(extra):
     done = triage.ingest(write_jobs([job(1, RESET, signatures={"x": 1}, lineages=[{"id": []}, 3], **extra)]))
     assert (done.new, triage.corrections()) == (1, [])
     assert "a correction was left out" in done.warnings[0]
+
+
+def test_a_reviewer_s_quarantine_survives_an_export():
+    source, copy = Triage("source"), Triage("copy")
+    source.nightly(write_jobs([job(1, pool_error("buy"))]))
+    source.quarantine("tests/test_orders.py::test_buy", ticket="https://example.com/7", expires="2099-01-01")
+    for _ in range(2):
+        copy.ingest(write_jobs(source.export(), "export.jsonl"))
+    assert [(c.kind, c.subject, c.details) for c in copy.corrections()] == [
+        (c.kind, c.subject, c.details) for c in source.corrections()
+    ]

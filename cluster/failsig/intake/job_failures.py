@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from failsig.fingerprints import SEVERAL_PARAMETERS, TIMED_OUT, Fingerprint, digest, fingerprint_of
-from failsig.logs import failure_from_line
+from failsig.logs import failure_from_line, without_scope
 from failsig.records import Failure, Job
 from failsig.settings import Patterns
 
@@ -95,7 +95,8 @@ def _names_a_cause(failure: Failure, own: Fingerprint) -> bool:
 
 
 def _same_failure(line: Fingerprint, picked: Fingerprint) -> bool:
-    if line.test and line.test not in (picked.test, picked.test.removesuffix(SEVERAL_PARAMETERS)):
+    names = (picked.test, without_scope(picked.test))
+    if line.test and not any(line.test in (name, name.removesuffix(SEVERAL_PARAMETERS)) for name in names):
         return False
     if line.subject and picked.subject and line.subject != picked.subject and not line.test:
         return False

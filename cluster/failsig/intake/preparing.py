@@ -14,9 +14,9 @@ from failsig.intake.job_failures import failures_of, join_sources
 from failsig.intake.masking import masked_fields, masked_tail
 from failsig.intake.merging import Origin, Prepared, join_accounts
 from failsig.intake.routine import Routines, unpack
-from failsig.logs import read_log_file, read_log_text, routine_lines
+from failsig.logs import read_log_file, read_log_text, routine_lines, with_subject_and_place
 from failsig.readers.job_names import parse_name
-from failsig.records import Account, Job
+from failsig.records import FAILED_CONCLUSIONS, Account, Job
 from failsig.settings import Patterns
 from failsig.support.opening import decoded, file_chunks
 from failsig.support.parallel import Workers
@@ -102,8 +102,9 @@ def _prepared(work: _Work, patterns: Patterns, salt: str) -> Prepared:
     changes = masked_fields(job, patterns, salt)
     changes.update(log_path=None, log_tail="")
     routine = frozenset() if passed else work.routine
-    picked = [read_log_file(work.path, patterns, routine=routine)] if work.path else []
-    picked += [read_log_text(work.tail, patterns, routine=routine)] if work.tail else []
+    failed = job.conclusion in FAILED_CONCLUSIONS
+    picked = [read_log_file(work.path, patterns, failed=failed, routine=routine)] if work.path else []
+    picked += [read_log_text(work.tail, patterns, failed=failed, routine=routine)] if work.tail else []
     found = join_sources(*(source.failures for source in picked))
     if passed and picked:
         found = tuple(failure for failure in found if failure.passed_on_retry)
@@ -115,7 +116,11 @@ def _prepared(work: _Work, patterns: Patterns, salt: str) -> Prepared:
         elif not found:
             # Nothing else is left to show that it failed. Assumed always, this would overwrite a known conclusion.
             changes["conclusion"] = job.conclusion or "failure"
-    changes["failures"] = join_sources(changes["failures"], found) if job.failures else found
+    given = changes.get("failures", ())
+    if not job.account:
+        # They were not picked by this release.
+        given = tuple(map(with_subject_and_place, given))
+    changes["failures"] = join_sources(given, found) if given else found
     sources = Origin.REPORT.value * bool(job.failures) | _LOG * bool(work.path) | _TAIL * bool(work.tail)
     job = replace(job, **changes)
     return Prepared(job, sources, failures_of(job, patterns))

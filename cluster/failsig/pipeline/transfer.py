@@ -24,6 +24,7 @@ from failsig.store.signatures import Reviews, adopt_id, adopt_lineage, load_line
 from failsig.support.problems import Problems
 
 _SIGNATURE_ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
+_ON_TESTS = (CorrectionKind.QUARANTINE, CorrectionKind.RELEASE)
 _MALFORMED = (KeyError, TypeError, ValueError)
 
 
@@ -46,6 +47,7 @@ def export(store: Store) -> Iterator[dict[str, Any]]:
             more: dict[str, Any] = {"signatures": signatures, "reviews": said}
             if number == total:
                 more["regroupings"] = _regrouping_records(reviews)
+                more["quarantine"] = _quarantine_records(reviews)
                 more["lineages"] = _lineage_records(reviews, load_lineages(db), identities.values())
             yield record | {name: value for name, value in more.items() if value}
 
@@ -69,7 +71,9 @@ def adopt_exported(db: sqlite3.Connection, jobs: Sequence[Job], problems: Proble
             ids |= {fingerprint: signature for fingerprint, signature in signatures.items() if _is_id(signature)}
     for fingerprint, signature in ids.items():
         adopt_id(db, signature, fingerprint)
-    corrected = [job for job in jobs if job.record and not job.record.keys().isdisjoint(("reviews", "lineages"))]
+    corrected = [
+        job for job in jobs if job.record and not job.record.keys().isdisjoint(("reviews", "lineages", "quarantine"))
+    ]
     if not corrected:
         return
     reviews = load_reviews(db)
@@ -79,7 +83,7 @@ def adopt_exported(db: sqlite3.Connection, jobs: Sequence[Job], problems: Proble
             old, founder, today = map(entry.get, ("id", "founder", "merged_into"))
             if _is_id(old) and isinstance(founder, str) and (today is None or _is_id(today)):
                 adopt_lineage(db, Lineage(str(old), founder, today))
-        for entry in _entries(job, "reviews") + _entries(job, "regroupings"):
+        for entry in _entries(job, "reviews") + _entries(job, "regroupings") + _entries(job, "quarantine"):
             try:
                 if "reviewed_at" in entry:
                     review, (kind, subject, details) = _review_of(entry), _correction_of(db, job, entry)
@@ -99,6 +103,14 @@ def _regrouping_records(reviews: Reviews) -> list[dict[str, Any]]:
         {"kind": c.kind, "signature": c.subject, **c.details} | _review_record(Review(author=c.author, time=c.time))
         for c in reviews.corrections
         if c.kind in REGROUPINGS and not c.undone_at
+    ]
+
+
+def _quarantine_records(reviews: Reviews) -> list[dict[str, Any]]:
+    return [
+        {"kind": c.kind, "test": c.subject, **c.details} | _review_record(Review(author=c.author, time=c.time))
+        for c in reviews.corrections
+        if c.kind in _ON_TESTS and not c.undone_at
     ]
 
 
@@ -129,6 +141,9 @@ def _review_of(entry: Mapping[str, Any]) -> Review:
 def _correction_of(
     db: sqlite3.Connection, job: Job, entry: Mapping[str, Any]
 ) -> tuple[CorrectionKind, str, Mapping[str, Any]]:
+    if entry.get("kind") in _ON_TESTS:
+        said = {key: str(entry[key]) for key in ("ticket", "expires", "note") if key in entry}
+        return CorrectionKind(entry["kind"]), str(entry["test"]), said
     if "signature" not in entry:
         key = find_jobs(db, str(job.id))[job.repo]
         return CorrectionKind.JOB_LABEL, str(job.id), {**_review_of(entry).details(), "job": key}
