@@ -1,4 +1,4 @@
-"""Runs `pull` and `publish` in this process, where a test can replace their waits."""
+"""Runs the commands that talk to a provider in this process, where a test can replace their waits."""
 
 import json
 import logging
@@ -9,12 +9,15 @@ import typer
 from typer.testing import CliRunner
 
 from failsig.cli import pull
+from failsig.cli.correct import correct
 from failsig.cli.publish import publish
+from failsig.cli.restore import restore
 from failsig.errors import FailsigError
 
 _app = typer.Typer()
 _app.add_typer(pull.app, name="pull")
-_app.command()(publish)
+for command in (publish, restore, correct):
+    _app.command()(command)
 
 
 @dataclass

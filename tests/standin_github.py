@@ -1,51 +1,43 @@
-"""Answers as GitHub's REST API does, for one repository, with logs on a second server."""
+"""Answers as GitHub's REST API does, for one repository, with logs and artifacts on a second server."""
 
-import hashlib
-import itertools
-import re
-from datetime import UTC, datetime, timedelta
-from urllib.parse import urlencode
+from datetime import datetime, timedelta
 
-from standin_server import Answer, StandIn
+from standin_github_repository import NOT_FOUND, REPO_ID, TOKEN, RepositoryStandIn, hours_ago, sha_of, stamp
+from standin_server import Answer, StandIn, zipped
 
-TOKEN = "ghs_standInToken0123456789"
-REPO_ID = 1
-BOT = {"login": "github-actions[bot]", "type": "Bot"}
-NOT_FOUND = Answer(404, {"message": "Not Found"})
+__all__ = ["REPO_ID", "TOKEN", "GitHubStandIn", "hours_ago", "job_log", "sha_of", "stamp"]
 
-_SEARCH_FILTERS = {"branch": "head_branch", "head_sha": "head_sha", "event": "event"}
+HANG = "Waiting for the lock on the cart's database"
+TIME_LIMIT = "The job has exceeded the maximum execution time of 30m0s"
+LOST_RUNNER = "The self-hosted runner lost communication with the server. Verify the machine is running."
+
+_SEARCH_FILTERS = {"branch": "head_branch", "head_sha": "head_sha", "event": "event", "status": "conclusion"}
 _SEARCH_CAP = 1000
-_COMMENT_LIMIT = 65_536
-
-
-def sha_of(name):
-    return hashlib.sha1(name.encode()).hexdigest()
-
-
-def stamp(moment):
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def hours_ago(hours):
-    return datetime.now(UTC) - timedelta(hours=hours)
+_CONCLUSIONS = {"success": "success", "cancelled": "cancelled", "skipped": "skipped", "queued": None}
+_CONCLUSIONS |= {"timeout": "cancelled"}
 
 
 def job_log(error):
-    lines = ["##[group]Run make test", "##[endgroup]", error, "##[error]Process completed with exit code 1."]
+    """A line in pytest's form comes with pytest's tally."""
+    tally = ["=========== 1 failed, 41 passed in 12.34s ==========="] if error.startswith("FAILED ") else []
+    return _stamped([error, *tally, "##[error]Process completed with exit code 1."])
+
+
+def _stamped(output):
+    lines = ["##[group]Run make test", "##[endgroup]", *output]
     return "".join(f"2026-03-01T10:00:00.0000000Z {line}\n" for line in lines).encode()
 
 
-class GitHubStandIn(StandIn):
+class GitHubStandIn(RepositoryStandIn):
     def __init__(self, repo="octo/app"):
-        super().__init__()
-        self.repo = repo
+        super().__init__(repo)
         self.log_host = StandIn()
-        self.runs, self.pulls, self.comments, self.statuses, self.artifacts = [], [], [], [], []
-        self.jobs = {}
-        self.user = None
-        """Set it to answer as for a person's token."""
-        self._ids = itertools.count(1001)
-        self._workflows = {}
+        self.runs, self.artifacts, self.dispatched = [], [], []
+        self.jobs, self.annotations = {}, {}
+        self.passing_output = ["42 tests passed"]
+        self.largest_page_of_jobs = 100
+        """A larger page of a run with more jobs than this is answered with 502."""
+        self.workflows = {}
 
     def __enter__(self):
         self.log_host.__enter__()
@@ -55,27 +47,18 @@ class GitHubStandIn(StandIn):
         self.log_host.__exit__()
         super().__exit__()
 
-    def add_pull(self, number, head, base="", fork=None, branch=None, opened=1000, closed=None):
-        source = {"id": 2, "full_name": fork} if fork else {"id": REPO_ID, "full_name": self.repo}
-        pull = {
-            "id": next(self._ids),
-            "number": number,
-            "created_at": stamp(hours_ago(opened)),
-            "closed_at": closed and stamp(hours_ago(closed)),
-            "head": {"sha": sha_of(head), "ref": branch or f"topic-{number}", "repo": source},
-            "base": {"sha": sha_of(base), "ref": "main", "repo": {"id": REPO_ID}},
-        }
-        self.pulls.append(pull)
-        return pull
+    def add_run(self, commit, outcomes, age=1.0, pull=None, workflow="CI", run_name=None, **fields):
+        """`outcomes` maps a job's name to its log's error line, or to one of these words.
 
-    def add_run(self, commit, outcomes, age=1.0, pull=None, workflow="CI", **fields):
-        """`outcomes` maps a job's name to "success", "cancelled", "skipped", "queued" or its log's error line."""
+        success, cancelled, skipped, queued; timeout, for a job over its time limit; lost, for one whose runner died.
+        """
         own = {"id": REPO_ID, "full_name": self.repo}
         run_id = next(self._ids)
         run = {
             "id": run_id,
-            "name": workflow,
-            "workflow_id": self._workflows.setdefault(workflow, len(self._workflows) + 1),
+            "name": run_name or workflow,
+            "display_title": run_name or f"The title of {commit}",
+            "workflow_id": self.workflows.setdefault(workflow, len(self.workflows) + 1),
             "path": f".github/workflows/{workflow.lower()}.yml",
             "event": "pull_request" if pull else "push",
             "head_sha": sha_of(commit),
@@ -87,6 +70,8 @@ class GitHubStandIn(StandIn):
             "html_url": f"https://github.example/{self.repo}/actions/runs/{run_id}",
             "run_attempt": 0,
         }
+        if pull:
+            pull["updated_at"] = max(pull["updated_at"], run["created_at"])
         self.runs.append(run)
         self.jobs[run_id] = []
         self.add_attempt(run, outcomes, **fields)
@@ -108,19 +93,39 @@ class GitHubStandIn(StandIn):
         jobs += [self._job(run, name, outcome) for name, outcome in outcomes.items()]
         ends = {job["conclusion"] for job in jobs if job["run_attempt"] == attempt}
         conclusion = next((end for end in (None, "failure", "cancelled") if end in ends), "success")
+        run["updated_at"] = max([run["created_at"], *(job["completed_at"] or "" for job in jobs)])
         run.update({"status": "completed" if conclusion else "in_progress", "conclusion": conclusion} | fields)
+
+    def add_artifact(self, name, files, branch="main", head_repository_id=REPO_ID, run_id=1, sha="", age=0.0):
+        run = {"id": run_id, "repository_id": REPO_ID, "head_repository_id": head_repository_id}
+        artifact = {
+            "id": next(self._ids),
+            "name": name,
+            "expired": False,
+            "created_at": stamp(hours_ago(age)),
+            "workflow_run": run | {"head_branch": branch, "head_sha": sha_of(sha)},
+            "files": list(files),
+        }
+        self.artifacts.append(artifact)
+        self.log_host.files[f"/{artifact['id']}"] = zipped(files)
+        return artifact
 
     def job_id(self, run, name):
         return [job["id"] for job in self.jobs[run["id"]] if job["name"] == name][-1]
 
     def _job(self, run, name, outcome):
         job_id = next(self._ids)
-        conclusion = {"success": "success", "cancelled": "cancelled", "skipped": "skipped", "queued": None}.get(
-            outcome, "failure"
-        )
-        if conclusion == "failure":
-            self.log_host.files[f"/{job_id}"] = job_log(outcome)
+        conclusion = _CONCLUSIONS.get(outcome, "failure")
         start = datetime.fromisoformat(run["created_at"]) + timedelta(minutes=2 * run["run_attempt"] - 2)
+        minutes = {"timeout": 30}.get(outcome, 1)
+        if outcome in ("timeout", "lost"):
+            message = TIME_LIMIT if outcome == "timeout" else LOST_RUNNER
+            self.annotations[job_id] = [{"annotation_level": "failure", "message": message}]
+        if outcome == "timeout":
+            self.log_host.files[f"/{job_id}"] = _stamped([HANG, "##[error]The operation was canceled."])
+        elif conclusion == "failure" and outcome != "lost":
+            self.log_host.files[f"/{job_id}"] = job_log(outcome)
+        step = {"status": "in_progress"} if outcome == "lost" else {"status": "completed", "conclusion": conclusion}
         return {
             "id": job_id,
             "run_id": run["id"],
@@ -132,67 +137,52 @@ class GitHubStandIn(StandIn):
             "status": "completed" if conclusion else "queued",
             "conclusion": conclusion,
             "started_at": stamp(start),
-            "completed_at": conclusion and stamp(start + timedelta(minutes=1)),
+            "completed_at": conclusion and stamp(start + timedelta(minutes=minutes)),
             "html_url": f"{run['html_url']}/job/{job_id}",
-            "steps": [{"name": "Run tests", "number": 3, "status": "completed", "conclusion": conclusion}],
+            "steps": [{"name": "Run tests", "number": 3, "conclusion": None} | step],
         }
 
-    def answer(self, request):
-        if request.headers.get("authorization") != f"Bearer {TOKEN}":
-            return Answer(401, {"message": "Bad credentials"})
-        if request.path == "/user":
-            return Answer(200, self.user) if self.user else Answer(403, {"message": "Not accessible by integration"})
-        if request.path == f"/repos/{self.repo}":
-            return Answer(200, {"id": REPO_ID, "default_branch": "main"})
-        path = re.sub(rf"^/(repos/{self.repo}|repositories/{REPO_ID})/", "", request.path)
-        routes = {
+    def routes(self):
+        return {
             r"GET actions/(?:workflows/([^/]+)/)?runs": self._list_runs,
-            r"GET actions/workflows": self._list_workflows,
-            r"GET actions/artifacts": self._list_artifacts,
-            r"GET actions/runs/(\d+)": self._get_run,
             r"GET actions/runs/(\d+)/jobs": self._list_jobs,
             r"GET actions/jobs/(\d+)/logs": self._redirect_to_log,
+            r"GET actions/artifacts/(\d+)/zip": self._redirect_to_log,
+            r"GET actions/workflows": self._list_workflows,
+            r"POST actions/workflows/([^/]+)/dispatches": self._dispatch,
+            r"GET actions/artifacts": self._list_artifacts,
+            r"GET actions/runs/(\d+)": self._get_run,
+            r"GET actions/jobs/(\d+)": self._get_job,
+            r"GET check-runs/(\d+)/annotations": self._list_annotations,
             r"POST actions/runs/(\d+)/rerun-failed-jobs": self._rerun_failed,
             r"POST actions/jobs/(\d+)/rerun": self._rerun_job,
-            r"GET pulls": self._list_pulls,
-            r"GET commits/(\w+)/pulls": lambda request, sha: Answer(200, []),
-            r"GET issues/(\d+)/comments": self._list_comments,
-            r"POST issues/(\d+)/comments": self._add_comment,
-            r"PATCH issues/comments/(\d+)": self._edit_comment,
-            r"POST statuses/(\w+)": self._add_status,
-        }
-        for pattern, route in routes.items():
-            if match := re.fullmatch(pattern, f"{request.method} {path}"):
-                return route(request, *match.groups())
-        return NOT_FOUND
-
-    def _page(self, request, items, key=None, total=None):
-        size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
-        shown = items[(page - 1) * size : page * size]
-        path = request.path.replace(f"/repos/{self.repo}/", f"/repositories/{REPO_ID}/")
-        link = f'<{self.url}{path}?{urlencode(request.query | {"page": page + 1})}>; rel="next"'
-        body = {"total_count": total or len(items), key: shown} if key else shown
-        return Answer(200, body, {"Link": link} if page * size < len(items) else {})
+        } | super().routes()
 
     def _list_runs(self, request, workflow):
         query = request.query
         low, _, high = query.get("created", "").removeprefix(">=").partition("..")
-        runs = [
-            run
-            for run in sorted(self.runs, key=lambda run: (run["created_at"], run["id"]), reverse=True)
-            if all(run[field] == query[name] for name, field in _SEARCH_FILTERS.items() if name in query)
-            and low <= run["created_at"] <= (high or "9")
-            and workflow in (None, str(run["workflow_id"]), run["path"].rpartition("/")[2])
-        ]
+        runs = [run for run in self.runs if low <= run["created_at"] <= (high or "9")]
+        for name in query.keys() & _SEARCH_FILTERS.keys():
+            runs = [run for run in runs if run[_SEARCH_FILTERS[name]] == query[name]]
+        if workflow:
+            runs = [run for run in runs if workflow in (str(run["workflow_id"]), run["path"].rpartition("/")[2])]
+        runs.sort(key=lambda run: (run["created_at"], run["id"]), reverse=True)
         searching = query.keys() & {"created", *_SEARCH_FILTERS}
-        return self._page(request, runs[:_SEARCH_CAP] if searching else runs, "workflow_runs", len(runs))
+        return self.page(request, runs[:_SEARCH_CAP] if searching else runs, "workflow_runs", len(runs))
 
     def _list_workflows(self, request):
-        return self._page(request, [{"id": id_, "name": name} for name, id_ in self._workflows.items()], "workflows")
+        return self.page(request, [{"id": id_, "name": name} for name, id_ in self.workflows.items()], "workflows")
+
+    def _dispatch(self, request, workflow):
+        self.dispatched.append((workflow, request.body))
+        return Answer(204)
 
     def _list_artifacts(self, request):
-        named = [artifact for artifact in reversed(self.artifacts) if artifact["name"] == request.query["name"]]
-        return self._page(request, named, "artifacts")
+        named = [one for one in self.artifacts if request.query.get("name") in (None, one["name"])]
+        return self.page(request, sorted(named, key=lambda one: (one["created_at"], one["id"]))[::-1], "artifacts")
+
+    def _list_annotations(self, request, job_id):
+        return self.page(request, self.annotations.get(int(job_id), []))
 
     def _run(self, run_id):
         return next((run for run in self.runs if run["id"] == int(run_id)), None)
@@ -200,23 +190,35 @@ class GitHubStandIn(StandIn):
     def _get_run(self, request, run_id):
         return Answer(200, run) if (run := self._run(run_id)) else NOT_FOUND
 
+    def _get_job(self, request, job_id):
+        found = (Answer(200, job) for jobs in self.jobs.values() for job in jobs if job["id"] == int(job_id))
+        return next(found, NOT_FOUND)
+
     def _list_jobs(self, request, run_id):
         jobs = self.jobs[int(run_id)]
         if request.query.get("filter") != "all":
             jobs = [job for job in jobs if job["run_attempt"] == self._run(run_id)["run_attempt"]]
-        return self._page(request, jobs, "jobs")
+        if min(int(request.query.get("per_page", 30)), len(jobs)) > self.largest_page_of_jobs:
+            return Answer(502, {"message": "Server Error"})
+        return self.page(request, jobs, "jobs")
 
     def _redirect_to_log(self, request, job_id):
-        if f"/{job_id}" not in self.log_host.files:
-            return Answer(410, {"message": "Server Error"})
-        return Answer(302, headers={"Location": f"{self.log_host.url}/{job_id}?sig=signedSecret"})
+        path = f"/{job_id}"
+        if path not in self.log_host.files:
+            if int(job_id) in self.annotations:
+                return NOT_FOUND
+            if self._get_job(request, job_id).body.get("conclusion") != "success":
+                return Answer(410, {"message": "Server Error"})
+            self.log_host.files[path] = _stamped(self.passing_output)
+        return Answer(302, headers={"Location": f"{self.log_host.url}{path}?sig=signedSecret"})
 
     def _rerun_failed(self, request, run_id):
         return self._rerun(self._run(run_id), lambda job: job["conclusion"] in ("failure", "cancelled"))
 
     def _rerun_job(self, request, job_id):
-        run = next(run for run in self.runs if any(job["id"] == int(job_id) for job in self.jobs[run["id"]]))
-        return self._rerun(run, lambda job: job["id"] == int(job_id))
+        return self._rerun(
+            self._run(self._get_job(request, job_id).body["run_id"]), lambda job: job["id"] == int(job_id)
+        )
 
     def _rerun(self, run, chosen):
         names = [
@@ -225,31 +227,4 @@ class GitHubStandIn(StandIn):
         if run["status"] != "completed" or not names:
             return Answer(403, {"message": "This run is already running, or the job is not in its current attempt"})
         self.add_attempt(run, dict.fromkeys(names, "queued"))
-        return Answer(201, {})
-
-    def _list_pulls(self, request):
-        def label(pull):
-            return f"{pull['head']['repo']['full_name'].partition('/')[0]}:{pull['head']['ref']}"
-
-        pulls = [pull for pull in self.pulls if request.query.get("state") == "all" or not pull["closed_at"]]
-        return self._page(request, [pull for pull in pulls if label(pull) == request.query["head"]])
-
-    def _list_comments(self, request, number):
-        return self._page(request, [comment for comment in self.comments if comment["number"] == int(number)])
-
-    def _add_comment(self, request, number):
-        if len(request.body["body"]) > _COMMENT_LIMIT:
-            return Answer(422, {"message": "Body is too long (maximum is 65536 characters)"})
-        self.comments.append({"id": next(self._ids), "number": int(number), "user": self.user or BOT} | request.body)
-        return Answer(201, self.comments[-1])
-
-    def _edit_comment(self, request, comment_id):
-        comment = next(comment for comment in self.comments if comment["id"] == int(comment_id))
-        comment.update(request.body)
-        return Answer(200, comment)
-
-    def _add_status(self, request, sha):
-        if len(request.body["description"]) > 140:
-            return Answer(422, {"message": "Description is too long"})
-        self.statuses.append({"sha": sha} | request.body)
         return Answer(201, {})

@@ -1,8 +1,10 @@
 """A loopback HTTP server that records its requests and can be told to misbehave."""
 
+import io
 import json
 import re
 import threading
+import zipfile
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -27,6 +29,14 @@ class Answer:
 
 
 HANG_UP = Answer(0)
+
+
+def zipped(files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writing:
+        for name, content in files.items():
+            writing.writestr(name, content)
+    return archive.getvalue()
 
 
 class StandIn:
@@ -60,6 +70,13 @@ class StandIn:
         found = self.files.get(request.path, Answer(404))
         return found if isinstance(found, Answer) else Answer(200, found)
 
+    def routed(self, request, path, routes):
+        """`routes` maps a pattern of "METHOD path" to a function of the request and the pattern's groups."""
+        for pattern, route in routes.items():
+            if match := re.fullmatch(pattern, f"{request.method} {path}"):
+                return route(request, *match.groups())
+        return None
+
     def handle(self, request):
         with self._lock:
             self.requests.append(request)
@@ -90,7 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if answer.cut_off else body)
 
-    do_GET = do_POST = do_PATCH = _serve
+    do_GET = do_POST = do_PATCH = do_PUT = _serve
 
     def handle(self):
         try:

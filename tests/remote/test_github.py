@@ -1,38 +1,21 @@
 import gzip
 import json
-import time
 from email.utils import formatdate
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from failsig.remote import transport
-from failsig.remote.github import api as github_api
+from failsig import FailsigError, Settings
+from failsig.readers import job_from_github
+from failsig.remote.providers import connect
 from remote_commands import run
-from standin_github import TOKEN, GitHubStandIn, hours_ago, job_log, sha_of, stamp
+from standin_github import LOST_RUNNER, TIME_LIMIT, TOKEN, hours_ago, job_log, sha_of, stamp
 from standin_server import HANG_UP, Answer, StandIn
 
 ERROR = "ValueError: the widget has no handle"
 PASS = {"test": "success"}
 FAIL = {"test": ERROR}
 SECONDARY = {"message": "You have exceeded a secondary rate limit."}
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    waited = []
-    monkeypatch.setattr(github_api, "time", SimpleNamespace(**vars(time) | {"sleep": waited.append}))
-    return waited
-
-
-@pytest.fixture
-def github(monkeypatch, waits):
-    monkeypatch.setattr(transport, "RETRY_SECONDS", (0, 0, 0))
-    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
-    with GitHubStandIn() as server:
-        monkeypatch.setenv("GITHUB_API_URL", server.url)
-        yield server
 
 
 def pull(*options):
@@ -46,6 +29,115 @@ def test_a_job_has_its_pull_request_step_and_failure(github):
     assert (failed["name"], failed["repo"], failed["step"]) == ("CI / test", "octo/app", "Run tests")
     assert (failed["pr_number"], failed["head_sha"], failed["base_sha"]) == (7, sha_of("a"), sha_of("trunk"))
     assert (passed["conclusion"], len(github.asked("logs"))) == ("success", 1)
+    assert "account" in failed and "account" not in passed
+
+
+def test_a_failed_job_has_the_files_that_its_pull_request_changes(github):
+    renamed = github.add_pull(7, "b", files=["cart/new.py"])
+    renamed["files"][0]["previous_filename"] = "cart/old.py"
+    for commit in "ab":
+        github.add_run(commit, FAIL, pull=renamed)
+    github.add_run("c", PASS, pull=github.add_pull(8, "c", files=["README.md"]))
+    assert [job.get("changed_files") for job in pull().records] == [None, *[["cart/new.py", "cart/old.py"]] * 2]
+    assert len(github.asked("files")) == 1
+
+
+def test_a_job_that_hit_its_time_limit_is_told_from_one_that_was_cancelled(github):
+    github.add_run("a", {"hangs": "timeout", "fails": ERROR, "stopped": "cancelled"})
+    hangs, _, stopped = pull().records
+    assert (hangs["conclusion"], hangs["failure_lines"]) == ("timed_out", [TIME_LIMIT])
+    assert github.asked(f"jobs/{hangs['id']}/logs") and hangs["account"]["unfinished"]
+    assert stopped["conclusion"] == "cancelled"
+    assert len(github.asked("annotations")) == 1, "fail-fast stopped the other, so nobody need ask"
+
+
+def test_a_run_that_a_person_cancelled_costs_one_question(github):
+    github.add_run("a", {f"shard {number}": "cancelled" for number in range(20)})
+    assert {job["conclusion"] for job in pull().records} == {"cancelled"}
+    assert len(github.asked("annotations")) == 1
+
+
+def test_a_lost_runner_has_its_cause_and_is_not_accounted_for(github):
+    github.add_run("a", {"test": "lost"})
+    [job] = pull().records
+    assert job["failure_lines"] == [LOST_RUNNER]
+    assert job["account"]["left_over"] == ["its log was not read"]
+
+
+def test_annotations_that_the_token_may_not_read_are_asked_for_once(github):
+    for commit in "ab":
+        github.add_run(commit, {"test": "timeout"})
+    github.fail("annotations", Answer(403, {"message": "Resource not accessible by integration"}))
+    outcome = pull()
+    assert [job["conclusion"] for job in outcome.records] == ["cancelled"] * 2
+    assert "checks: read" in outcome.said and len(github.asked("annotations")) == 1
+
+
+def test_run_name_does_not_rename_the_jobs(github):
+    for commit in "ab":
+        github.add_run(commit, PASS, workflow="Build and test", run_name=f"Testing {commit} for ann")
+    assert [job["name"] for job in pull().records] == ["Build and test / test"] * 2
+    assert len(github.asked("workflows$")) == 1
+
+
+def test_continue_on_error_holds_for_every_attempt(github):
+    run = github.add_run("a", {"test": ERROR, "preview": ERROR})
+    github.add_attempt(run, {"test": "success", "preview": ERROR}, conclusion="success")
+    allowed = [(job["jobName"], job["run_attempt"]) for job in pull().records if job.get("allowed_to_fail")]
+    assert allowed == [("preview", 1), ("preview", 2)]
+
+
+def test_a_large_run_is_listed_in_smaller_pages(github):
+    github.largest_page_of_jobs = 50
+    github.add_run("a", {f"shard {number}": "success" for number in range(130)})
+    assert len({job["id"] for job in pull().records}) == 130
+
+
+def test_a_run_that_cannot_be_listed_does_not_stop_the_pull_unless_it_is_the_change_asked_for(github):
+    github.largest_page_of_jobs = 1
+    github.add_run("old", PASS, age=3)
+    github.add_run("a", {"test": "success", "lint": "success"})
+    outcome = pull()
+    assert (outcome.status, [job["head_sha"] for job in outcome.records]) == (0, [sha_of("old")])
+    assert "is left out: GitHub answered 502" in outcome.said
+    assert pull("--sha", sha_of("a")).status == 3
+
+
+def test_a_service_that_is_down_is_given_up_on(github):
+    github.largest_page_of_jobs = 0
+    for number in range(30):
+        github.add_run(f"c{number}", PASS)
+    assert pull().status == 3
+    assert len({request.path for request in github.asked("/jobs$")}) == 6
+
+
+def test_what_came_before_a_token_expired_is_kept_and_the_fault_reported(github):
+    for age in range(1, 4):
+        github.add_run(f"c{age}", FAIL, age=age)
+    github.fail("/jobs$", github.answer, github.answer, Answer(401, {"message": "Bad credentials"}))
+    outcome = pull()
+    assert (outcome.status, len(outcome.records)) == (3, 2)
+    assert "what it had fetched is kept" in outcome.said and "it may have expired" in outcome.said
+
+
+def test_a_few_passing_logs_of_each_job_are_read_and_only_trunks(github):
+    github.add_run("topic", PASS, pull=github.add_pull(1, "topic", fork="ann/app", branch="main"))
+    for age in range(2, 8):
+        github.add_run(f"c{age}", {"test 1/2": "success", "test 2/2": "success"}, age=age)
+    sampled = [job["head_sha"] for job in pull().records if github.asked(f"{job['id']}/logs")]
+    assert sampled == [sha_of(f"c{age}") for age in (2, 3, 4)]
+
+
+def test_a_webhooks_job_is_completed_from_the_api_alone(github):
+    github.add_run("a", FAIL, pull=github.add_pull(7, "a", files=["cart.py"]), run_name="For ann")
+    [[listed]] = github.jobs.values()
+    with connect("github", "octo/app", Settings()) as provider:
+        job = provider.completed(job_from_github(listed | {"head_sha": "forged"}))
+        assert (job.name, job.pr_number, job.head_sha) == ("CI / test", 7, sha_of("a"))
+        assert (job.failures[0].text, job.changed_files) == (ERROR, ("cart.py",))
+        github.log_host.files.clear()
+        with pytest.raises(FailsigError, match="410"):
+            provider.completed(job)
 
 
 def test_every_attempt_is_pulled_but_not_the_copies_of_jobs_that_were_not_rerun(github):
@@ -196,7 +288,7 @@ def test_both_rate_limits_are_waited_out_in_view(github, waits, status):
     outcome = pull()
     assert (waits, outcome.records[0]["failures"][0]["text"]) == ([901, 8, 60, 120], ERROR)
     assert "hourly rate limit is reached. Waiting 901 s" in outcome.said
-    assert "secondary rate limit is reached. Waiting 8 s" in outcome.said
+    assert "short-term rate limit is reached. Waiting 8 s" in outcome.said
 
 
 def test_a_rate_limit_that_never_lifts_ends_the_pull(github, waits):
@@ -204,13 +296,13 @@ def test_a_rate_limit_that_never_lifts_ends_the_pull(github, waits):
     assert (pull().status, len(waits)) == (3, 5)
 
 
-def test_the_budget_is_estimated_and_spent_on_the_newest_runs(github):
+def test_the_budget_is_spent_on_the_newest_runs(github):
     for age in range(1, 11):
         github.add_run(f"c{age}", FAIL, age=age)
     outcome = pull("--max-requests", 8)
     assert [job["head_sha"] for job in outcome.records] == [sha_of(f"c{age}") for age in (1, 2, 3)]
     assert (outcome.status, len(github.requests)) == (0, 8)
-    assert "about 21 requests" in outcome.said and "Stopped at --max-requests 8" in outcome.said
+    assert "10 are new" in outcome.said and "Stopped at --max-requests 8" in outcome.said
 
 
 def test_part_of_one_commit_is_never_written(github):
@@ -220,10 +312,10 @@ def test_part_of_one_commit_is_never_written(github):
     assert (outcome.status, outcome.stdout) == (3, "")
 
 
-def test_a_file_is_replaced_only_by_a_pull_that_ends(github):
+def test_a_file_is_not_replaced_by_a_pull_that_got_nothing(github):
     github.add_run("a", PASS)
-    assert run("pull", "github", "octo/app", "-o", "jobs.jsonl.gz").stdout == "Pulled 1 job, 0 failed, in 2 requests.\n"
-    github.fail("jobs", *[HANG_UP] * 4)
+    assert run("pull", "github", "octo/app", "-o", "jobs.jsonl.gz").stdout == "Pulled 1 job, 0 failed, in 3 requests.\n"
+    github.fail("/runs$", *[HANG_UP] * 4)
     assert run("pull", "github", "octo/app", "-o", "jobs.jsonl.gz").status == 3
     assert json.loads(gzip.decompress(Path("jobs.jsonl.gz").read_bytes()))["name"] == "CI / test"
     assert [path.name for path in Path().iterdir()] == ["jobs.jsonl.gz"]

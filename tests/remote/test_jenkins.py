@@ -40,12 +40,40 @@ def test_finished_builds_are_pulled_with_the_consoles_of_failed_ones(jenkins):
     assert [job["failures"][0]["text"] for job in jobs if "failures" in job] == [ERROR]
 
 
+def test_a_time_limit_is_told_from_an_abort(jenkins):
+    job = jenkins.add_item("", "app")
+    jenkins.add_build(job, "ABORTED", error="Aborted by ann")
+    jenkins.add_build(job, "ABORTED", error=f"{ERROR}\nCancelling nested steps due to timeout")
+    timed_out, aborted = pull(jenkins, job).records
+    assert (timed_out["conclusion"], timed_out["failures"][0]["text"]) == ("timed_out", ERROR)
+    assert aborted["conclusion"] == "cancelled" and "failures" not in aborted
+
+
+def test_a_pull_requests_base_is_its_targets_commit(jenkins):
+    project = jenkins.add_item("", "app", MULTIBRANCH)
+    revision = {"revision": {"origin": {"hash": "head"}, "target": {"hash": "base"}}}
+    changes = [{"items": [{"affectedPaths": ["cart.py"]}, {"affectedPaths": ["cart.py", "pay.py"]}]}]
+    jenkins.add_build(jenkins.add_item(project, "PR-3"), "FAILURE", actions=[revision], changeSets=changes)
+    [job] = pull(jenkins, project).records
+    assert (job["head_sha"], job["base_sha"], job["changed_files"]) == ("head", "base", ["cart.py", "pay.py"])
+
+
+def test_a_failed_build_whose_console_is_gone_is_not_accounted_for_by_its_tests(jenkins):
+    job = jenkins.add_item("", "app")
+    jenkins.add_build(job, "FAILURE", cases=CASES)
+    jenkins.add_build(job, "UNSTABLE", cases=CASES)
+    jenkins.files.clear()
+    unstable, failed = (job["account"] for job in pull(jenkins, job).records)
+    assert (unstable["failed_tests"], unstable["tests_ran"], unstable.get("left_over")) == (1, True, None)
+    assert failed["left_over"] == ["its console could not be read"]
+
+
 def test_builds_are_paged_back_to_since(jenkins):
     job = jenkins.add_item("", "app")
     for age in range(300, 0, -1):
         jenkins.add_build(job, "SUCCESS", age=age - 0.5)
     assert len(pull(jenkins, job, "--since", "130h").records) == 130
-    assert len(jenkins.requests) == 3
+    assert len(jenkins.asked("api/json")) == 3
 
 
 def test_branches_of_a_multibranch_project_share_a_name(jenkins):
@@ -128,6 +156,7 @@ def test_the_login_does_not_follow_a_console_to_another_server(jenkins):
 def test_bad_usage_is_explained(jenkins, monkeypatch):
     jenkins.add_build(jenkins.add_item("", "app"), None)
     assert "not a finished build" in pull(jenkins, "job/app/1").said
+    assert "has no option --branch" in pull(jenkins, "job/app", "--branch", "main").said
     assert "answered 404" in pull(jenkins, "job/nope").said
     with_login = run("pull", "jenkins", jenkins.root.replace("//", f"//{USER}:{TOKEN}@"))
     assert with_login.status == 2 and TOKEN not in with_login.said

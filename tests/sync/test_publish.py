@@ -1,25 +1,18 @@
 """`publish` with no model of the user's own. A log that names no cause is UNSURE, so it blocks and earns a rerun."""
 
+import re
+
 import pytest
 
-from failsig.remote import transport
-from failsig.remote.github.comment import MARKER
+from failsig import Triage
+from failsig.remote.comment import MARKER
 from remote_commands import run
-from standin_github import TOKEN, GitHubStandIn, sha_of
+from standin_github import TOKEN, sha_of
 from standin_server import HANG_UP, Answer
 
 OWN = "NameError: name 'cart_total' is not defined"
-TRUNKS = "ImportError: cannot import name 'Basket' from 'shop.models'"
+TRUNKS = "FAILED tests/test_shop.py::test_basket - AttributeError: 'Shop' object has no attribute 'basket'"
 NO_CAUSE = "Running the tests"
-
-
-@pytest.fixture
-def github(monkeypatch):
-    monkeypatch.setattr(transport, "RETRY_SECONDS", (0, 0, 0))
-    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
-    with GitHubStandIn() as server:
-        monkeypatch.setenv("GITHUB_API_URL", server.url)
-        yield server
 
 
 @pytest.fixture
@@ -116,13 +109,127 @@ def test_trunk_excuses_a_job_but_a_forks_main_does_not(github, pull):
     assert not github.asked(f"runs/{unrelated['id']}/jobs")
 
 
-def test_a_busy_trunk_is_read_only_as_far_as_the_budget_goes(github, pull):
+def test_a_red_pull_request_costs_few_requests_however_busy_trunk_is(github, pull):
     for number in range(30):
-        github.add_run(f"trunk {number}", {"test": "success"}, age=2 + number / 10)
+        github.add_run(f"trunk {number}", {"test": TRUNKS if number % 3 else "success"}, age=2 + number / 10)
+    github.add_run("base", {"test": "success"}, age=9)
+    for workflow in ("Docs", "Lint", "Web"):
+        github.add_run("head", {"check": "success"}, pull=pull, workflow=workflow)
     github.add_run("head", {"test": OWN}, pull=pull)
-    publish("--max-requests", 12)
-    assert len(github.asked("GET .*/(actions/|pulls)")) == 12
-    assert "newest runs were read" in github.comments[0]["body"]
+    publish()
+    assert len(github.requests) == 9
+
+
+def test_without_a_base_trunk_excuses_only_while_it_is_still_broken(github):
+    github.add_run("broken", {"test": TRUNKS}, age=5)
+    github.add_run("head", {"test": TRUNKS}, head_branch="topic")
+    assert "BROKEN_TRUNK  excused" in publish().stdout
+    github.add_run("fixed", {"test": "success"}, age=3)
+    assert "BROKEN_TRUNK  excused" not in publish().stdout
+
+
+def test_part_of_trunk_excuses_nothing(github, pull):
+    github.add_run("base", {"test": TRUNKS}, age=5)
+    github.add_run("head", {"test": TRUNKS}, pull=pull)
+    publish("--max-requests", 8, "--status", "gate")
+    assert state(github) == "failure" and "Raise" in github.comments[0]["body"]
+
+
+def test_the_jobs_that_are_scored_have_the_files_of_their_change(github):
+    files = [f"cart/{number}.py" for number in range(150)]
+    github.add_run("head", {"test": OWN}, pull=github.add_pull(7, "head", files=files))
+    github.add_run("head", {"test": OWN}, head_branch="no-pr")
+    published = Triage().publish("octo/app", sha_of("head"), dry_run=True)
+    assert [scored.job.changed_files for scored in published.scores.jobs] == [tuple(files)] * 2
+    assert (published.state, github.statuses) == ("success", [])
+
+
+def test_a_job_with_continue_on_error_does_not_block(github, pull):
+    github.add_run("base", {"test": TRUNKS}, age=5)
+    github.add_run("head", {"preview": OWN}, pull=pull, workflow="Docs", conclusion="success")
+    github.add_run("head", {"test": TRUNKS, "nightly (3.14)": OWN}, pull=pull)
+    publish("--status", "gate")
+    assert state(github) == "failure"
+    github.contents[".github/workflows/ci.yml"] = "jobs: {test: {}, nightly: {continue-on-error: true}}"
+    publish("--status", "gate")
+    assert state(github) == "success"
+
+
+@pytest.mark.parametrize(("in_a_passing_run", "expected"), [("success", "failure"), ("skipped", "success")])
+def test_an_excused_job_blocks_if_jobs_were_skipped_for_it(github, pull, in_a_passing_run, expected):
+    github.add_run("other", {"test": "success", "e2e": in_a_passing_run}, age=9, pull=github.add_pull(8, "other"))
+    github.add_run("base", {"test": TRUNKS}, age=5)
+    github.add_run("head", {"test": TRUNKS, "e2e": "skipped"}, pull=pull)
+    publish("--status", "gate")
+    assert state(github) == expected
+    assert ("e2e was skipped" in github.comments[0]["body"]) == (expected == "failure")
+
+
+def test_a_hang_is_not_excused_by_the_job_beside_it(github, pull):
+    github.add_run("base", {"test": TRUNKS}, age=5)
+    github.add_run("head", {"test": TRUNKS, "e2e": "timeout"}, pull=pull)
+    publish("--status", "gate")
+    assert state(github) == "failure"
+
+
+@pytest.mark.parametrize(("pushed_hours_ago", "expected"), [(2, "success"), (0.5, "failure")])
+def test_a_cancelled_push_run_blocks_unless_a_newer_run_replaced_it(github, pushed_hours_ago, expected):
+    pull = github.add_pull(7, "head")
+    github.add_run("head", {"test": "cancelled"}, pull=pull, event="push", age=pushed_hours_ago)
+    github.add_run("head", {"test": "success"}, pull=pull)
+    publish("--status", "gate")
+    assert state(github) == expected
+
+
+def test_a_merge_queue_gets_its_rerun_its_comment_and_its_base(github, pull):
+    github.add_run("tip", {"test": TRUNKS}, age=5)
+    branch = f"gh-readonly-queue/main/pr-7-{sha_of('tip')}"
+    run = github.add_run("queued", {"test": TRUNKS, "e2e": NO_CAUSE}, event="merge_group", head_branch=branch)
+    publish("--status", "gate", "--reruns", 3, commit="queued")
+    assert (queued(github, run), state(github), github.comments[0]["number"]) == (["e2e"], "pending", 7)
+    assert "Excused: BROKEN_TRUNK" in github.comments[0]["body"]
+
+
+@pytest.fixture
+def own_run(github, pull, monkeypatch):
+    monkeypatch.setenv("GITHUB_WORKFLOW_REF", "octo/app/.github/workflows/failsig.yml@refs/heads/main")
+    return github.add_run("head", {"score": "queued"}, 0, pull, workflow="failsig", event="pull_request_target")
+
+
+def test_a_pull_request_that_starts_no_workflow_passes(github, own_run, waits):
+    publish("--status", "gate")
+    assert (state(github), github.comments) == ("success", [])
+    assert 50 < waits[0] <= 60
+
+
+def test_a_run_that_appears_late_is_waited_for(github, pull, own_run):
+    def then_add_a_run(request):
+        answer = github.answer(request)
+        github.add_run("head", {"test": "queued"}, pull=pull)
+        return answer
+
+    github.fail("/runs$", then_add_a_run)
+    publish("--status", "gate")
+    assert state(github) == "pending"
+
+
+@pytest.mark.parametrize(
+    ("mergeable", "message", "words"), [(False, "Fix", "cannot be merged"), (True, "Fix [skip ci]", "message skips")]
+)
+def test_workflows_that_were_held_back_are_no_pass(github, pull, own_run, mergeable, message, words):
+    pull["mergeable"], github.commit_messages[sha_of("head")] = mergeable, message
+    publish("--status", "gate")
+    assert state(github) == "pending" and words in github.statuses[0]["description"]
+
+
+def test_each_verdict_says_what_to_do_and_how_to_dispute_it(github, pull):
+    github.add_run("base", {"test": TRUNKS}, age=5)
+    github.add_run("head", {"test": TRUNKS, "lint": OWN, "e2e": "lost", "docs": "cancelled"}, pull=pull)
+    publish()
+    sections = github.comments[0]["body"].split("#### ")[1:]
+    assert len(sections) >= 3 and all(re.search(r"\*\*Next:\*\* .+\. If it", section) for section in sections)
+    assert re.search(r"comment `/failsig label \w+ FLAKY --expires \d{4}-", next(s for s in sections if OWN in s))
+    assert re.search(r"comment `/failsig label \w+ REAL`", next(s for s in sections if "Excused: BROKEN" in s))
 
 
 def test_an_old_commit_does_not_overwrite_the_comment_or_get_reruns(github, pull):
@@ -132,8 +239,9 @@ def test_an_old_commit_does_not_overwrite_the_comment_or_get_reruns(github, pull
 
 
 @pytest.mark.parametrize("user", [None, {"login": "ci-robot", "type": "User"}])
-def test_only_its_own_comment_is_updated(github, pull, user):
-    github.user = user
+def test_only_its_own_comment_is_updated(github, pull, user, monkeypatch):
+    github.user, github.token = user, "ghp_aPersonsToken" if user else TOKEN
+    monkeypatch.setenv("GITHUB_TOKEN", github.token)
     github.add_run("head", {"test": OWN}, pull=pull)
     planted = {"number": 7, "user": {"login": "ann", "type": "User"}, "body": MARKER}
     github.comments = [planted | {"id": number} for number in range(120)]
@@ -195,6 +303,8 @@ def test_nothing_is_published_from_part_of_a_commit(github, pull, monkeypatch):
         return run("publish", "octo/app", "--sha", sha_of("head"), *options)
 
     assert "has no workflow runs" in attempt().said
+    assert "full hash" in attempt("--sha", "../../user").said
+    assert "cannot publish to Jenkins" in run("publish", github.url, "--sha", sha_of(""), "--provider", "jenkins").said
     github.add_run("head", {"test": "success"}, pull=pull)
     github.add_run("head", {"test": OWN}, pull=pull, workflow="Docs")
     assert "raise --max-requests" in attempt("--max-requests", 3).said

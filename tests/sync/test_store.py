@@ -6,25 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import standin_jenkins
-from failsig.remote import transport
+from failsig import Triage
 from remote_commands import run
-from standin_github import TOKEN, GitHubStandIn
+from standin_github import TOKEN, sha_of
 from standin_server import HANG_UP
 
 ERROR = "ValueError: the widget has no handle"
 FAILSIG = Path(sys.executable).with_name("failsig")
-
-
-@pytest.fixture
-def github(monkeypatch):
-    monkeypatch.setattr(transport, "RETRY_SECONDS", (0, 0, 0))
-    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
-    with GitHubStandIn() as server:
-        monkeypatch.setenv("GITHUB_API_URL", server.url)
-        yield server
 
 
 def pull(github, *options):
@@ -35,8 +24,7 @@ def pull(github, *options):
 
 
 def stored(store=".failsig"):
-    lines = subprocess.run([FAILSIG, "export", "--store", store], capture_output=True, check=True).stdout.splitlines()
-    return {job["id"]: job for job in map(json.loads, lines)}
+    return {job["id"]: job for job in Triage(store).export()}
 
 
 def kill_half_way(github, pattern, answers_before, *options):
@@ -59,7 +47,8 @@ def test_a_second_pull_fetches_only_what_has_changed(github):
     github.add_attempt(rerun, {"test": "success"})
     github.finish(going, {"slow": "success"})
     pull(github)
-    assert (len(github.asked("/jobs$")), github.asked("logs")) == (2, [])
+    assert len(github.asked("/jobs$")) == 2
+    assert not github.asked(f"{github.jobs[rerun['id']][0]['id']}/logs")
     pull(github)
     assert len(github.requests) == 1
     assert set(stored()) == {job["id"] for jobs in github.jobs.values() for job in jobs}
@@ -80,6 +69,31 @@ def test_a_log_that_failed_to_arrive_comes_with_the_next_pull(github):
     assert stored()[job]["failures"][0]["text"] == ERROR
 
 
+def test_old_bookmarks_are_dropped_unless_the_pull_goes_back_that_far(github):
+    old, recent = (github.add_run(f"c{days}", {"test": "success"}, age=24 * days) for days in (100, 80))
+    for since, kept in (("120d", [old, recent]), ("120d", [old, recent]), ("30d", [recent])):
+        pull(github, "--since", since)
+        marked = {key.rpartition("/")[2] for key in Triage().bookmarks()}
+        assert [run for run in (old, recent) if str(run["id"]) in marked] == kept
+
+
+def test_the_records_of_failsig_run_are_collected_once_and_not_taken_at_their_word(github):
+    retried = {"text": "test_pay: timeout", "message": "timeout", "test": "test_pay", "passed_on_retry": True}
+    record = {"id": "run-1", "name": "CI / test", "conclusion": "success", "failures": [retried]}
+    forged = {"head_branch": "main", "repo": "other/app", "label": "FLAKY", "log_path": "secrets.txt"}
+    lines = "\n".join(map(json.dumps, (record | forged, {"id": "run-2", "name": "CI / test", "conclusion": "success"})))
+    github.add_artifact("failsig-run-a", {"run.jsonl": lines}, branch="topic", run_id=5, sha="a")
+    github.add_artifact("failsig-run-b", {"run.jsonl": lines}, head_repository_id=2, run_id=6)
+    github.add_artifact("failsig-run-c", {"run.jsonl": "{"}, run_id=7)
+    github.add_artifact("coverage", {"run.jsonl": lines}, run_id=8)
+    assert "failsig-run-c is left out: it holds a line that is not JSON" in pull(github, "--run-records").said
+    [job] = stored().values()
+    assert (job["repo"], job["head_branch"], job["head_sha"]) == ("octo/app", "topic", sha_of("a"))
+    assert job["failures"][0]["passed_on_retry"] and "label" not in job
+    pull(github, "--run-records")
+    assert not github.asked(f"{github.artifacts[0]['id']}/zip")
+
+
 def test_no_secret_reaches_the_store(github):
     github.add_run("a", {"test": ERROR}, head_commit={"author": {"email": "ann@example.com"}})
     pull(github)
@@ -91,7 +105,7 @@ def test_no_secret_reaches_the_store(github):
 def test_a_killed_pull_goes_on_to_the_same_store(github):
     for age in range(1, 9):
         github.add_run(f"c{age}", {"test": ERROR, "lint": "success"}, age=age)
-    kill_half_way(github, "logs", 5)
+    kill_half_way(github, "/jobs$", 5)
     pull(github)
     assert len(github.asked("/jobs$")) == 3
     pull(github, "--store", "left-alone")
@@ -115,7 +129,7 @@ def test_ratis_replayed_and_killed_half_way(github, shared_data):
     pull(github, "--since", "2026-01-01")
     assert len(github.asked("/jobs$")) == 90
     pull(github, "--since", "2026-01-01", "--store", "left-alone")
-    assert len(github.requests) == 242
+    assert len(github.requests) == 280
     pulled = stored()
     assert pulled == stored("left-alone")
     assert {job["id"] for job in jobs if job["status"] == "completed"} <= set(pulled)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from failsig.cli.options import EncoderName, ModelFile, SettingsFile, StoreFolder, open_triage
-from failsig.cli.pull import MaxRequests, api_url_option
+from failsig.cli.pull import ApiUrl, MaxRequests, Project, ProviderName
 from failsig.output import render, write_github_files
 from failsig.records import Scores
 
@@ -17,7 +17,7 @@ class StatusMode(StrEnum):
 
 
 def publish(
-    repo: Annotated[str, typer.Argument(metavar="OWNER/REPO", help="The repository.", show_default=False)],
+    repo: Project,
     sha: Annotated[str, typer.Option("--sha", help="The PR's head commit.", show_default=False)],
     status: Annotated[
         StatusMode, typer.Option("--status", help="With gate, a blocking job fails the commit status.")
@@ -25,25 +25,29 @@ def publish(
     reruns: Annotated[
         int, typer.Option("--reruns", min=0, help="Rerun up to this many FLAKY and UNSURE jobs, once each.")
     ] = 0,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the verdicts, and write nothing to GitHub.")
-    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the verdicts, and write nothing.")] = False,
+    wait: Annotated[
+        float, typer.Option("--wait", min=0, metavar="MINUTES", help="Wait this long for unfinished jobs and reruns.")
+    ] = 0,
+    provider: ProviderName = "github",
     model: ModelFile = None,
     max_requests: MaxRequests = 200,
-    api_url: Annotated[str | None, api_url_option()] = None,
+    api_url: ApiUrl = None,
     store: StoreFolder = None,
     settings: SettingsFile = None,
     encoder: EncoderName = None,
 ) -> None:
-    """Score all of a commit's GitHub Actions jobs, and post one comment and one commit status.
+    """Score all of a commit's jobs on GitHub or GitLab, and post one comment and one commit status.
 
-    The token comes from GH_TOKEN or GITHUB_TOKEN.
+    The token comes from GH_TOKEN or GITHUB_TOKEN, or from GITLAB_TOKEN.
 
     Example: failsig publish octo/app --sha "$(git rev-parse HEAD)" --dry-run
     """
     open_triage(store, settings, encoder).publish(
         repo,
         sha,
+        provider=provider,
+        wait_minutes=wait,
         model=model,
         gate=status is StatusMode.GATE,
         reruns=reruns,

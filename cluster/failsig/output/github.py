@@ -1,6 +1,7 @@
 """Verdicts for a GitHub workflow: annotations, the step summary and step outputs."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from failsig.errors import FailsigError
@@ -30,6 +31,11 @@ def write_github_files(scores: Scores) -> None:
         "rerun-job-ids": [scored.job.id for scored in scores.jobs if scored.worth_rerun],
     }
     _append("GITHUB_STEP_SUMMARY", render_markdown(scores, _SUMMARY_BYTES))
+    write_step_outputs(outputs)
+
+
+def write_step_outputs(outputs: Mapping[str, object]) -> None:
+    """Each as JSON."""
     _append("GITHUB_OUTPUT", "\n".join(f"{name}={json_text(value)}" for name, value in outputs.items()))
 
 

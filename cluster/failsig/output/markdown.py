@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from failsig.output.escaping import markdown_link, markdown_sentence, markdown_text
 from failsig.output.groups import Group, group_jobs, headline, job_label, spans_pull_requests, warnings_of
+from failsig.output.next_steps import dispute, next_step
 from failsig.records import Scores
 from failsig.support.plurals import counted
 
@@ -17,10 +18,12 @@ _JOBS_LISTED = (50, 3)
 _ROOM_FOR_ENDING = 200
 
 
-def render_markdown(scores: Scores, max_bytes: int = COMMENT_BYTES, notes: Sequence[str] = ()) -> str:
+def render_markdown(
+    scores: Scores, max_bytes: int = COMMENT_BYTES, notes: Sequence[str] = (), how_to_correct: str = ""
+) -> str:
     """To fit `max_bytes`, job lists are shortened first, then the last groups are left out.
 
-    `notes` are paragraphs of trusted Markdown, put under the heading.
+    `notes` are paragraphs of trusted Markdown, put under the heading. For `how_to_correct`, see `dispute`.
     """
     warnings = [f"> **Warning:** {markdown_sentence(warning)}" for warning in warnings_of(scores)[:_MAX_WARNINGS]]
     opening = [f"### failsig: {headline(scores)}", *notes, *warnings]
@@ -28,7 +31,7 @@ def render_markdown(scores: Scores, max_bytes: int = COMMENT_BYTES, notes: Seque
     groups = group_jobs(scores.jobs)
     with_pull_request = spans_pull_requests(scores)
     for max_jobs in _JOBS_LISTED:
-        sections = ["\n".join(_section(group, max_jobs, with_pull_request)) for group in groups]
+        sections = ["\n".join(_section(group, max_jobs, with_pull_request, how_to_correct)) for group in groups]
         if sum(map(_size, sections)) <= room:
             return "\n\n".join([*opening, *sections])
     kept = 0
@@ -39,7 +42,7 @@ def render_markdown(scores: Scores, max_bytes: int = COMMENT_BYTES, notes: Seque
     return "\n\n".join([*opening, *sections[:kept], ending])
 
 
-def _section(group: Group, max_jobs: int, with_pull_request: bool) -> Iterator[str]:
+def _section(group: Group, max_jobs: int, with_pull_request: bool, how_to_correct: str) -> Iterator[str]:
     effect = "Blocks" if group.blocking else "Excused"
     yield f"#### {effect}: {group.verdict}, {counted(len(group.jobs), 'job')}\n"
     origin = markdown_sentence(group.origin)
@@ -55,6 +58,7 @@ def _section(group: Group, max_jobs: int, with_pull_request: bool) -> Iterator[s
     yield from (f"- Also failed: {markdown_text(line)}" for line in others[:_MAX_OTHER_LINES])
     if len(others) > _MAX_OTHER_LINES:
         yield f"- And {counted(len(others) - _MAX_OTHER_LINES, 'more failure')}"
+    yield f"- **Next:** {next_step(group)} {dispute(group, how_to_correct)}"
     jobs = [
         markdown_link(markdown_text(job_label(scored, with_pull_request)), scored.job.html_url)
         for scored in group.jobs[:max_jobs]

@@ -1,50 +1,42 @@
-"""Downloads one log within limits of size and time, and picks its failures. The log itself is not kept."""
+"""Reads a download as it arrives, within limits of size and time. Nothing of it is kept."""
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from typing import TypeVar
 
 import httpx
 
 from failsig.errors import InputError
-from failsig.logs import pick_failures
-from failsig.records import Failure
 from failsig.remote.transport import RemoteError, status_error, talking_to
-from failsig.settings import Settings
-from failsig.support.opening import MEGABYTE, decoded, unpacked
+from failsig.support.opening import MEGABYTE, unpacked, zip_members
+
+T = TypeVar("T")
+Prepare = Callable[[httpx.Request], None]
+"""It sees each request, redirects included, and may refuse it or add credentials."""
 
 MAX_SECONDS = 600.0
 
 _MAX_REDIRECTS = 5
 
 
-def download_failures(
-    client: httpx.Client, url: httpx.URL, settings: Settings, prepare: Callable[[httpx.Request], None] | None = None
-) -> tuple[Failure, ...]:
-    """One try. `prepare` sees each request, redirects included, and may refuse it or add credentials."""
-    megabytes = settings.max_download_megabytes
-    with talking_to(url), closing(open_following(client, url, prepare)) as response:
-        if (size := response.headers.get("content-length", "")).isdecimal():
-            _check_size(int(size), megabytes)
-        content = _limited(unpacked(_limited(response.iter_raw(), megabytes)), megabytes)
-        try:
-            return pick_failures(decoded(content), settings.patterns)
-        except InputError as error:
-            raise RemoteError(str(error)) from None
-
-
-def open_following(
-    client: httpx.Client, url: httpx.URL, prepare: Callable[[httpx.Request], None] | None
-) -> httpx.Response:
-    """The successful answer at the end of any redirects, with its body unread. The caller closes it."""
+def download(
+    client: httpx.Client,
+    url: httpx.URL,
+    read: Callable[[Iterator[bytes]], T],
+    megabytes: float,
+    prepare: Prepare | None = None,
+) -> T:
+    """One try."""
     for _ in range(_MAX_REDIRECTS + 1):
-        request = client.build_request("GET", url)
-        if prepare:
-            prepare(request)
-        response = client.send(request, stream=True)
+        with talking_to(url):
+            request = client.build_request("GET", url)
+            if prepare:
+                prepare(request)
+            response = client.send(request, stream=True)
         if response.status_code == httpx.codes.OK:
-            return response
+            return read_body(response, read, megabytes)
         response.close()
         if response.next_request is None:
             raise status_error(response.status_code, f"{url.host} answered {response.status_code}")
@@ -52,10 +44,27 @@ def open_following(
     raise RemoteError(f"{url.host} redirects more than {_MAX_REDIRECTS} times")
 
 
-def read_json(response: httpx.Response, settings: Settings) -> object:
-    """None if it is not JSON. A test report can be as large as a log, and has the same limit."""
+def read_body(response: httpx.Response, read: Callable[[Iterator[bytes]], T], megabytes: float) -> T:
+    with talking_to(response.url), closing(response):
+        if (size := response.headers.get("content-length", "")).isdecimal():
+            _check_size(int(size), megabytes)
+        try:
+            return read(_limited(unpacked(_limited(response.iter_raw(), megabytes)), megabytes))
+        except InputError as error:
+            raise RemoteError(str(error)) from None
+
+
+def unzipping(read: Callable[[Mapping[str, Iterator[bytes]]], T]) -> Callable[[Iterator[bytes]], T]:
+    def read_zip(chunks: Iterator[bytes]) -> T:
+        with zip_members(chunks) as files:
+            return read(files)
+
+    return read_zip
+
+
+def json_or_none(chunks: Iterator[bytes]) -> object:
     try:
-        return json.loads(b"".join(_limited(response.iter_bytes(), settings.max_download_megabytes)))
+        return json.loads(b"".join(chunks))
     except (ValueError, RecursionError):
         return None
 

@@ -9,7 +9,7 @@ from failsig.settings import Settings
 if TYPE_CHECKING:
     from failsig.remote.interface import Provider
 
-NAMES = ("github", "jenkins")
+NAMES = ("github", "gitlab", "jenkins")
 
 
 class About(NamedTuple):

@@ -2,17 +2,20 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 import httpx
 
 from failsig.errors import FailsigError, InputError
+from failsig.records import Job
 from failsig.settings import Settings
 from failsig.support.problems import Problems
 
 T = TypeVar("T")
+Routine = Callable[[Job], Container[int]]
+"""The lines that passing runs of a job print."""
 
 RETRY_SECONDS = (0.5, 2.0, 8.0)
 TIMEOUT = httpx.Timeout(60.0, connect=10.0)
@@ -37,10 +40,17 @@ class BudgetSpentError(FailsigError):
 class Server:
     """One command's dealings with a CI service. It counts requests against `--max-requests`."""
 
+    service: str
+
     def __init__(self, settings: Settings, max_requests: int) -> None:
         self.settings, self.problems, self.client = settings, Problems(), new_client()
         self.limit, self.spent = max_requests, 0
+        self.routine: Routine = no_routine
         self._lock = threading.Lock()
+
+    def log(self, job: Job, read: Callable[[Iterator[str]], T]) -> T:
+        """Hands `read` the job's log as it arrives. After a passing fault it starts again."""
+        raise NotImplementedError
 
     def require(self, requests: int) -> None:
         """Stop before starting work that could not be finished."""
@@ -51,6 +61,10 @@ class Server:
         with self._lock:
             self.require(1)
             self.spent += 1
+
+
+def no_routine(job: Job) -> Container[int]:
+    return ()
 
 
 def new_client() -> httpx.Client:

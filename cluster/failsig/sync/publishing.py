@@ -1,21 +1,25 @@
 """`publish`: scores a commit's jobs, then posts one comment, one commit status and any reruns."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import NamedTuple
 
-from failsig.output.escaping import markdown_link, markdown_text, shorten
+from failsig.output.escaping import markdown_link, markdown_text, shorten, terminal_text
 from failsig.output.groups import headline
 from failsig.output.markdown import render_markdown
 from failsig.records import Link, Scores
 from failsig.remote.interface import CommitRuns, Provider
+from failsig.remote.transport import Server
 from failsig.support.plurals import counted
 from failsig.support.problems import Problems
+from failsig.sync.pulling import check_sha
+
+POLL_SECONDS = 30.0
 
 _MAX_NAMED_RUNS = 5
-_MAX_NAME = 100
+_MAX_NAME = 80
 _MAX_DESCRIPTION = 140
 # Writing is never cut short by what reading has spent.
 _REQUESTS_TO_WRITE = 100
@@ -29,6 +33,8 @@ class Policy(NamedTuple):
     reruns: int
     """How many jobs may be rerun on one commit."""
     dry_run: bool
+    wait_minutes: float = 0
+    """How long to wait for unfinished jobs and reruns, where nothing will start `publish` again."""
 
 
 @dataclass(frozen=True)
@@ -43,19 +49,40 @@ def publish(
     provider: Provider,
     sha: str,
     score: Callable[..., Scores],
-    model_time: datetime | None,
     policy: Policy,
     on_scored: Callable[[Scores], None] | None,
 ) -> Published:
-    commit, problems = provider.commit(sha, to_write=not policy.dry_run), provider.server.problems
-    trunk = commit.trunk(model_time)
-    jobs = [job for part in commit.jobs_by_trigger for job in score(part, context=trunk, problems=problems).jobs]
+    check_sha(sha)
+    server, deadline = provider.server, time.monotonic() + policy.wait_minutes * 60
+    max_requests, published = server.limit, None
+    while published is None or (published.state == "pending" and time.monotonic() < deadline):
+        if published:
+            time.sleep(POLL_SECONDS)
+        server.limit, server.problems = server.spent + max_requests, Problems()
+        commit = provider.commit(sha, to_write=not policy.dry_run)
+        if published is None or not commit.unfinished:
+            published = _publish_once(server, sha, commit, score, policy, on_scored)
+    return published
+
+
+def _publish_once(
+    server: Server,
+    sha: str,
+    commit: CommitRuns,
+    score: Callable[..., Scores],
+    policy: Policy,
+    on_scored: Callable[[Scores], None] | None,
+) -> Published:
+    parts, problems = commit.jobs_by_trigger(), server.problems
+    failed = [job for part in parts for job in part if job.failed and not job.allowed_to_fail]
+    context = commit.context(failed) if failed else []
+    jobs = [job for part in parts for job in score(part, context=context, problems=problems).jobs]
     scores = Scores(tuple(jobs), tuple(dict.fromkeys(problems.messages)), problems.complete)
     if on_scored:
         on_scored(scores)
     if policy.dry_run:
         return Published(scores, _status(commit, scores, policy, 0)[0])
-    provider.server.limit += _REQUESTS_TO_WRITE
+    server.limit += _REQUESTS_TO_WRITE
     refusals = Problems()
     # A commit that is no longer a PR's head is not worth a machine's time.
     worth_it = {scored.job.id for scored in scores.jobs if scored.worth_rerun and commit.pull_requests}
@@ -65,7 +92,8 @@ def publish(
     state, description = _status(commit, scores, policy, rerunning)
     commit.set_status(state, shorten(description, _MAX_DESCRIPTION))
     logger.info("Set the commit status to %s: %s.", state, description)
-    markdown = render_markdown(scores, notes=[_note(sha, commit, scores, policy, rerunning)])
+    note = _note(sha, commit, scores, policy, rerunning)
+    markdown = render_markdown(scores, notes=[note], how_to_correct=commit.how_to_correct)
     for number in commit.pull_requests:
         commit.put_comment(number, markdown, create=bool(scores.jobs) or scores.blocking)
     if not commit.pull_requests:
@@ -75,7 +103,7 @@ def publish(
 
 def _status(commit: CommitRuns, scores: Scores, policy: Policy, rerunning: int) -> tuple[str, str]:
     if commit.unfinished:
-        return "pending", f"Waiting for {counted(len(commit.unfinished), 'workflow')}. {headline(scores)}"
+        return "pending", f"Waiting for {_plain_names(commit.unfinished)}. {headline(scores)}"
     if rerunning:
         return "pending", f"Rerunning {counted(rerunning, 'job')}. {headline(scores)}"
     if scores.blocking and not policy.gate:
@@ -92,6 +120,10 @@ def _note(sha: str, commit: CommitRuns, scores: Scores, policy: Policy, rerunnin
     if scores.blocking and not policy.gate:
         sentences.append("These verdicts are advisory: they do not stop a merge.")
     return " ".join(sentences)
+
+
+def _plain_names(runs: Sequence[Link]) -> str:
+    return shorten(terminal_text(runs[0].text), _MAX_NAME) + (f" and {len(runs) - 1} more" if runs[1:] else "")
 
 
 def _names(runs: Sequence[Link]) -> str:

@@ -5,7 +5,7 @@ import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -13,13 +13,16 @@ from failsig.errors import InputError
 from failsig.output.json_formats import json_text
 from failsig.readers import job_to_record
 from failsig.records import Job
+from failsig.remote.bookmarks import expired
 from failsig.remote.interface import Batch, Provider, Wanted
-from failsig.remote.transport import BudgetSpentError
+from failsig.remote.providers import about
+from failsig.remote.transport import BudgetSpentError, RemoteError
 from failsig.support.atomic_files import replacing
 from failsig.support.plurals import counted
 
 _DEFAULT_SINCE = "30d"
 _AGE = re.compile(r"([0-9]{1,4})([hdw])")
+_FULL_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _HOURS = {"h": 1, "d": 24, "w": 168}
 
 logger = logging.getLogger("failsig")
@@ -31,7 +34,9 @@ class Pulled:
     failed: int = 0
     requests: int = 0
     stopped: bool = False
-    """The budget ran out before the oldest job."""
+    """The budget ran out before all was pulled."""
+    error: str = ""
+    """What ended the pull early, such as a token that expired. The jobs that came before it are kept."""
 
     def __str__(self) -> str:
         return f"Pulled {counted(self.jobs, 'job')}, {self.failed:,} failed, in {counted(self.requests, 'request')}."
@@ -50,6 +55,20 @@ def start_of(since: datetime | str | None, one_change: object) -> datetime | Non
         raise InputError(f"--since must be an age such as 7d, or a date such as 2026-03-31, not {since!r}") from None
 
 
+def checked(provider: str, wanted: Wanted) -> Wanted:
+    for option in (name.replace("_", "-") for name, value in asdict(wanted).items() if value and name != "since"):
+        if option not in about(provider).options:
+            raise InputError(f"`pull {provider}` has no option --{option}")
+    if wanted.sha is not None:
+        check_sha(wanted.sha)
+    return wanted
+
+
+def check_sha(sha: str) -> None:
+    if not _FULL_SHA.fullmatch(sha):
+        raise InputError(f"--sha must be a commit's full hash in lower case, not {sha!r}")
+
+
 def pull(
     provider: Provider,
     wanted: Wanted,
@@ -65,17 +84,23 @@ def pull(
                 yield batch
                 pulled.jobs += len(batch.jobs)
                 pulled.failed += sum(job.failed for job in batch.jobs)
-        except BudgetSpentError:
+        except (BudgetSpentError, RemoteError) as error:
             # Part of a history is still of use. Part of one change's jobs is not, since a gate might pass on it.
-            if provider.is_one_change(wanted):
+            if provider.is_one_change(wanted) or (isinstance(error, RemoteError) and not pulled.jobs):
                 raise
+            if isinstance(error, RemoteError):
+                pulled.error = str(error)
+                return
             pulled.stopped = True
             remedy = "Run it again to go on" if output is None else "A pull into the store can go on where it stops"
-            logger.warning("Stopped at --max-requests %d, before the oldest jobs. %s.", provider.server.limit, remedy)
+            logger.warning("Stopped at --max-requests %d, with jobs left to pull. %s.", provider.server.limit, remedy)
 
     if output is None:
-        for batch in batches(bookmarks(provider.bookmark_prefix)):
+        known = bookmarks(provider.bookmark_prefix)
+        for batch in batches(known):
             add(*batch)
+        if not provider.is_one_change(wanted):
+            add([], expired(known, wanted.since))
     else:
         _write((json_text(job_to_record(job)) + "\n" for batch in batches({}) for job in batch.jobs), Path(output))
     pulled.requests = provider.server.spent

@@ -1,77 +1,75 @@
-"""One commit: the jobs of all its workflows, what trunk has done since the model, its status and its comment."""
+"""One commit: the runs of all its workflows, its status and its comment."""
 
 import os
+import re
+import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from urllib.parse import quote
 
 from failsig.errors import InputError
 from failsig.readers.values import nested
 from failsig.records import Job, Link
-from failsig.remote.github.api import GitHub, Json
-from failsig.remote.github.comment import put_comment
-from failsig.remote.github.jobs import RunReader
-from failsig.remote.github.pull_requests import is_head_of
+from failsig.remote.comment import put_comment
+from failsig.remote.github.api import GitHub
+from failsig.remote.github.context import read_context
+from failsig.remote.github.jobs import PulledRun, RunReader
+from failsig.remote.github.pull_requests import is_head_of, paths_of
+from failsig.remote.github.red_runs import jobs_for_the_gate
 from failsig.remote.github.reruns import request_reruns
-from failsig.remote.github.runs import created_at, is_finished, list_runs
-from failsig.remote.interface import STATUS_NAME, Wanted
-from failsig.remote.transport import BudgetSpentError
+from failsig.remote.github.runs import attempt_of, created_at, is_finished, runs_of_commit
+from failsig.remote.interface import CORRECTION_WORD, STATUS_NAME
+from failsig.remote.rest import Json
+from failsig.remote.transport import RemoteError
 from failsig.support.problems import Problems
 
 # The example workflow listens for these. To wait for a run of any other would leave the status pending for good.
 SCORED_EVENTS = frozenset({"pull_request", "pull_request_target", "push", "merge_group"})
+SECONDS_FOR_RUNS_TO_APPEAR = 60
 
-# A run that began this long before the model's newest job may still have been going when the model was built.
-_LONGEST_RUN = timedelta(hours=6)
-_WITHOUT_MODEL = timedelta(days=1)
+_SKIP_INSTRUCTION = re.compile(r"(?im)\[(?:skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true")
 
 
 class GitHubCommit:
-    def __init__(self, github: GitHub, sha: str) -> None:
-        self._github, self._sha = github, sha
-        latest: dict[tuple[object, ...], Json] = {}
-        for run in sorted(list_runs(github, Wanted(sha=sha), github.problems), key=lambda run: run["id"]):
-            # Reopening a PR starts a new run of each workflow. A skipped one, or another branch's, replaces nothing.
-            if run["event"] in SCORED_EVENTS:
-                latest[run["workflow_id"], _trigger(run), run["conclusion"] == "skipped"] = run
-        if not latest:
-            raise InputError(f"{github.repo} has no workflow runs for {sha}; give a PR's head commit, not its merge")
-        reader = RunReader(github, github.problems)
-        self._runs = [reader.read(run) for run in latest.values()]
-        by_trigger: defaultdict[tuple[object, ...], list[Job]] = defaultdict(list)
-        for pulled in self._runs:
-            by_trigger[_trigger(pulled.run)] += pulled.jobs
-        self.jobs_by_trigger = list(by_trigger.values())
-        self.unfinished = [Link(run["name"], run["html_url"]) for run in latest.values() if not is_finished(run)]
-        heads = [
-            pull for run in latest.values() if (pull := reader.pull_requests.of_run(run)) and is_head_of(pull, run)
-        ]
-        self.pull_requests = sorted({pull["number"] for pull in heads if not pull.get("closed_at")})
+    how_to_correct = f"someone with write access can comment `{CORRECTION_WORD} {{}}`"
 
-    def trunk(self, model_time: datetime | None) -> list[Job]:
-        """Trunk's jobs in the workflows that did not pass on the commit, as far as the budget allows."""
-        red = [pulled.run for pulled in self._runs if any(job.failed or job.cancelled for job in pulled.jobs)]
-        if not red:
-            return []
-        since = model_time - _LONGEST_RUN if model_time else min(map(created_at, red)) - _WITHOUT_MODEL
-        bases = sorted({job.base_sha for pulled in self._runs for job in pulled.jobs if job.base_sha})
-        searches = [Wanted(sha=base) for base in bases]
-        searches += [Wanted(since, branch) for branch in self._github.settings.trunk_branches]
-        # A gap in trunk's jobs hides none of the commit's failures, so it must not mark the input as incomplete.
-        notes = Problems()
-        reader = RunReader(self._github, notes)
-        jobs: list[Job] = []
-        try:
-            for run in _trunk_runs(self._github, searches, notes):
-                if run["head_sha"] != self._sha and any(_same_workflow(run, other) for other in red):
-                    jobs += reader.read(run).jobs
-        except BudgetSpentError:
-            remedy = "Raise --max-requests, or build the model more often"
-            self._github.problems.note(f"Only trunk's newest runs were read. {remedy}.")
-        return jobs
+    def __init__(self, github: GitHub, sha: str) -> None:
+        self._github, self._sha, self._reader = github, sha, RunReader(github)
+        self._pulled: list[PulledRun] = []
+        listed = runs_of_commit(github, sha)
+        self._runs = _current(listed)
+        self.unfinished: list[Link] = []
+        if not self._runs:
+            self._without_runs(listed)
+        if self._runs:
+            pull_of = self._reader.pull_requests.of_run
+            heads = [pull for run in self._runs if (pull := pull_of(run)) and is_head_of(pull, run)]
+            self.pull_requests = sorted({pull["number"] for pull in heads if not pull.get("closed_at")})
+            self.unfinished = [Link(run["name"], run["html_url"]) for run in self._runs if not is_finished(run)]
+
+    def jobs_by_trigger(self) -> list[list[Job]]:
+        """Nothing in a run that passed can block, so its jobs are not asked for."""
+        github, reader = self._github, self._reader
+        by_trigger: defaultdict[tuple[object, ...], list[Job]] = defaultdict(list)
+        self._pulled = [reader.read(run) for run in self._runs if run["conclusion"] not in ("success", "skipped")]
+        for pulled in self._pulled:
+            jobs = reader.with_changed_files(jobs_for_the_gate(github, reader, pulled))
+            if any(job.failures and not job.pr_number for job in jobs):
+                files = self._files_beside_trunk()
+                jobs = [replace(job, changed_files=files) for job in jobs]
+            by_trigger[_trigger(pulled.run)] += jobs
+        return list(by_trigger.values())
+
+    def context(self, failed: Sequence[Job]) -> list[Job]:
+        red = [pulled.run for pulled in self._pulled if any(job.workflow_id == pulled.run["id"] for job in failed)]
+        return read_context(self._github, red, failed)
 
     def rerun(self, job_ids: Collection[int | str], budget: int, refusals: Problems) -> int:
-        return request_reruns(self._github, self._runs, job_ids, budget, refusals)
+        # The jobs of a run that has passed are not read, so each of its reruns counts as one job.
+        used = sum(attempt_of(run) - 1 for run in self._runs if run["conclusion"] == "success")
+        return request_reruns(self._github, self._pulled, job_ids, budget - used, refusals)
 
     def set_status(self, state: str, description: str) -> None:
         status = {"context": STATUS_NAME, "state": state, "description": description}
@@ -80,22 +78,61 @@ class GitHubCommit:
         self._github.request("POST", self._github.url(f"statuses/{self._sha}"), status | link)
 
     def put_comment(self, pull_request: int, markdown: str, *, create: bool) -> None:
-        put_comment(self._github, pull_request, markdown, create=create)
+        github = self._github
+
+        def edit(comment: int, body: Json) -> None:
+            github.request_once("PATCH", github.url(f"issues/comments/{comment}"), body)
+
+        put_comment(github, f"issues/{pull_request}/comments", markdown, github.is_own, edit, create=create)
+
+    def _files_beside_trunk(self) -> tuple[str, ...]:
+        """For a branch that has no PR yet. GitHub gives the first 300."""
+        for branch in self._github.settings.trunk_branches:
+            try:
+                return paths_of(self._github.get(f"compare/{quote(branch)}...{self._sha}", per_page="1")["files"])
+            except RemoteError as error:
+                if error.status != 404:
+                    raise
+        return ()
+
+    def _without_runs(self, listed: Sequence[Json]) -> None:
+        """Path filters can leave a PR nothing to run, and it must get its status. Other causes must not pass."""
+        github, pulls = self._github, self._reader.pull_requests
+        found = [pull for run in listed if (pull := pulls.of_run(run))] or pulls.of_commit(self._sha)
+        numbers = sorted({pull["number"] for pull in found if nested(pull, "head", "sha") == self._sha})
+        if not numbers:
+            hint = "give a PR's head commit, not its merge commit"
+            raise InputError(f"{github.repo} has no workflow runs for {self._sha}; {hint}")
+        pushed = max(map(created_at, listed), default=datetime.now(UTC))
+        time.sleep(max(SECONDS_FOR_RUNS_TO_APPEAR - (datetime.now(UTC) - pushed).total_seconds(), 0))
+        self._runs = _current(runs_of_commit(github, self._sha))
+        details = [github.get(f"pulls/{number}") for number in numbers]
+        self.pull_requests = [pull["number"] for pull in details if not pull.get("closed_at")]
+        if any(pull.get("mergeable") is not True for pull in details):
+            self.unfinished = [Link("the workflows, which do not start while the PR cannot be merged", "")]
+        elif _SKIP_INSTRUCTION.search(github.get(f"git/commits/{self._sha}")["message"]):
+            self.unfinished = [Link("the workflows, which the commit's message skips", "")]
 
 
-def _trunk_runs(github: GitHub, searches: Sequence[Wanted], notes: Problems) -> Iterator[Json]:
-    seen: set[int] = set()
-    for run in (run for search in searches for run in list_runs(github, search, notes)):
-        own = nested(run, "head_repository", "id") == nested(run, "repository", "id")
-        on_trunk = own and run["head_branch"] in github.settings.trunk_branches and "pull_request" not in run["event"]
-        if on_trunk and run["id"] not in seen:
-            seen.add(run["id"])
-            yield run
+def _current(listed: Sequence[Json]) -> list[Json]:
+    """The runs that count. Reopening a PR starts a new run of each workflow; a skipped one replaces nothing."""
+    runs = [run for run in listed if run["event"] in SCORED_EVENTS and not _is_this_workflow(run)]
+    latest = {(run["workflow_id"], _trigger(run), run["conclusion"] == "skipped"): run for run in runs}
+    return [run for run in latest.values() if not any(_replaces(other, run) for other in latest.values())]
+
+
+def _replaces(other: Json, run: Json) -> bool:
+    """As when a push and its PR share a concurrency group, so that the later run cancels the earlier."""
+    alike = other["workflow_id"] == run["workflow_id"] and _trigger(other)[1:] == _trigger(run)[1:]
+    goes_on = other["conclusion"] not in ("cancelled", "skipped")
+    return run["conclusion"] == "cancelled" and alike and goes_on and created_at(other) >= created_at(run)
+
+
+def _is_this_workflow(run: Json) -> bool:
+    """It starts on a PR too, to cover one that runs nothing else, and must not wait for itself."""
+    own_file = os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].split("/", 2)[-1]
+    return run["event"] == "pull_request_target" and str(run.get("path")).partition("@")[0] == own_file
 
 
 def _trigger(run: Json) -> tuple[object, ...]:
     return run["event"], nested(run, "head_repository", "id"), run["head_branch"]
-
-
-def _same_workflow(one: Json, other: Json) -> bool:
-    return bool(one["workflow_id"] == other["workflow_id"] or one["name"] == other["name"])

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from failsig.records import FAILED_CONCLUSIONS
-from failsig.remote.github.api import GitHub, Json
-from failsig.remote.github.jobs import PulledRun, execution_key, executions
+from failsig.remote.github.api import GitHub
+from failsig.remote.github.attempts import NOT_PASSED, execution_key, executions, latest_executions
+from failsig.remote.github.jobs import PulledRun
 from failsig.remote.github.runs import attempt_of, is_finished
+from failsig.remote.rest import Json
 from failsig.remote.transport import RemoteError
 from failsig.support.problems import Problems
 
@@ -40,7 +41,7 @@ def request_reruns(
     started = 0
     for path, jobs in _plan(runs, worth_it, budget):
         try:
-            github.request_once("POST", github.url(path))
+            github.create(path)
             started += jobs
         except RemoteError as error:
             problems.note(f"A rerun did not start (it needs the permission actions: write): {error}.")
@@ -54,13 +55,7 @@ def _times_run(pulled: PulledRun) -> Counter[str]:
 
 def _red_jobs(pulled: PulledRun) -> list[Json]:
     """Latest attempts only. The first to fail comes first, since rerunning it also reruns the jobs that need it."""
-    ran = executions(pulled.listed)
-    latest = {job["name"]: attempt_of(job) for job in ran}
-    red = [
-        job
-        for job in ran
-        if attempt_of(job) == latest[job["name"]] and job["conclusion"] in (*FAILED_CONCLUSIONS, "cancelled")
-    ]
+    red = [job for job in latest_executions(pulled.listed) if job["conclusion"] in NOT_PASSED]
     return sorted(red, key=lambda job: (job["conclusion"] == "cancelled", job["completed_at"] or "", job["id"]))
 
 

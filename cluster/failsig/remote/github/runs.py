@@ -6,30 +6,35 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 from failsig.errors import InputError
-from failsig.remote.github.api import GitHub, Json
+from failsig.readers.values import nested
+from failsig.remote.github.api import GitHub
 from failsig.remote.interface import Wanted
-from failsig.remote.transport import RemoteError
-from failsig.support.problems import Problems
+from failsig.remote.rest import Json
 
 SEARCH_CAP = 1000
+PULL_REQUEST_EVENTS = frozenset(
+    {"pull_request", "pull_request_target", "pull_request_review", "pull_request_review_comment"}
+)
 
-_FULL_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _WORKFLOW_ID_OR_FILE = re.compile(r"\d+|.+\.ya?ml")
 # GitHub files these runs under trunk's latest commit, whatever they work on. failsig's own scoring runs are among them.
 _EVENTS_BESIDE_CI = frozenset(
     {"workflow_run", "issue_comment", "issues", "discussion", "discussion_comment", "check_run", "check_suite"}
     | {"status", "label", "watch", "fork", "delete", "dynamic"}
 )
-_RUN_FIELDS = frozenset({"id", "created_at", "event", "status", "conclusion", "head_sha", "head_branch"})
+_RUN_FIELDS = frozenset({"id", "workflow_id", "created_at", "event", "status", "conclusion", "head_sha", "head_branch"})
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def run_pages(github: GitHub, wanted: Wanted, problems: Problems) -> Iterator[tuple[list[Json], int]]:
-    """Pages of runs, each run once, with the number that its search matched. The caller applies `is_wanted`."""
-    if wanted.sha is not None and not _FULL_SHA.fullmatch(wanted.sha):
-        raise InputError(f"--sha must be a commit's full hash in lower case, not {wanted.sha!r}")
+def run_pages(
+    github: GitHub, wanted: Wanted, known: tuple[datetime, datetime] | None = None
+) -> Iterator[tuple[list[Json], int]]:
+    """Pages of runs, each run once, with the number that its search matched. The caller applies `is_wanted`.
+
+    Past the newest `SEARCH_CAP` runs, the span of time `known` is left out.
+    """
     if wanted.run is not None:
-        if wanted != Wanted(run=wanted.run):
+        if any((wanted.since, wanted.branch, wanted.workflow, wanted.sha)):
             raise InputError("--run names one run, so it takes no other filter")
         yield _checked(github, [github.get(f"actions/runs/{wanted.run}")]), 1
         return
@@ -37,7 +42,7 @@ def run_pages(github: GitHub, wanted: Wanted, problems: Problems) -> Iterator[tu
     query = {name: value for name, value in (("branch", wanted.branch), ("head_sha", wanted.sha)) if value}
     since = (wanted.since or _EPOCH).replace(microsecond=0)
     if wanted.since:
-        query["created"] = f">={_stamp(since)}"
+        query["created"] = f">={stamp(since)}"
     seen: set[int] = set()
     until: datetime | None = None
     while until is None or until >= since:
@@ -48,19 +53,29 @@ def run_pages(github: GitHub, wanted: Wanted, problems: Problems) -> Iterator[tu
             # A run that starts while we page pushes the others down, and windows overlap by a second.
             yield [run for run in runs if run["id"] not in seen], total
             seen.update(run["id"] for run in runs)
+            if known and len(seen) >= SEARCH_CAP and known[0] < oldest < known[1]:
+                oldest, known = known[0], None
+                break
             if listed >= SEARCH_CAP:
                 break
-        if listed < SEARCH_CAP:
+        else:
             return
         if until is not None and oldest >= until:
-            problems.lost(f"GitHub lists only {SEARCH_CAP:,} of the runs created at {_stamp(until)}.")
+            github.problems.lost(f"GitHub lists only {SEARCH_CAP:,} of the runs created at {stamp(until)}.")
             oldest = until - timedelta(seconds=1)
         until = oldest
-        query["created"] = f"{_stamp(since)}..{_stamp(until)}"
+        query["created"] = f"{stamp(since)}..{stamp(until)}"
 
 
-def list_runs(github: GitHub, wanted: Wanted, problems: Problems) -> Iterator[Json]:
-    return (run for runs, _ in run_pages(github, wanted, problems) for run in runs if is_wanted(run, wanted))
+def runs_of_commit(github: GitHub, sha: str) -> list[Json]:
+    """Oldest first."""
+    return sorted((run for runs, _ in run_pages(github, Wanted(sha=sha)) for run in runs), key=lambda run: run["id"])
+
+
+def newest_runs(github: GitHub, like: Json, count: int, **query: str) -> list[Json]:
+    """Of the workflow of the run `like`, in one request."""
+    path = f"actions/workflows/{like['workflow_id']}/runs"
+    return _checked(github, github.first_items(count, path, "workflow_runs", **query))
 
 
 def is_wanted(run: Json, wanted: Wanted) -> bool:
@@ -80,21 +95,30 @@ def is_finished(run: Json) -> bool:
     return bool(run["status"] == "completed" and run["conclusion"] != "action_required")
 
 
+def passed_at_once(run: Json) -> bool:
+    return run["conclusion"] == "success" and attempt_of(run) == 1
+
+
+def is_on_trunk(github: GitHub, run: Json) -> bool:
+    own = nested(run, "head_repository", "id") == nested(run, "repository", "id")
+    return own and run["head_branch"] in github.settings.trunk_branches and run["event"] not in PULL_REQUEST_EVENTS
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def _checked(github: GitHub, runs: list[Json]) -> list[Json]:
     for run in runs:
         if missing := sorted(_RUN_FIELDS - run.keys()):
-            raise RemoteError(f"{github.root} does not answer as GitHub's API does: a run lacks {', '.join(missing)}")
+            raise github.not_this_service(f"a run lacks {', '.join(missing)}")
     return runs
 
 
 def _workflow(github: GitHub, workflow: str) -> str:
     if _WORKFLOW_ID_OR_FILE.fullmatch(workflow):
         return quote(workflow.rpartition("/")[2], safe="")
-    ids = {listed["name"]: listed["id"] for listed in github.items("actions/workflows", "workflows")}
+    ids = {name: workflow_id for workflow_id, name in github.workflow_names.items()}
     if workflow not in ids:
         raise InputError(f"{github.repo} has no workflow {workflow!r}; it has {', '.join(sorted(ids)) or 'none'}")
     return str(ids[workflow])
-
-
-def _stamp(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -3,17 +3,20 @@
 import os
 import re
 from base64 import b64encode
-from contextlib import closing
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
 
 from failsig.errors import InputError
-from failsig.records import Failure
-from failsig.remote.download import download_failures, open_following, read_json
-from failsig.remote.transport import RemoteError, Server, retried, same_origin, server_address, talking_to
+from failsig.records import Job
+from failsig.remote.download import download, json_or_none
+from failsig.remote.transport import RemoteError, Server, retried, same_origin, server_address
 from failsig.settings import Settings
+from failsig.support.opening import decoded
+
+T = TypeVar("T")
 
 _ITEM_PATH = re.compile(r"(?:^|/)((?:job|view)/.*)")
 _VIEWS = re.compile(r"(?<![^/])(?:(job/[^/]+/)|view/[^/]+/)")
@@ -22,6 +25,8 @@ _LOGIN_HINT = "check the address, JENKINS_USER and JENKINS_API_TOKEN"
 
 class Jenkins(Server):
     """Paths are relative to the server's root, percent-encoded, and end in a slash: `job/app/job/main/7/`."""
+
+    service = "Jenkins"
 
     def __init__(self, address: str, settings: Settings, max_requests: int) -> None:
         url = server_address(address, "the Jenkins address")
@@ -41,7 +46,7 @@ class Jenkins(Server):
     def get(self, path: str, tree: str) -> dict[str, Any]:
         url = self.url(f"{path}api/json").copy_with(params={"tree": tree})
         try:
-            answer = retried(lambda: self._get_once(url))
+            answer = self._download(url, json_or_none)
         except RemoteError as error:
             # Jenkins answers 404 for what the user may not see.
             hint = f"; {_LOGIN_HINT}" if error.status in (401, 403, 404) else ""
@@ -50,13 +55,12 @@ class Jenkins(Server):
             raise RemoteError(f"{self.url(path)} does not answer as Jenkins does; {_LOGIN_HINT}")
         return answer
 
-    def console(self, build: str) -> tuple[Failure, ...]:
-        url = self.url(f"{build}consoleText")
-        return retried(lambda: download_failures(self.client, url, self.settings, self._prepare))
+    def log(self, job: Job, read: Callable[[Iterator[str]], T]) -> T:
+        return self._download(self.url(f"{item_path(job.html_url)}consoleText"), lambda chunks: read(decoded(chunks)))
 
-    def _get_once(self, url: httpx.URL) -> object:
-        with talking_to(url), closing(open_following(self.client, url, self._prepare)) as response:
-            return read_json(response, self.settings)
+    def _download(self, url: httpx.URL, read: Callable[[Iterator[bytes]], T]) -> T:
+        """A test report can be as large as a log, and has the same limit."""
+        return retried(lambda: download(self.client, url, read, self.settings.max_download_megabytes, self._prepare))
 
     def _prepare(self, request: httpx.Request) -> None:
         self.spend()

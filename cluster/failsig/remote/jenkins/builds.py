@@ -1,4 +1,4 @@
-"""Turns a Jenkins build into jobs: itself, or its matrix runs and sub-builds, with their failures."""
+"""Turns a Jenkins build into jobs: itself, or its matrix runs and sub-builds."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import unquote
-from xml.etree.ElementTree import Element
 
-from failsig.logs import failure_from_test, is_generic
-from failsig.readers.formats.junit_failures import test_name
 from failsig.readers.values import nested, objects_in
-from failsig.records import Failure, Job
+from failsig.records import Job
 from failsig.remote.jenkins.api import Jenkins, item_path
+from failsig.remote.jenkins.failures import with_failures_of
 from failsig.remote.transport import RemoteError, TransientError
 
 Build = Mapping[str, Any]
@@ -20,10 +18,9 @@ Build = Mapping[str, Any]
 _BUILD_FIELDS = "number,url,result,building,timestamp,duration,builtOn"
 BUILD_TREE = (
     f"{_BUILD_FIELDS},runs[{_BUILD_FIELDS}],subBuilds[buildNumber,url,result],"
-    "actions[lastBuiltRevision[SHA1,branch[name]],revision[hash,pullHash,baseHash],parameters[name,value]]"
+    "actions[lastBuiltRevision[SHA1,branch[name]],revision[hash,pullHash,baseHash,origin[hash],target[hash]],"
+    "parameters[name,value]],changeSet[items[affectedPaths]],changeSets[items[affectedPaths]]"
 )
-_SUITES = "suites[name,cases[className,name,status,errorDetails,errorStackTrace]]"
-_REPORT_TREE = f"{_SUITES},childReports[child[url],result[{_SUITES}]]"
 # Jenkins's "unstable" means that tests failed.
 _CONCLUSIONS = {"SUCCESS": "success", "ABORTED": "cancelled", "NOT_BUILT": "skipped"}
 _PR_PARAMETERS = ("CHANGE_ID", "PR_ID", "ghprbPullId", "gitlabMergeRequestIid")
@@ -68,7 +65,7 @@ class BuildReader:
         for name, part_path, part in self._parts(project.name, path, build, 0):
             job = self._job(change, name, part_path, part)
             try:
-                jobs.append(replace(job, failures=self._failures(part_path, part, path)) if job.failed else job)
+                jobs.append(with_failures_of(self._jenkins, job, part["result"], path))
             except RemoteError as error:
                 self._jenkins.problems.note(f"{job.html_url} is kept without its log: {error}.")
                 settled &= not isinstance(error, TransientError)
@@ -113,46 +110,6 @@ class BuildReader:
             html_url=url,
         )
 
-    def _failures(self, path: str, build: Build, top_path: str) -> tuple[Failure, ...]:
-        """Failed tests first. An unstable build has no other cause; a failed one may, so its console is read too."""
-        tests = self._failed_tests(path, path) or (self._failed_tests(top_path, path) if top_path != path else [])
-        if tests and build["result"] == "UNSTABLE":
-            return tuple(tests)
-        try:
-            console = self._jenkins.console(path)
-        except RemoteError as error:
-            if not tests or error.status != 404:
-                raise
-            return tuple(tests)
-        return (*tests, *(failure for failure in console if not tests or _adds_to(tests, failure)))
-
-    def _failed_tests(self, report_path: str, path: str) -> list[Failure]:
-        """Those of the build at `path`, in the report of that build or of one above it."""
-        try:
-            report = self._jenkins.get(f"{report_path}testReport/", _REPORT_TREE)
-        except RemoteError as error:
-            if error.status != 404:
-                raise
-            return []
-        own = report_path == path
-        results = [report] if own else []
-        for child in objects_in(report.get("childReports")):
-            if own or item_path(str(nested(child, "child", "url"))) == path:
-                results.append(child.get("result") or {})
-        return [
-            failure_from_test(
-                _test_name(case, suite),
-                case.get("errorDetails") or "",
-                case.get("errorStackTrace") or "",
-                "",
-                self._jenkins.settings.patterns,
-            )
-            for result in results
-            for suite in objects_in(result.get("suites"))
-            for case in objects_in(suite.get("cases"))
-            if case.get("status") in ("FAILED", "REGRESSION")
-        ]
-
 
 def started_at(build: Build) -> datetime | None:
     return datetime.fromtimestamp(build["timestamp"] / 1000, UTC) if build.get("timestamp") else None
@@ -160,25 +117,6 @@ def started_at(build: Build) -> datetime | None:
 
 def _conclusion(build: Build) -> str:
     return _CONCLUSIONS.get(str(build.get("result")), "failure")
-
-
-def _test_name(case: Mapping[str, Any], suite: Mapping[str, Any]) -> str:
-    """The name that the test has when its XML report is scored inside a build."""
-    element = Element("testcase", name=case.get("name") or "", classname=case.get("className") or "")
-    return test_name(element, Element("testsuite", name=suite.get("name") or ""))
-
-
-def _adds_to(tests: list[Failure], line: Failure) -> bool:
-    if is_generic(line.text):
-        return False
-    # A console and a report spell a test's path differently, but end it with the same name.
-    if line.test:
-        return not any(_last_name(line.test) == _last_name(test.test) for test in tests)
-    return not any(test.message and test.message in line.text for test in tests)
-
-
-def _last_name(test: str) -> str:
-    return re.split(r"[.:#/ ]", re.split(r"[\[(]", test)[0].strip())[-1]
 
 
 def _with_change(job: Job, project: Project, build: Build) -> Job:
@@ -204,8 +142,16 @@ def _with_change(job: Job, project: Project, build: Build) -> Job:
     return replace(
         job,
         time=started_at(build),
-        head_sha=revision.get("pullHash") or revision.get("hash") or sha,
-        base_sha=revision.get("baseHash") or "",
+        head_sha=revision.get("pullHash") or nested(revision, "origin", "hash") or revision.get("hash") or sha,
+        base_sha=nested(revision, "target", "hash") or revision.get("baseHash") or "",
         head_branch=project.branch or branch,
+        changed_files=() if build.get("result") == "SUCCESS" else _changed_files(build),
         pr_number=next((int(number) for number in numbers if re.fullmatch("[1-9][0-9]{0,8}", number)), None),
     )
+
+
+def _changed_files(build: Build) -> tuple[str, ...]:
+    """Jenkins knows only what changed since the job's last build."""
+    change_sets = objects_in([build.get("changeSet"), *objects_in(build.get("changeSets"))])
+    commits = [commit for change_set in change_sets for commit in objects_in(change_set.get("items"))]
+    return tuple(dict.fromkeys(path for commit in commits for path in commit.get("affectedPaths") or ()))

@@ -3,13 +3,15 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 
 from failsig.errors import InputError
 from failsig.readers.values import objects_in
+from failsig.remote.bookmarks import dated
 from failsig.remote.interface import Batch, Provider, Wanted
 from failsig.remote.jenkins.api import Jenkins, child_path, item_path
 from failsig.remote.jenkins.builds import BUILD_TREE, Build, BuildReader, Project, started_at
+from failsig.remote.job_logs import PassingLogs
 from failsig.remote.transport import RemoteError
 from failsig.settings import Settings
 
@@ -30,14 +32,15 @@ class JenkinsProvider(Provider):
 
     def history(self, wanted: Wanted, bookmarks: Mapping[str, str]) -> Iterator[Batch]:
         """One batch for each build, newest first within each job."""
-        if wanted != Wanted(wanted.since, repo=wanted.repo):
-            raise InputError("Jenkins takes no filter but --since; give the address of one job or build instead")
         reader = BuildReader(self.server, wanted.repo)
+        passing_logs = PassingLogs(self.server, self.bookmark_prefix, bookmarks)
         for project, build in _builds(self.server, wanted.since):
             bookmark = f"{self.bookmark_prefix}{project.path}{build.get('number')}"
             if build.get("result") and not build.get("building") and bookmark not in bookmarks:
                 jobs, settled = reader.read(project, build)
-                yield Batch(jobs, {bookmark: str(build["result"])} if settled else {})
+                began = started_at(build) or datetime.now(UTC)
+                batch = Batch(jobs, {bookmark: dated(build["result"], began)} if settled else {})
+                yield batch if self.is_one_change(wanted) else passing_logs.added_to(batch)
 
 
 connect = JenkinsProvider
