@@ -33,6 +33,7 @@ from .settings import (
     Settings as Settings,
 )
 from .signatures.corrections import Correction as Correction
+from .sync.correcting import Corrected as Corrected
 from .sync.publishing import Published as Published
 from .sync.pulling import Pulled as Pulled
 from .triage import Night as Night, Triage as Triage

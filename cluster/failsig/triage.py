@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from failsig.insights.records import Signature, SignatureDetail, TrackedTestDetail, TrunkState
     from failsig.intake.extracting import Extracted
     from failsig.running.wrapping import RunResult
+    from failsig.sync.correcting import Corrected
     from failsig.sync.publishing import Published
     from failsig.sync.pulling import Pulled
 
@@ -212,6 +213,8 @@ class Triage:
         run: int | None = None,
         sha: str | None = None,
         repo: str = "",
+        every_run: bool = False,
+        run_records: bool = False,
         output: str | Path | None = None,
         api_url: str | None = None,
         max_requests: int | None = None,
@@ -219,11 +222,12 @@ class Triage:
         """Fetch a project's jobs from a CI provider into the store, or to the file `output`. Call it again to go on."""
         from failsig.remote.interface import Wanted
         from failsig.remote.providers import connect
-        from failsig.sync.pulling import pull, start_of
+        from failsig.sync.pulling import checked, pull, start_of
 
-        wanted = Wanted(start_of(since, run or sha), branch, workflow, run, sha, repo)
+        wanted = Wanted(start_of(since, run or sha), branch, workflow, run, sha, repo, every_run, run_records)
         with connect(provider, project, self.settings, api_url, max_requests) as source:
-            return pull(source, wanted, output, self.bookmarks, self.add)
+            source.server.routine = self._routine()
+            return pull(source, checked(provider, wanted), output, self.bookmarks, self.add)
 
     def publish(
         self,
@@ -235,6 +239,7 @@ class Triage:
         gate: bool = False,
         reruns: int = 0,
         dry_run: bool = False,
+        wait_minutes: float = 0,
         api_url: str | None = None,
         max_requests: int = 200,
         on_scored: Callable[[Scores], None] | None = None,
@@ -247,8 +252,33 @@ class Triage:
         from failsig.sync.publishing import Policy, publish
 
         with connect(provider, project, self.settings, api_url, max_requests) as target:
-            score = partial(self.score_jobs, model=model)
-            return publish(target, sha, score, self.model_time(model), Policy(gate, reruns, dry_run), on_scored)
+            target.server.routine = self._routine(model)
+            policy = Policy(gate, reruns, dry_run, wait_minutes)
+            return publish(target, sha, partial(self.score_jobs, model=model), policy, on_scored)
+
+    def restore(
+        self, project: str, *, provider: str = "github", model_only: bool = False, api_url: str | None = None
+    ) -> bool:
+        """Download the store, or just the model file, that the last nightly run in CI kept. False if there is none."""
+        from failsig.remote.providers import connect
+        from failsig.sync.restoring import restore
+
+        with connect(provider, project, self.settings, api_url) as source:
+            return restore(source, self._store, model_only)
+
+    def correct(
+        self, text: str = "", *, comments: str | None = None, author: str | None = None, api_url: str | None = None
+    ) -> Corrected:
+        """Apply a correction such as `label ID FLAKY`, and those in a GitHub repository's PR comments; then train."""
+        from failsig.remote.providers import connect
+        from failsig.sync.correcting import correct
+
+        self._require_store()
+        if comments is None:
+            return correct(self, text, author or _user(), None)
+        with connect("github", comments, self.settings, api_url) as source:
+            source.server.routine = self._routine()
+            return correct(self, text, author or _user(), source)
 
     def extract(self, inputs: Inputs) -> list[Extracted]:
         """The failures of each log or test report, without verdicts. A file that cannot be read has an `error`."""
@@ -450,7 +480,7 @@ class Triage:
             return jobs
         from failsig.remote.logs import fetch_logs
 
-        return fetch_logs(jobs, self.settings, problems)
+        return fetch_logs(jobs, self.settings, problems, self._routine())
 
     def _clustered_snapshot(self) -> Snapshot:
         with self._store.read() as db:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from failsig.cli import (
+    correct,
     evaluate,
     extract,
     history,
@@ -16,6 +17,7 @@ from failsig.cli import (
     pull,
     quarantine,
     report,
+    restore,
     review,
     run,
     score,
@@ -45,9 +47,10 @@ _COMMANDS = {
         review.split,
         review.corrections,
         review.undo,
+        correct.correct,
         evaluate.evaluate,
     ),
-    "Set-up and upkeep": (setup.demo, setup.encoder, serve.serve, history.export, history.prune),
+    "Set-up and upkeep": (setup.demo, setup.encoder, serve.serve, history.export, history.prune, restore.restore),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:
