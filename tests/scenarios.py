@@ -35,8 +35,8 @@ def rerun(first, *lines):
     return replace(first, id=next(ids), run_attempt=2, conclusion=conclusion, failure_lines=lines, time=time)
 
 
-def flakes(line, times=5, first_day=0):
-    failed = [job(first_day + n, line, pr=100 + n) for n in range(times)]
+def flakes(line, times=5, first_day=0, first_pr=100):
+    failed = [job(first_day + n, line, pr=first_pr + n) for n in range(times)]
     return failed + [rerun(first) for first in failed]
 
 

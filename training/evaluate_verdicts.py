@@ -1,40 +1,68 @@
-"""Measures verdicts on Veloren, with a starter model that has seen none of its jobs.
+"""Replays the gate on the public histories, each with a starter model that has seen nothing of its project.
 
-python training/evaluate_verdicts.py DATA
+python training/evaluate_verdicts.py DATA [--stores FOLDER]
 """
 
 from __future__ import annotations
 
-import argparse
-import logging
-import random
-import statistics
+import json
+import math
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
-from failsig import Job, ScoredJob, Settings, Triage, Verdict
-from failsig.classifier.weights import Weights
-from failsig.logs import pick_from_file
+import numpy as np
+
+from failsig import Job, Settings, Triage, Verdict
+from failsig.classifier.features import FEATURES
+from failsig.classifier.training import Schooling, Stage
+from failsig.classifier.weights import Classifier, Weights
+from failsig.evaluation.figures import GateFigures, gate_figures
+from failsig.evaluation.outcomes import Truth, always_rerun, seen_elsewhere
+from failsig.evaluation.replay import batches_of, replay
+from failsig.history.timeline import DAY
 from failsig.pipeline.train import train
+from failsig.readers import read_jobs
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
 from failsig.support.parallel import Workers
-from starter import fit, veloren_jobs, written_examples
+from failsig.support.problems import Problems
+from starter import parse_options, sources, starter_from, study_of
 
-SHOTS = 12
-REPEATS = 20
+TRUTHS = {"FLAKY": Truth(True), "REAL": Truth(False), "BROKEN_TRUNK": Truth(False, breakage=True)}
+SEEN_OR_NOT = Weights(4.0, evidence=np.array([-8.0 * (name == "never seen") for name in FEATURES], np.float32))
+"""In place of the classifier: a failure that another change had is a flake, and any other is real."""
 
 
-def train_and_score(known: Sequence[Job], unseen: Sequence[Job], starter: Weights) -> Sequence[ScoredJob]:
-    with tempfile.TemporaryDirectory() as folder:
-        triage, store = Triage(folder, Settings()), Store(Path(folder))
-        triage.add(known)
-        triage.cluster()
-        train(store, take_snapshot(store, triage.settings), triage.settings, Workers(), starter)
-        return triage.score_jobs(unseen).jobs
+def every_few_days(first: float, days: int) -> Callable[[float], float]:
+    return lambda time: first + (time - first) // (days * DAY) * days * DAY
+
+
+def replayed(project: str, data: Path, stores: Path, starter: Classifier) -> dict[str, GateFigures]:
+    """The history's `replay.json` says which jobs were flaky, and how often a model is written."""
+    plan = json.loads((data / "history" / project / "replay.json").read_text())
+    first = datetime.fromisoformat(plan["from"]).replace(tzinfo=UTC).timestamp()
+    horizon = every_few_days(first, plan["every_days"])
+    study = study_of(project, data, stores, starter, Settings(excuse_unfinished=True), horizon)
+    runs = [run for run in study.history.runs if run.id in plan["truth"] and run.time >= first]
+    batches, rules = batches_of(runs), study.rules
+
+    def fixed(weights: Weights) -> Schooling:
+        return Schooling([Stage(-math.inf, replace(starter, weights=weights), ())], ())
+
+    calls = {
+        "failsig, excuse_unfinished": replay(batches, rules, study.schooling),
+        "failsig, default settings": replay(batches, replace(rules, settings=Settings()), study.schooling),
+        "the starter, never adapted": replay(batches, rules, fixed(starter.weights)),
+        "without the classifier": replay(batches, rules, fixed(SEEN_OR_NOT)),
+        "seen on two other changes": seen_elsewhere(runs, study.history, horizon, 2),
+        "always rerun": always_rerun(runs),
+    }
+    truths = {run: TRUTHS[plan["truth"][run.id]] for run in runs}
+    return {name: gate_figures(own, truths) for name, own in calls.items()}  # type: ignore[arg-type]
 
 
 def f1(jobs: Sequence[Job], said_flaky: Sequence[bool]) -> float:
@@ -42,51 +70,44 @@ def f1(jobs: Sequence[Job], said_flaky: Sequence[bool]) -> float:
     return 2 * sum(a and b for a, b in zip(flaky, said_flaky, strict=True)) / (sum(flaky) + sum(said_flaky))
 
 
-def job_name_f1(known: Sequence[Job], unseen: Sequence[Job]) -> float:
-    """A job is called flaky unless most of its known failures were real."""
-    lead: Counter[str] = Counter()
-    for job in known:
-        lead[job.name] += 1 if job.label == Verdict.FLAKY else -1
-    return f1(unseen, [lead[job.name] >= 0 for job in unseen])
-
-
-def describe(scored: Sequence[ScoredJob]) -> str:
+def veloren(data: Path, stores: Path, starter: Classifier) -> str:
+    """Trained once on the earlier jobs. The baseline calls a job flaky unless most under its name were real."""
+    folder, store = data / "history" / "veloren", Store(stores / "veloren")
+    jobs = list(read_jobs([folder / "jobs.jsonl"], Problems()))
+    cut = json.loads((folder / "split.json").read_text())["train"]
+    store.model_path.unlink(missing_ok=True)
+    train(store, take_snapshot(store, Settings()), Settings(), Workers(), starter)
+    scored = Triage(stores / "veloren", Settings()).score_jobs(jobs[cut:]).jobs
+    votes = Counter((job.name, job.label) for job in jobs[:cut])
+    by_name = [votes[job.name, Verdict.FLAKY] >= votes[job.name, Verdict.REAL] for job in jobs[cut:]]
     real, flaky = ([s for s in scored if s.job.label == label] for label in (Verdict.REAL, Verdict.FLAKY))
     return (
-        f"F1 {f1([s.job for s in scored], [s.p_flaky >= 0.5 for s in scored]):.3f}, "
-        f"flaky excused {sum(s.verdict.excused for s in flaky)} of {len(flaky)}, "
-        f"real excused {sum(s.verdict.excused for s in real)} of {len(real)}, "
-        f"real not blocking {sum(not s.blocking for s in real)} of {len(real)}"
+        f"F1 {f1(jobs[cut:], [s.p_flaky >= 0.5 for s in scored]):.2f} (job name alone {f1(jobs[cut:], by_name):.2f}), "
+        f"flakes recognised {sum(s.verdict.excused for s in flaky)} of {len(flaky)}, "
+        f"real called FLAKY {sum(s.verdict.excused for s in real)} of {len(real)}, "
+        f"real let through {sum(not s.blocking for s in real)}"
     )
 
 
+def row(name: str, figures: GateFigures) -> str:
+    shares = (figures.recognised, figures.cleared, figures.blamed, figures.told)
+    cells = ["-" if figure.value is None else f"{figure.value:.2f}" for figure in shares]
+    missed = figures.let_through
+    return f"| {name} | {' | '.join(cells)} | {round((missed.value or 0) * missed.n)} of {missed.n} |"
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public data sets")
-    logging.getLogger("failsig").setLevel(logging.ERROR)
-    jobs, cut = veloren_jobs(parser.parse_args().data)
-    jobs = [replace(job, failures=pick_from_file(job.log_path), log_path=None) for job in jobs if job.log_path]
-    starter = fit(written_examples())
-
-    print(f"Time split, {cut} jobs then {len(jobs) - cut}: job name only F1 {job_name_f1(jobs[:cut], jobs[cut:]):.3f}")
-    print(f"  trained once: {describe(train_and_score(jobs[:cut], jobs[cut:], starter))}")
-    days = sorted({job.time.date() for job in jobs[cut:] if job.time})
-    nightly: list[ScoredJob] = []
-    for day in days:
-        today = [job for job in jobs[cut:] if job.time and job.time.date() == day]
-        nightly += train_and_score(jobs[: jobs.index(today[0])], today, starter)
-    print(f"  trained every night: {describe(nightly)}")
-
-    ours, baseline = [], []
-    for seed in range(REPEATS):
-        shuffled = random.Random(seed).sample(jobs, len(jobs))
-        half, unseen = shuffled[: len(jobs) // 2], shuffled[len(jobs) // 2 :]
-        known = [j for label in (Verdict.FLAKY, Verdict.REAL) for j in [j for j in half if j.label == label][:SHOTS]]
-        ours.append(f1(unseen, [scored.p_flaky >= 0.5 for scored in train_and_score(known, unseen, starter)]))
-        baseline.append(job_name_f1(known, unseen))
-    for name, values in (("failsig", ours), ("job name only", baseline)):
-        spread = f"{statistics.mean(values):.3f} (standard deviation {statistics.stdev(values):.3f})"
-        print(f"{SHOTS} examples a class, {REPEATS} random halves of {len(jobs)} jobs, {name}: F1 {spread}")
+    with tempfile.TemporaryDirectory() as scratch:
+        options = parse_options(__doc__, scratch)
+        wording, examples = sources(options.data, options.stores)
+        # Ozone's PRs are of the same project as its trunk, so neither starter has seen that.
+        without_ozone = starter_from(wording, examples, without="ozone-trunk")
+        for project in ("ozone-trunk", "ozone-pr"):
+            rows = replayed(project, options.data, options.stores, without_ozone)
+            flakes = rows["always rerun"].cleared.n
+            print(f"| {project}, {flakes} flakes | Recognised | Cleared | Blamed | Real told | Real let through |")
+            print(*(row(name, figures) for name, figures in rows.items()), sep="\n", end="\n\n")
+        print("Veloren:", veloren(options.data, options.stores, starter_from(wording, examples, without="veloren")))
 
 
 if __name__ == "__main__":

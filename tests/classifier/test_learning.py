@@ -5,16 +5,18 @@ from pathlib import Path
 import pytest
 
 from failsig import Settings, Triage, Verdict
-from failsig.classifier import backtest as backtesting
-from failsig.classifier.fitting import threshold_for
-from failsig.evaluation.selection import train_classifier
+from failsig.classifier import training
+from failsig.classifier.features import FEATURES, probability
+from failsig.classifier.fitting import calibration, fit, threshold_for
+from failsig.classifier.weights import Classifier, shipped_starter
 from failsig.model_file.reading import Model
 from failsig.pipeline.study import Study
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
 from failsig.support.parallel import Workers
-from scenarios import NETWORK, RACE, flakes, job, only, rerun
+from scenarios import NETWORK, RACE, flakes, job, only, rerun, trained
 
+STARTER = shipped_starter()
 NOUNS = ["anvil", "basket", "candle", "drum", "easel", "funnel", "goblet", "hammer", "ladder", "mirror"]
 
 
@@ -54,18 +56,17 @@ def test_later_jobs_change_no_earlier_features():
 def test_jobs_of_the_same_pr_change_none_of_its_features():
     own = job(9, RACE, pr=7, label=Verdict.REAL)
     same_pr = [job(5 + n / 10, RACE, pr=7, name=name) for n in range(10) for name in (own.name, "other")]
+    same_pr += [job(8, pr=7), job(8.5, "KeyError: 'x'", pr=7)]
     history = [*flakes(RACE), own]
-    passes = [job(8, pr=7), job(8.5, "KeyError: 'x'", pr=7)]
-    assert features("more", history + same_pr + passes)[str(own.id)] == features("less", history)[str(own.id)]
+    assert features("more", history + same_pr)[str(own.id)] == features("less", history)[str(own.id)]
 
 
 def test_training_and_scoring_see_the_same_features():
-    history = [*labelled(60), *flakes(RACE)]
-    triage = Triage("store", Settings())
-    last = study("store", history).observations[-1]
-    triage.train()
-    expected = Model.open(Path("store/model.failsig")).classifier.p_flaky(last.text, last.features)
-    assert only(triage, next(one for one in history if str(one.id) == last.run.id)).p_flaky == pytest.approx(expected)
+    history = [*labelled(60), *flakes(RACE), job(6, RACE, pr=9, label=Verdict.FLAKY)]
+    last = study("with it", history).observations[-1]
+    triage = trained(history[:-1])
+    weights = Model.open(Path("store/model.failsig")).classifier.weights
+    assert only(triage, history[-1]).p_flaky == pytest.approx(probability(weights.logit(last.text, last.features)))
 
 
 def test_twenty_copies_on_one_change_are_one_observation():
@@ -80,7 +81,6 @@ def test_the_users_history_takes_over_and_the_backtest_says_how_well():
     ours, by_name = evaluation.methods["failsig"], evaluation.methods["job name only"]
     assert ours["f1"].low > 0.9 > by_name["f1"].high
     assert ours["real_excused"].n == evaluation.real
-    assert evaluation.ready_to_gate == (ours["real_excused"].high <= 0.02)
     triage.train()
     assert only(triage, job(31, "rig: the zither drifted off its plinth", pr=1)).p_flaky > 0.8
     assert only(triage, job(31, "rig: the zither has the wrong shape of plinth", pr=1)).p_flaky < 0.2
@@ -96,18 +96,20 @@ def test_shuffled_labels_backtest_at_chance():
     assert evaluation.advice.startswith("Not ready")
 
 
-def test_no_fold_is_trained_on_its_own_changes_or_on_later_labels(monkeypatch):
-    history = study("store", [replace(one, pr_number=1 + n % 40) for n, one in enumerate(labelled(100))])
-    fit, trained_on = backtesting.fit, []
-    monkeypatch.setattr(backtesting, "fit", lambda known: trained_on.append(known) or fit(known))
-    predictions = backtesting.backtest(history.observations, history.starter, 0.02)
-    size = len(predictions) // backtesting.FOLDS
-    first, last = predictions[:size], predictions[-size:]
-    earlier = history.observations[:-size]
-    assert {o.run.change for o in earlier} & {p.observation.run.change for p in last}
-    for known, fold in ((trained_on[0], first), (trained_on[-1], last)):
-        assert {o.run.change for o in known}.isdisjoint(p.observation.run.change for p in fold)
-        assert max(o.label.known_at for o in known) < fold[0].observation.run.as_of
+def test_no_stage_is_trained_on_the_changes_that_it_predicts_or_on_later_labels(monkeypatch):
+    jobs = [replace(one, pr_number=1 + n % 70) for n, one in enumerate(labelled(120))]
+    slow = job(0, RACE, pr=900)
+    observations = study("store", [*jobs, slow, replace(rerun(slow), time=job(30).time)]).observations
+    trained_on = []
+    monkeypatch.setattr(training, "fit", lambda known, prior: trained_on.append(known) or prior)
+    stages = training.train_in_stages(observations, shipped_starter(), lambda _: True).stages
+    size = -(-len(observations) // training.STAGES)
+    known, fold, start = trained_on[-2], observations[size * (training.STAGES - 1) :], stages[-2].start
+    changes = {o.run.change for o in fold}
+    earlier = [o for o in observations if o.run.as_of < start]
+    assert any(o.run.change in changes for o in earlier)
+    assert known == [o for o in earlier if o.run.change not in changes and o.run.id != str(slow.id)]
+    assert trained_on[-1] == observations
 
 
 def test_the_threshold_rises_once_fifty_real_failures_ask_for_it_and_never_falls():
@@ -117,20 +119,47 @@ def test_the_threshold_rises_once_fifty_real_failures_ask_for_it_and_never_falls
     assert sum(score >= threshold_for(scores, 0.02) for score in scores) == 2
 
 
-def test_the_trained_classifier_is_calibrated_and_has_the_learned_threshold():
-    jobs = labelled(400)
-    # Every tenth real failure reads like a flake, so that the lowest threshold would excuse too many.
-    misleading = [one for one in jobs if one.label == Verdict.FLAKY][::10]
-    history = study("store", [replace(one, label=Verdict.REAL) if one in misleading else one for one in jobs])
-    observations, starter = history.observations, history.starter
-    slope, offset, threshold = backtesting.settle(backtesting.backtest(observations, starter, 0.02), 0.02)
-    assert threshold > 0.8
-    assert abs(slope - 1) > 0.05
-    classifier = train_classifier(observations, starter, 0.02, None).fitted.classifier
-    last = observations[-1]
-    raw = backtesting.fit(observations).logit(last.text, last.features)
-    assert classifier.logit(last.text, last.features) == pytest.approx(slope * raw + offset, abs=1e-3)
-    assert classifier.threshold == threshold
+def test_the_model_file_has_the_calibrated_weights():
+    history = study("store", labelled(300, shuffled=True))
+    predictions = history.schooling.predictions
+    slope, offset = calibration([p.logit for p in predictions], [p.observation.flaky for p in predictions])
+    assert slope < 0.5
+    Triage("store", Settings()).train()
+    saved, raw = Model.open(Path("store/model.failsig")).classifier.weights, fit(history.observations, STARTER.weights)
+    for o in history.observations[-5:]:
+        assert saved.logit(o.text, o.features) == pytest.approx(
+            slope * raw.logit(o.text, o.features) + offset, abs=1e-3
+        )
+
+
+def test_a_flake_that_often_hid_a_real_failure_raises_the_threshold_until_it_blocks():
+    misleading = [job(3 + n / 2, RACE, pr=500 + n, label=Verdict.REAL) for n in range(60)]
+    history = [one for week in range(4) for one in flakes(RACE, 33, first_day=week / 10, first_pr=1000 * week + 1000)]
+    new = job(34, RACE, pr=1)
+    assert not only(trained(history), new).blocking
+    triage = trained(history + misleading)
+    assert triage.train().threshold > 0.8
+    assert only(triage, new).blocking
+
+
+def test_a_noisy_history_cannot_turn_evidence_around():
+    (one,) = study("store", [job(0, RACE, pr=1, label=Verdict.REAL)]).observations
+    at = list(FEATURES).index("flaky changes")
+    backed = one._replace(features=[value + 3 * (n == at) for n, value in enumerate(one.features)])
+    unbacked = one._replace(label=one.label._replace(flaky=True))
+    assert STARTER.weights.evidence[at] > 0
+    assert fit([backed, unbacked] * 200, STARTER.weights).evidence[at] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_classifier_survives_json_and_one_of_the_first_format_gives_way_to_the_starter():
+    history = study("store", labelled(40))
+    classifier, last = history.schooling.stages[-1].classifier, history.observations[-1]
+    again = Classifier.from_json(classifier.to_json())
+    assert classifier.weights.embedding.any()
+    assert again.weights.logit(last.text, last.features) == pytest.approx(
+        classifier.weights.logit(last.text, last.features), abs=1e-3
+    )
+    assert Classifier.from_json({"starter": {}, "learned": None, "threshold": 0.8}) is STARTER
 
 
 def test_the_previous_classifier_stays_when_the_new_one_is_clearly_worse():

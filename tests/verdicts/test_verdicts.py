@@ -20,17 +20,17 @@ def test_a_flake_excuses_neither_another_error_nor_another_test_nor_a_failure_be
     assert only(triage, job(6, "FAILED test_queue.py::test_drain - KeyError: 'region'", pr=1)).blocking
     other_test = only(triage, job(6, RACE.replace("test_drain", "test_fill"), pr=1))
     assert other_test.signature
-    assert not other_test.verdict.excused
+    assert (other_test.blocking, other_test.worth_rerun) == (True, True)
     both = only(triage, job(6, RACE, BUG, pr=1))
     assert both.blocking
-    assert [failure.verdict for failure in both.failures] == ["FLAKY", "REAL"]
+    assert [failure.verdict for failure in both.failures] == ["FLAKY", "UNSURE"]
 
 
 def test_a_cause_outside_the_tests_is_excused_in_any_test_but_a_refused_connection_is_not():
     refused = "ConnectionRefusedError: [Errno 111] Connection refused"
     triage = trained(flakes(f"FAILED a.py::test_a - {NETWORK}") + flakes(f"FAILED a.py::test_a - {refused}"))
     assert outcome(triage, job(6, f"FAILED b.py::test_b - {NETWORK}", pr=1)) == ("FLAKY", False)
-    assert outcome(triage, job(6, f"FAILED b.py::test_b - {refused}", pr=1)) == ("UNSURE", True)
+    assert only(triage, job(6, f"FAILED b.py::test_b - {refused}", pr=1)).blocking
 
 
 def test_text_alone_earns_a_rerun_but_blocks_unless_it_is_trusted():
@@ -167,7 +167,7 @@ def test_unstable_jobs_by_name_or_by_setting():
         assert outcome(triage, job(0, BUG, pr=1, name=name)) == ("UNSTABLE", False)
 
 
-@pytest.mark.parametrize(("line", "expected"), [(RACE, ("FLAKY", False)), (BUG, ("REAL", True))])
+@pytest.mark.parametrize(("line", "expected"), [(RACE, ("FLAKY", False)), (COMPILE, ("REAL", True))])
 def test_cancelled_and_follow_on_jobs_take_the_verdict_of_what_failed_beside_them(line, expected):
     triage = trained(flakes(RACE), follow_on_jobs=("all checks passed",))
     same = {"pr": 1, "head_sha": "head"}

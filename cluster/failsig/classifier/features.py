@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 import zlib
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +18,13 @@ from failsig.embedding.vectors import Floats, unpack
 from failsig.fingerprints import lies_outside
 from failsig.fingerprints.wording import words
 from failsig.history.evidence import Evidence
+from failsig.history.natures import Nature
+from failsig.history.timeline import DAY, Identity
 from failsig.signatures.members import Cause
 
 TOKEN_SLOTS = 2**14
 _TAIL_WEIGHT = 0.5
-_TEXT_WORTH = 0.6
-"""In observations: three passes on rerun outweigh any wording, and one real failure outweighs it too."""
-_PER_SIBLING = 0.6
+_TIMING = re.compile(r"time[ds]?.?out|deadline|\brace\b|deadlock|concurrent|interrupted|eventually|within", re.I)
 
 
 class Text:
@@ -47,25 +51,67 @@ class Text:
         return np.array(slots, np.int32), np.array([values[slot] for slot in slots], np.float32)
 
 
-def evidence_features(evidence: Evidence, siblings: int, text_logit: float) -> list[float]:
-    """The first is a log-odds of flaky that needs no training: the text's, updated by what became of the sightings."""
-    own, job = evidence.own, evidence.job
-    from_text = _TEXT_WORTH * probability(text_logit)
-    prior = math.log((own.flaky + from_text) / (own.real + _TEXT_WORTH - from_text))
-    prior -= 0 if evidence.outside else _PER_SIBLING * math.log1p(siblings)
-    counts = (
-        own.flaky,
-        own.real,
-        len(own.sightings),
-        len({sighting.author for sighting in own.sightings} - {""}),
-        sum(sighting.trunk for sighting in own.sightings),
-        evidence.other_errors.flaky,
-        evidence.other_errors.real,
-        siblings,
-    )
-    # Doubled, to be penalised less: on real data the job alone is a strong guide.
-    job_odds = 2 * math.log((job.flaky + 1) / (job.real + 1))
-    return [prior, text_logit, job_odds, evidence.failed_runs / (evidence.runs + 5), *map(math.log1p, counts)]
+class Facts(NamedTuple):
+    """All that the classifier is told of a failure, besides its text."""
+
+    failure: Identity
+    evidence: Evidence
+    siblings: int
+    """Other jobs on its commit that have it too."""
+    others: int
+    """Other failures in its job."""
+    text_logit: float
+
+
+class Feature(NamedTuple):
+    direction: int
+    """1 if it can only speak for a flake and -1 if only against, whatever a noisy history suggests; else 0."""
+    of: Callable[[Facts], float]
+
+
+def _count(changes: Callable[[Evidence], int]) -> Callable[[Facts], float]:
+    return lambda facts: math.log1p(changes(facts.evidence))
+
+
+def _share(record: str, outcome: str) -> Callable[[Facts], float]:
+    part, whole = attrgetter(f"evidence.{record}.{outcome}"), attrgetter(f"evidence.{record}.changes")
+    return lambda facts: float(part(facts) / (whole(facts) + 1))
+
+
+def _weeks_unseen(facts: Facts) -> float:
+    latest = facts.evidence.changes[0].latest.time if facts.evidence.changes else 0
+    return math.log1p((facts.evidence.as_of - latest) / (7 * DAY)) if latest else 0.0
+
+
+FEATURES = {
+    "text": Feature(1, lambda facts: facts.text_logit / 2),
+    "outside": Feature(1, lambda facts: facts.evidence.nature is Nature.OUTSIDE),
+    "mistake": Feature(-1, lambda facts: facts.evidence.nature is Nature.MISTAKE),
+    "on trunk": Feature(0, lambda facts: facts.evidence.on_trunk),
+    "in a test": Feature(0, lambda facts: bool(facts.failure.test)),
+    "timing": Feature(1, lambda facts: bool(facts.failure.test and _TIMING.search(facts.failure.message))),
+    "never seen": Feature(-1, lambda facts: not facts.evidence.changes),
+    "changes": Feature(1, _count(lambda evidence: len(evidence.changes))),
+    "flaky changes": Feature(1, _count(lambda evidence: len(evidence.labelled(flaky=True)))),
+    "real changes": Feature(-1, _count(lambda evidence: len(evidence.labelled(flaky=False)))),
+    "confirmed": Feature(1, _count(lambda evidence: len(evidence.confirmed))),
+    "weeks unseen": Feature(-1, _weeks_unseen),
+    "in a row": Feature(-1, _count(lambda evidence: evidence.in_a_row)),
+    **{
+        f"{record.replace('_', ' ')}, {outcome}": Feature(direction, _share(record, outcome))
+        for record in ("other_errors", "same_class", "same_signature", "job")
+        for outcome, direction in (("flaky", 1), ("real", -1))
+    },
+    "job failure rate": Feature(0, lambda facts: facts.evidence.failed_runs / (facts.evidence.runs + 5)),
+    "touched": Feature(-1, lambda facts: bool(facts.evidence.touched)),
+    "siblings": Feature(-1, lambda facts: math.log1p(facts.siblings) * (facts.evidence.nature is not Nature.OUTSIDE)),
+    "new among others": Feature(-1, lambda facts: math.log1p(facts.others) * (not facts.evidence.changes)),
+}
+"""Model files hold a weight under each name, so a feature that changes its meaning needs a new one."""
+
+
+def features_of(facts: Facts) -> list[float]:
+    return [float(feature.of(facts)) for feature in FEATURES.values()]
 
 
 def probability(logit: float) -> float:

@@ -1,148 +1,181 @@
-"""A backtest's figures, with 95% intervals, beside two baselines."""
+"""What a replay shows, and whether that is enough to gate on."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from failsig.classifier.backtest import LEAST_OBSERVATIONS, Prediction
+from failsig.evaluation.measures import CalibrationBin, Figure, calibration_of, needed_to_show, scores_of, share
+from failsig.evaluation.outcomes import Call, Truth
+from failsig.history.timeline import Run, moment
 from failsig.records import Verdict
+from failsig.verdicts.job_rules import Judgement
+
+__all__ = ["FAILSIG", "JOB_NAME", "SAME_LINE", "CalibrationBin", "Evaluation", "Figure", "GateFigures", "LetThrough"]
 
 FAILSIG, JOB_NAME, SAME_LINE = "failsig", "job name only", "same line seen on another PR"
-_Z = 1.96
-_RESAMPLES = 200
-_BINS = 10
+_LISTED = 20
 
-_Flags = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Figure:
-    value: float | None
-    """None where the sample is empty."""
-    low: float | None
-    high: float | None
-    n: int
+Truths = Mapping[Run, Truth]
+Calls = Sequence[Call | Judgement]
 
 
 @dataclass(frozen=True)
-class CalibrationBin:
-    predicted: float
-    observed: float
-    n: int
+class GateFigures:
+    cleared: Figure
+    """The share of flaky jobs that did not block."""
+    recognised: Figure
+    """The share of flaky jobs whose verdict was an excused one."""
+    blamed: Figure
+    """The share of flaky jobs that were called REAL."""
+    told: Figure
+    """The share of real failures that were called REAL."""
+    let_through: Figure
+    """The share of real failures that did not block."""
+    reruns_saved: int
+    minutes_saved: float
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> GateFigures:
+        figures = {key: Figure(**value) for key, value in data.items() if isinstance(value, dict)}
+        return cls(**{**data, **figures})
+
+
+@dataclass(frozen=True)
+class LetThrough:
+    """A job that was real and did not block."""
+
+    job: str
+    id: str
+    url: str
+    time: str
+    verdict: str
+    reason: str
 
 
 @dataclass(frozen=True)
 class Evaluation:
     flaky: int
-    """Observations that were predicted, of each class."""
+    """Replayed jobs that turned out to be of each class."""
     real: int
     methods: Mapping[str, Mapping[str, Figure]]
     """By method, then: precision, recall, f1, mcc, calibration_error, real_excused, flaky_excused, unsure."""
     calibration: Sequence[CalibrationBin]
     ready_to_gate: bool
     advice: str
+    gate: GateFigures | None = None
+    """None if no job with a known outcome could be replayed."""
+    let_through: Sequence[LetThrough] = ()
+    """The newest, newest first."""
+    still_blocked: Mapping[str, int] = field(default_factory=dict)
+    """Flaky jobs that blocked, by what held them, commonest first."""
+    settings: Mapping[str, GateFigures] = field(default_factory=dict)
+    """The same replay with one setting changed."""
+    baselines: Mapping[str, GateFigures] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Evaluation:
-        methods = {name: {key: Figure(**f) for key, f in figures.items()} for name, figures in data["methods"].items()}
-        bins = [CalibrationBin(**entry) for entry in data["calibration"]]
-        return cls(data["flaky"], data["real"], methods, bins, data["ready_to_gate"], data["advice"])
-
-
-def evaluate(predictions: Sequence[Prediction], max_missed_real: float) -> Evaluation:
-    if not predictions:
-        advice = (
-            f"Not ready to gate: a backtest needs {LEAST_OBSERVATIONS} labelled failures with times. "
-            "Labels come from reruns, trunk's history, the `label` field and `failsig label`."
+        """Older stores have only the first six fields."""
+        return cls(
+            data["flaky"],
+            data["real"],
+            {name: {key: Figure(**f) for key, f in figures.items()} for name, figures in data["methods"].items()},
+            [CalibrationBin(**entry) for entry in data["calibration"]],
+            data["ready_to_gate"],
+            data["advice"],
+            GateFigures.from_json(data["gate"]) if data.get("gate") else None,
+            [LetThrough(**entry) for entry in data.get("let_through", ())],
+            data.get("still_blocked", {}),
+            {name: GateFigures.from_json(entry) for name, entry in data.get("settings", {}).items()},
+            {name: GateFigures.from_json(entry) for name, entry in data.get("baselines", {}).items()},
         )
-        return Evaluation(0, 0, {}, [], False, advice)
-    flaky = np.array([prediction.observation.label.flaky for prediction in predictions])
-    p_flaky = np.array([prediction.p_flaky for prediction in predictions])
-    excused, unsure = (np.array([p.verdict == v for p in predictions]) for v in (Verdict.FLAKY, Verdict.UNSURE))
-    by_job = np.array([prediction.job_is_mostly_flaky for prediction in predictions])
-    by_line = np.array([prediction.observation.line_seen_elsewhere for prediction in predictions])
-    methods = {FAILSIG: _figures(flaky, p_flaky, excused, unsure)}
-    for name, said in ((JOB_NAME, by_job), (SAME_LINE, by_line)):
-        methods[name] = _figures(flaky, said.astype(float), said, np.zeros_like(flaky))
-    places = _bin_of(p_flaky)
-    bins = [
-        CalibrationBin(float(p_flaky[places == n].mean()), float(flaky[places == n].mean()), int((places == n).sum()))
-        for n in np.unique(places)
-    ]
-    ready, advice = _advice(methods[FAILSIG]["real_excused"], max_missed_real)
-    return Evaluation(int(flaky.sum()), int((~flaky).sum()), methods, bins, ready, advice)
 
 
-def share(hits: _Flags) -> Figure:
-    """With Wilson's interval."""
-    n = len(hits)
-    if not n:
-        return Figure(None, None, None, 0)
-    value = float(hits.mean())
-    centre, scale = value + _Z**2 / (2 * n), 1 + _Z**2 / n
-    spread = _Z * math.sqrt(value * (1 - value) / n + _Z**2 / (4 * n * n))
-    return Figure(value, max((centre - spread) / scale, 0.0), min((centre + spread) / scale, 1.0), n)
+NOTHING_TO_REPLAY = Evaluation(
+    0,
+    0,
+    {},
+    [],
+    False,
+    "Not ready to gate: no failed job has both a time and a known outcome. "
+    "Outcomes come from reruns, trunk's history, the `label` field and `failsig label`.",
+)
 
 
-def _figures(flaky: _Flags, p_flaky: NDArray[np.float64], excused: _Flags, unsure: _Flags) -> dict[str, Figure]:
-    said = p_flaky >= 0.5
-    return {
-        "precision": share(flaky[said]),
-        "recall": share(said[flaky]),
-        "f1": _resampled(_f1, flaky, p_flaky),
-        "mcc": _resampled(_mcc, flaky, p_flaky),
-        "calibration_error": _resampled(_calibration_error, flaky, p_flaky),
-        "real_excused": share(excused[~flaky]),
-        "flaky_excused": share(excused[flaky]),
-        "unsure": share(unsure),
-    }
-
-
-def _resampled(measure: Callable[[_Flags, NDArray[np.float64]], float], flaky: _Flags, p: Any) -> Figure:
-    random = np.random.default_rng(0)
-    samples = (random.integers(len(flaky), size=len(flaky)) for _ in range(_RESAMPLES))
-    low, high = np.quantile([measure(flaky[sample], p[sample]) for sample in samples], [0.025, 0.975])
-    return Figure(measure(flaky, p), float(low), float(high), len(flaky))
-
-
-def _confusion(flaky: _Flags, p_flaky: NDArray[np.float64]) -> list[int]:
-    """True real, false flaky, false real, true flaky."""
-    return [int(count) for count in np.bincount(2 * flaky + (p_flaky >= 0.5), minlength=4)]
-
-
-def _f1(flaky: _Flags, p_flaky: NDArray[np.float64]) -> float:
-    _, false_flaky, false_real, hits = _confusion(flaky, p_flaky)
-    return 2 * hits / max(2 * hits + false_flaky + false_real, 1)
-
-
-def _mcc(flaky: _Flags, p_flaky: NDArray[np.float64]) -> float:
-    tn, fp, fn, tp = _confusion(flaky, p_flaky)
-    return (tp * tn - fp * fn) / max(math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)), 1)
-
-
-def _calibration_error(flaky: _Flags, p_flaky: NDArray[np.float64]) -> float:
-    return float(np.abs(np.bincount(_bin_of(p_flaky), weights=p_flaky - flaky)).sum() / len(flaky))
-
-
-def _bin_of(p_flaky: NDArray[np.float64]) -> NDArray[np.int64]:
-    return np.minimum((p_flaky * _BINS).astype(np.int64), _BINS - 1)
-
-
-def _advice(missed: Figure, limit: float) -> tuple[bool, str]:
-    needed = math.ceil(_Z**2 * (1 - limit) / limit)
-    if missed.value is None or missed.high is None:
-        return False, f"Not ready to gate: the backtest holds no real failure, and it takes {needed} to bound the risk."
-    found = (
-        f"{round(missed.value * missed.n)} of {missed.n} real failures were excused, so the true share could be up to "
-        f"{missed.high:.1%}, against a limit of {limit:.1%}."
+def evaluation_of(
+    judgements: Sequence[Judgement],
+    truths: Truths,
+    max_missed_real: float,
+    *,
+    methods: Mapping[str, Calls],
+    settings: Mapping[str, Calls],
+    baselines: Mapping[str, Calls],
+) -> Evaluation:
+    """Each sequence of calls is on the jobs of `truths`."""
+    gate, flaky = gate_figures(judgements, truths), [j for j in judgements if truths[j.run].flaky]
+    missed = sorted((j for j in judgements if _slipped(j, truths[j.run])), key=lambda j: (-j.run.as_of, j.run.id))
+    return Evaluation(
+        len(flaky),
+        len(judgements) - len(flaky),
+        {name: _method_figures(calls, truths) for name, calls in {FAILSIG: judgements, **methods}.items()},
+        calibration_of(np.array([truths[j.run].flaky for j in judgements]), np.array([j.p_flaky for j in judgements])),
+        *_advice(gate, max_missed_real),
+        gate,
+        list(map(_let_through, missed[:_LISTED])),
+        dict(Counter(sorted(j.obstacle for j in flaky if j.blocking)).most_common()),
+        {name: gate_figures(calls, truths) for name, calls in settings.items()},
+        {name: gate_figures(calls, truths) for name, calls in baselines.items()},
     )
-    if missed.high <= limit:
-        return True, f"Ready to gate: {found}"
-    more = f" It takes {needed} real failures, none excused, to show that." if missed.n < needed else ""
-    return False, f"Not ready to gate: {found}{more}"
+
+
+def gate_figures(calls: Calls, truths: Truths) -> GateFigures:
+    flaky, real = ([call for call in calls if truths[call.run].flaky == kind] for kind in (True, False))
+    saved = [call.run for call in flaky if not call.blocking]
+    return GateFigures(
+        cleared=share([not call.blocking for call in flaky]),
+        recognised=share([call.verdict.excused for call in flaky]),
+        blamed=share([call.verdict == Verdict.REAL for call in flaky]),
+        told=share([call.verdict == Verdict.REAL for call in real if not truths[call.run].breakage]),
+        let_through=share([_slipped(call, truths[call.run]) for call in real]),
+        reruns_saved=len(saved),
+        minutes_saved=round(sum(run.as_of - run.time for run in saved) / 60, 1),
+    )
+
+
+def _slipped(call: Call | Judgement, truth: Truth) -> bool:
+    """UNSTABLE is the team's own choice, and BROKEN_TRUNK is right for a failure that is on trunk."""
+    rightly = call.verdict == Verdict.UNSTABLE or (truth.breakage and call.verdict == Verdict.BROKEN_TRUNK)
+    return not (truth.flaky or call.blocking or rightly)
+
+
+def _let_through(judgement: Judgement) -> LetThrough:
+    run = judgement.run
+    time = f"{moment(run.as_of):%Y-%m-%dT%H:%M:%SZ}"
+    return LetThrough(run.name, run.id, run.url, time, str(judgement.verdict), judgement.reasons[0])
+
+
+def _method_figures(calls: Calls, truths: Truths) -> dict[str, Figure]:
+    flaky = np.array([truths[call.run].flaky for call in calls])
+    excused, unsure = (np.array([call.verdict == v for call in calls]) for v in (Verdict.FLAKY, Verdict.UNSURE))
+    shares = {"real_excused": excused[~flaky], "flaky_excused": excused[flaky], "unsure": unsure}
+    return scores_of(flaky, np.array([call.p_flaky for call in calls])) | {k: share(v) for k, v in shares.items()}
+
+
+def _advice(gate: GateFigures, limit: float) -> tuple[bool, str]:
+    missed, needed = gate.let_through, needed_to_show(limit)
+    if missed.value is None or missed.high is None:
+        return False, f"Not ready to gate: the replay holds no real failure, and it takes {needed} to bound the risk."
+    found = (
+        f"{round(missed.value * missed.n)} of {missed.n:,} real failures were let through, so the true share could be "
+        f"up to {missed.high:.1%}, against a limit of {limit:.1%}."
+    )
+    if missed.high > limit:
+        more = f" It takes {needed} real failures, none let through, to show that." if missed.n < needed else ""
+        return False, f"Not ready to gate: {found}{more}"
+    if not gate.reruns_saved:
+        return False, "Not ready to gate: it would be safe, but it cleared no flake, so it would save nobody time."
+    return True, f"Ready to gate: {found} It cleared {gate.reruns_saved:,} of {gate.cleared.n:,} flaky jobs."

@@ -2,149 +2,212 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from itertools import takewhile
 from operator import attrgetter
+from typing import NamedTuple
 
-import numpy as np
+from failsig.history.changed_files import touched_file
+from failsig.history.executions import Executions
+from failsig.history.fixes import is_fixed
+from failsig.history.ledger import code_of
+from failsig.history.marks import Sought, class_of
+from failsig.history.natures import Nature, nature_of
+from failsig.history.past import Past, Sighting
+from failsig.history.recurrence import HORIZON_DAYS, voice_of
+from failsig.history.signs import CONFIRMING, Label, Sign, standing
+from failsig.history.timeline import DAY, Identity, Run
+from failsig.history.trunk import Breakage
 
-from failsig.fingerprints import lies_outside, lies_outside_test
-from failsig.history.labels import TRUST, Sign
-from failsig.history.past import Past, Sighting, change_code
-from failsig.history.timeline import DAY, Identity, Run, State
-
-CHANGES_CONSIDERED = 50
-_JOB_FAILURES_CONSIDERED = 20
+SIGHTINGS_READ = 200
+RECORD_READ = 30
 RATE_DAYS = 14
-_RECURRING = 3
-_FRESH_DAYS = 30
-_HALF_LIFE_DAYS = 90
-BACKING_DAYS = 60
+
+_WORDINGS_TO_VARY = 3
+_LONGEST_ROW = 20
 _TIME = attrgetter("time")
 
 
-@dataclass(slots=True)
-class Tally:
-    """Sightings on other changes, newest first, and what became of them."""
+class Change(NamedTuple):
+    """All the sightings on one other change: one observation."""
 
-    sightings: list[Sighting] = field(default_factory=list)
-    signs: dict[tuple[int, bool], int] = field(default_factory=dict)
-    """Changes, by the most trusted sign on each and whether it says flaky."""
-    flaky: float = 0.0
-    """Changes, weighted by trust and age."""
-    real: float = 0.0
-    recently_flaky: bool = False
+    latest: Sighting
+    label: Label | None
+    independent: bool
+    """It does not share unmerged code with the judged change, as far as authors and bases tell."""
 
 
-@dataclass(slots=True)
-class Evidence:
-    own: Tally
-    """This signature: in this test only, unless the cause lies outside the tests."""
-    other_errors: Tally
-    """This test, with other signatures."""
-    job: Tally
-    """This job, with any failure."""
-    runs: int
-    failed_runs: int
-    outside: str
-    in_test: bool
-    failed_again_here: bool
-    """On its own change it survived a rerun. That can only count against it, and is no feature."""
+class Record(NamedTuple):
+    """What became of the latest failures of a test, a class, a signature or a job, by change."""
+
+    changes: int = 0
+    flaky: int = 0
+    real: int = 0
+
+
+class OwnChange(NamedTuple):
+    """Earlier runs of the judged change. They can only count against it."""
+
+    commits: int = 0
+    """Its other commits that had this failure."""
+    runs: int = 0
+    failed_again: bool = False
+
+
+class Evidence(NamedTuple):
+    nature: Nature
+    as_of: float
+    known_until: float
+    job: Record = Record()
+    runs: int = 0
+    """Of its job on other changes, lately."""
+    failed_runs: int = 0
+    on_trunk: bool = False
+    in_test: bool = False
+    changes: Sequence[Change] = ()
+    """Those with this very failure since it was last fixed, newest first."""
+    runs_since_first: int = 0
+    in_a_row: int = 0
+    """On how many changes its job's very latest runs had it, with no run between that did not."""
+    fixed: bool = False
+    other_errors: Record = Record()
+    """Of its test."""
+    new_error_type: bool = False
+    """Its test has failed before, but never with an error of this type."""
+    same_class: Record = Record()
+    same_signature: Record = Record()
+    here: OwnChange = OwnChange()
+    touched: str = ""
+    breakage: Breakage | None = None
 
     @property
-    def backs_flaky(self) -> bool:
-        """A fault that returns after a long silence may be a new one, so old sightings alone lift no block."""
-        return self.own.recently_flaky and self.own.flaky > self.own.real
+    def confirmed(self) -> list[Change]:
+        return [change for change in self.changes if _confirms(change.label)]
 
-    @property
-    def allows_real(self) -> bool:
-        """What keeps turning up on other changes, with no word on any, is hardly this change's fault."""
-        return self.own.real > 0 or len(self.own.sightings) < _RECURRING
-
-    @property
-    def allows_flaky(self) -> bool:
-        """However its words read, a test's own error is flaky only if it was seen to be, in that test."""
-        return self.own.flaky > 0 or bool(self.outside) or not self.in_test
+    def labelled(self, flaky: bool) -> list[Change]:
+        return [change for change in self.changes if change.label and change.label.flaky == flaky]
 
 
 def gather(past: Past, run: Run, failure: Identity | None, as_of: float) -> Evidence:
-    """Leaves out the run's own change, and whatever was not yet known at `as_of`."""
-    own: Iterable[Sighting] = ()
-    other_errors: Iterable[Sighting] = ()
-    outside = (lies_outside_test if failure.test else lies_outside)(failure.message) if failure else ""
-    in_test: Sequence[Sighting] = ()
-    anywhere: Sequence[Sighting] = ()
-    if failure and failure.test:
-        in_test = past.sightings(("test", run.repo, failure.test))
-        own = (sighting for sighting in _before(in_test, run, as_of) if sighting.group == failure.group)
-        other_errors = (sighting for sighting in _before(in_test, run, as_of) if sighting.group != failure.group)
-    if failure and not failure.generic and (outside or not failure.test):
-        anywhere = past.sightings(("signature", run.repo, failure.group))
-        own = _before(anywhere, run, as_of)
-    runs = failed_runs = 0
-    for outcomes in past.outcomes(run.repo, run.family):
-        times = outcomes["time"]
-        start, end = bisect_left(times, as_of - RATE_DAYS * DAY), bisect_left(times, as_of)
-        if start < end:
-            others = outcomes["change"][start:end] != change_code(run.change)
-            runs += int(np.count_nonzero(others))
-            failed_runs += int(np.count_nonzero(others & outcomes["failed"][start:end]))
-    in_job = _before(past.sightings(("job", run.repo, run.family)), run, as_of)
-    job = _tally(islice(in_job, _JOB_FAILURES_CONSIDERED), as_of)
-    latest = (*in_test[-CHANGES_CONSIDERED:], *anywhere[-CHANGES_CONSIDERED:])
-    here = [s for s in latest if s.change == run.change and failure and s.group in ("", failure.group)]
-    signs = {sign for sighting in here for sign, _, known_at in sighting.labels if known_at < as_of}
-    again = Sign.FAILED_AGAIN in signs and Sign.PASSED_ON_RERUN not in signs
-    tallies = _tally(own, as_of), _tally(other_errors, as_of), job
-    return Evidence(*tallies, runs, failed_runs, outside, bool(failure and failure.test), again)
+    """Leaves out whatever was not yet known at `as_of`, and lets nothing of the run's own change speak for it."""
+    until = past.horizon(as_of) if past.horizon else as_of
+    executions = past.executions(run.repo, run.shard)
+    start, end = executions.position(as_of - RATE_DAYS * DAY), executions.position(until)
+
+    def record(kind: str, name: str) -> Record:
+        return _record(_known(past.sightings((kind, run.repo, name)), until, as_of, RECORD_READ), run, until)
+
+    of_job = record("job", run.family), *executions.tally(min(start, end), end, run.change)
+    if failure is None or failure.generic:
+        return Evidence(Nature.WRAPPER, as_of, until, *of_job)
+    nature, sought = nature_of(failure), past.sought(run, failure)
+    in_test = _known(past.sightings(("test", run.repo, failure.test)), until, as_of) if failure.test else ()
+    candidates = in_test
+    if nature is Nature.OUTSIDE or not failure.test:
+        names = filter(None, (sought.mark.line, sought.older_name))
+        candidates = _known(past.sightings(*(("line", run.repo, name) for name in names)), until, as_of)
+    same = _same(candidates, sought)
+    every = _by_change((s for s in same if s.change != run.change), run, until)
+    changes = _since_fixed(every, executions, until)
+    marks = {sighting.mark for sighting in same}
+    others = [sighting for sighting in in_test if sighting.mark not in marks and sighting.change != run.change]
+    return Evidence(
+        nature,
+        as_of,
+        until,
+        *of_job,
+        run.trunk,
+        bool(failure.test),
+        changes,
+        runs_since_first=end - executions.position(changes[-1].latest.time) if changes else 0,
+        in_a_row=_in_a_row(same, executions, until),
+        fixed=bool(every) and not changes,
+        other_errors=_record(others, run, until),
+        new_error_type=bool(others) and not every and all(s.mark.error != sought.mark.error for s in others),
+        same_class=record("class", class_of(failure.test)) if failure.test else Record(),
+        same_signature=record("signature", failure.group),
+        here=_own_change([s for s in same if s.change == run.change], run, executions, until),
+        touched=touched_file(failure, run.changed_files),
+        breakage=past.trunk(run.repo, run.family).breakage(sought, run, until if past.horizon else math.inf),
+    )
 
 
 def count_alike(runs: Iterable[Run]) -> Counter[tuple[str, str, str]]:
-    """How many shards fail with each group on each commit, by `alike_key`."""
-    shards = defaultdict(set)
-    for run in runs:
-        for failure in run.failures if run.state == State.FAILED else ():
-            shards[alike_key(run, failure)].add(run.shard)
-    return Counter({key: len(names) for key, names in shards.items()})
+    """How many shards have each failure on each commit, by `alike_key`."""
+    shards = {(alike_key(run, failure), run.shard) for run in runs for failure in run.failures}
+    return Counter(key for key, _ in shards)
 
 
 def alike_key(run: Run, failure: Identity) -> tuple[str, str, str]:
-    return run.repo, run.sha or run.change, failure.group
+    return run.repo, run.sha or run.change, failure.line_id
 
 
-def _before(sightings: Sequence[Sighting], run: Run, as_of: float) -> Iterable[Sighting]:
-    for position in reversed(range(bisect_left(sightings, as_of, key=_TIME))):
-        if sightings[position].change != run.change:
-            yield sightings[position]
+def _known(sightings: Sequence[Sighting], until: float, as_of: float, most: int = SIGHTINGS_READ) -> Sequence[Sighting]:
+    """Newest first. A sighting without a time never grows old."""
+    end = bisect_left(sightings, until, key=_TIME)
+    oldest = as_of - HORIZON_DAYS * DAY
+    return [s for s in reversed(sightings[max(end - most, 0) : end]) if s.time >= oldest or not s.time]
 
 
-def _tally(sightings: Iterable[Sighting], as_of: float) -> Tally:
-    tally = Tally(list(islice(sightings, CHANGES_CONSIDERED)))
-    signs, bucketed, drci = tally.signs, 0.0, int(Sign.DRCI)
-    for sighting in tally.sightings:
-        best = None
-        for sign, flaky, known_at in sighting.labels:
-            # Between equally trusted labels, real wins.
-            if known_at < as_of and (best is None or (sign, flaky) < best):
-                best = sign, flaky
-        if best is None:
-            continue
-        signs[best] = signs.get(best, 0) + 1
-        weight = TRUST[best[0]]
-        days = (as_of - sighting.time) / DAY if sighting.time else 0
-        if days > _FRESH_DAYS:
-            weight *= 0.5 ** ((days - _FRESH_DAYS) / _HALF_LIFE_DAYS)
-        tally.recently_flaky |= best[1] and days <= BACKING_DAYS
-        if not best[1]:
-            tally.real += weight
-        elif best[0] == drci:
-            bucketed += weight
-        else:
-            tally.flaky += weight
-    # Dr. CI's buckets are often wrong for a whole PR at once.
-    if tally.signs.get((Sign.DRCI, True), 0) > 1:
-        tally.flaky += bucketed
-    return tally
+def _same(sightings: Sequence[Sighting], sought: Sought) -> list[Sighting]:
+    """A message is compared too, unless this error in this place is worded differently on most changes."""
+    own = sought.mark
+    alike = {s.change: s.mark.line for s in sightings if s.mark[1:] == own[1:]} if own.place else {}
+    wordings = len(set(alike.values()))
+    varies = wordings >= _WORDINGS_TO_VARY and 2 * wordings > len(alike)
+    return [s for s in sightings if sought.is_shown_by(s.mark) or (varies and s.mark[1:] == own[1:])]
+
+
+def _by_change(sightings: Iterable[Sighting], run: Run, until: float) -> list[Change]:
+    by_change: dict[str, list[Sighting]] = {}
+    for sighting in sightings:
+        by_change.setdefault(sighting.change, []).append(sighting)
+    unmerged = {s.commit for own in by_change.values() for s in own if not s.trunk} | {code_of(run.sha)}
+    voice, base, changes = voice_of(run), code_of(run.base_sha), []
+    for own in by_change.values():
+        stacked = any((s.base and s.base in unmerged) or (base and s.commit == base) for s in own)
+        label = standing([label for sighting in own for label in sighting.labels], until)
+        changes.append(Change(own[0], label, own[0].trunk or not (stacked or own[0].voice == voice)))
+    return changes
+
+
+def _since_fixed(changes: Sequence[Change], executions: Executions, until: float) -> Sequence[Change]:
+    """What came before a fix was another fault."""
+    times = [change.latest.time for change in reversed(changes)]
+    first = 0
+    for count, now in enumerate([*times[1:], until] if times else (), 1):
+        if is_fixed(times[first:count], executions.passes_until, now):
+            first = count
+    return changes[: len(changes) - first]
+
+
+def _confirms(label: Label | None) -> bool:
+    return bool(label and label.flaky and label.sign in CONFIRMING)
+
+
+def _in_a_row(sightings: Sequence[Sighting], executions: Executions, until: float) -> int:
+    unexplained = {s.time: s.change for s in sightings[:_LONGEST_ROW] if not _confirms(standing(s.labels, until))}
+    end = executions.position(until)
+    latest = reversed(executions.times[max(end - len(unexplained), 0) : end])
+    return len(set(map(unexplained.get, takewhile(unexplained.__contains__, latest))))
+
+
+def _record(sightings: Iterable[Sighting], run: Run, until: float) -> Record:
+    labels: dict[str, Label | None] = {}
+    for sighting in sightings:
+        if sighting.change != run.change and not labels.get(sighting.change):
+            labels[sighting.change] = standing(sighting.labels, until)
+    flaky = [label.flaky for label in labels.values() if label]
+    return Record(len(labels), sum(flaky), len(flaky) - sum(flaky))
+
+
+def _own_change(sightings: Sequence[Sighting], run: Run, executions: Executions, until: float) -> OwnChange:
+    if not sightings:
+        return OwnChange()
+    commits = len({sighting.commit for sighting in sightings} - {code_of(run.sha)})
+    signs = {label.sign for sighting in sightings for label in sighting.labels if label.known_at < until}
+    runs = max(executions.on_change(run.change, executions.position(until)), commits)
+    return OwnChange(commits, runs, Sign.FAILED_AGAIN in signs and Sign.PASSED_ON_RERUN not in signs)

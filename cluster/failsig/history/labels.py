@@ -2,63 +2,45 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from enum import IntEnum
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
-from failsig.history.timeline import Run, State
-from failsig.history.trunk import FINISHED, commits_of, trunk_run
+from failsig.history.executions import FINISHED, Executions
+from failsig.history.marks import trouble_of
+from failsig.history.natures import Nature, nature_of
+from failsig.history.recurrence import across_changes, on_trunk
+from failsig.history.signs import Found, Label, Sign
+from failsig.history.timeline import Identity, Run, State
 from failsig.records import LabelSource, Verdict
 
-_EPISODES = 3
-_LONGEST_EPISODE = 2
-
-
-class Sign(IntEnum):
-    """Most trusted first. Model files hold these numbers."""
-
-    REVIEWER = 0
-    PASSED_ON_RERUN = 1
-    GIVEN = 2
-    DRCI = 3
-    FAILED_AGAIN = 4
-    COMES_AND_GOES = 5
-    WENT_WITH_NEXT_COMMIT = 6
-
-
-TRUST = (1.5, 1.0, 1.0, 0.4, 0.7, 0.7, 0.5)
-"""How many observations a label is worth, by its sign."""
+COMMITS_TO_STAY = 3
+"""Even a test that fails one run in five does so on the next two commits of a PR only 4% of the time."""
 
 _STATED = {LabelSource.REVIEWER: Sign.REVIEWER, LabelSource.GIVEN: Sign.GIVEN, LabelSource.DRCI: Sign.DRCI}
-
-
-class Label(NamedTuple):
-    sign: int
-    flaky: bool
-    known_at: float
-    """A job that ran before this could not have known."""
-
+# Pairs of runs on one commit grow with the square, and a scheduled job can repeat a commit for months.
+_NEAREST_RUNS = 10
 
 Labels = dict[tuple[int, str], list[Label]]
-"""By the job's key and the failure's group. WENT_WITH_NEXT_COMMIT comes last in its list."""
-_Found = Iterator[tuple[Run, str, Label]]
+"""By the job's key and the failure's fingerprint, which is empty for a job that has no failure text."""
 
 
-def find_labels(runs: Sequence[Run]) -> Labels:
+def find_labels(runs: Sequence[Run], executions_of: Callable[[str, str], Executions]) -> Labels:
     """`runs` come oldest first. A failure with no sign gets no label: it is not thereby real."""
-    failed = [run for run in runs if run.state == State.FAILED and run.failures]
-    same_change: dict[tuple[str, str, str], list[Run]] = {(run.repo, run.shard, run.change): [] for run in failed}
-    for run in runs:
-        if (shard := same_change.get((run.repo, run.shard, run.change))) is not None:
-            shard.append(run)
-    repeated = [shard for shard in same_change.values() if len(shard) > 1]
+    failed = [run for run in runs if run.state == State.FAILED]
+    repeated = _groups(runs, failed, lambda run: (run.repo, run.shard, run.change))
     labels: Labels = defaultdict(list)
-    for found in (_stated(failed), _retried(runs), _reruns(repeated), _on_trunk(runs), _fixed(repeated, failed)):
-        for run, group, label in found:
-            labels[run.key, group].append(label)
+    for found in (
+        _stated(failed),
+        _retried(runs),
+        _on_one_commit(_groups(runs, failed, lambda run: (run.repo, run.shard, run.sha)), executions_of),
+        _stayed(repeated),
+        _went_with_next_commit(repeated, failed),
+        on_trunk(runs),
+        across_changes(failed, executions_of),
+    ):
+        for run, failure, label in found:
+            labels[run.key, failure.fingerprint if failure else ""].append(label)
     return dict(labels)
 
 
@@ -74,89 +56,97 @@ def is_rerun(later: Run, first: Run) -> bool:
     return bool(first.time) and later.time > first.as_of
 
 
-def _stated(failed: Iterable[Run]) -> _Found:
+def _groups(runs: Iterable[Run], failed: Iterable[Run], key: Callable[[Run], tuple[str, str, str]]) -> list[list[Run]]:
+    """The finished runs that share a key with a failed one, where there are several."""
+    groups: dict[tuple[str, str, str], list[Run]] = {key(run): [] for run in failed if run.sha}
+    for run in runs:
+        if run.state in FINISHED and (group := groups.get(key(run))) is not None:
+            group.append(run)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _stated(failed: Iterable[Run]) -> Found:
     for run in failed:
         if run.label in (Verdict.FLAKY, Verdict.REAL) and run.label_source in _STATED:
             label = Label(_STATED[run.label_source], run.label == Verdict.FLAKY, run.as_of)
             # A flaky job is flaky in all its failures. In a real one, a flake may stand beside the cause.
-            for failure in run.failures if label.flaky else run.failures[:1]:
-                yield run, failure.group, label
+            for failure in (run.failures if label.flaky else run.failures[:1]) or [None]:
+                yield run, failure, label
 
 
-def _retried(runs: Iterable[Run]) -> _Found:
+def _retried(runs: Iterable[Run]) -> Found:
     for run in runs:
         for failure in run.retried:
-            if all(other.group != failure.group for other in run.failures):
-                yield run, failure.group, Label(Sign.PASSED_ON_RERUN, True, run.as_of)
+            if all(trouble_of(other) != trouble_of(failure) for other in run.failures):
+                yield run, failure, Label(Sign.PASSED_ON_RERUN, True, run.as_of)
 
 
-def _reruns(shards: Iterable[Sequence[Run]]) -> _Found:
-    for shard in shards:
-        by_commit = defaultdict(list)
-        for run in shard:
-            by_commit[run.sha].append(run)
-        for run in shard:
-            if not run.failures or run.state != State.FAILED or len(by_commit[run.sha]) < 2:
-                continue
-            for later in by_commit[run.sha]:
-                if not is_rerun(later, run):
-                    continue
-                again = {failure.group for failure in later.failures} if later.state == State.FAILED else set()
-                for failure in run.failures:
-                    if later.state == State.PASSED:
-                        yield run, failure.group, Label(Sign.PASSED_ON_RERUN, True, later.as_of)
-                    elif failure.group in again:
-                        yield run, failure.group, Label(Sign.FAILED_AGAIN, False, later.as_of)
-                if later.state == State.PASSED:
-                    break
+def _on_one_commit(commits: Iterable[Sequence[Run]], executions_of: Callable[[str, str], Executions]) -> Found:
+    for commit in commits:
+        for at, run in enumerate(commit):
+            nearest = commit[max(at - _NEAREST_RUNS, 0) : at + _NEAREST_RUNS] if run.state == State.FAILED else ()
+            for other in nearest:
+                rerun = is_rerun(other, run)
+                # Twins of one name in one attempt may be different jobs.
+                if rerun or is_rerun(run, other) or (run.workflow and other.workflow not in ("", run.workflow)):
+                    yield from _beside(run, other, rerun, executions_of(run.repo, run.shard))
 
 
-def _fixed(shards: Iterable[Sequence[Run]], failed: Iterable[Run]) -> _Found:
+def _beside(run: Run, other: Run, rerun: bool, executions: Executions) -> Found:
+    """What another run of the same commit shows."""
+    known_at: float | None = max(run.as_of, other.as_of)
+    if other.as_of < run.as_of and not rerun:
+        # Code that passed and then fails may have been broken from outside. It is a flake once the job passes again.
+        known_at = executions.next_pass(run.as_of)
+    for failure in run.failures or [None]:
+        if failure and _shows(other, failure):
+            if rerun:
+                yield run, failure, Label(Sign.FAILED_AGAIN, False, other.as_of)
+        elif known_at is not None and _passed_in(other, failure):
+            by_rerun = rerun and other.state == State.PASSED
+            yield run, failure, Label(Sign.PASSED_ON_RERUN if by_rerun else Sign.PASSED_ON_SAME_COMMIT, True, known_at)
+
+
+def _shows(run: Run, failure: Identity) -> bool:
+    return run.state == State.FAILED and trouble_of(failure) in map(trouble_of, run.failures)
+
+
+def _passed_in(run: Run, failure: Identity | None) -> bool:
+    """A job that failed for another reason proves this only if it ran all its tests and each failure was read."""
+    if run.state == State.PASSED:
+        return True
+    if not (failure and failure.test and run.failures and all(other.test for other in run.failures)):
+        return False
+    account = run.account
+    return not account or not (
+        account.unfinished or account.left_over or (account.failed_tests or 0) > account.picked_tests
+    )
+
+
+def _stayed(changes: Iterable[Sequence[Run]]) -> Found:
+    for change in changes:
+        streaks: dict[str, list[tuple[Run, Identity]]] = {}
+        for run in change:
+            failures = run.failures if run.state == State.FAILED else ()
+            streaks = {f.fingerprint: [*streaks.get(f.fingerprint, ()), (run, f)] for f in failures}
+            for streak in streaks.values():
+                if len({seen.sha for seen, _ in streak}) >= COMMITS_TO_STAY:
+                    for seen, failure in (
+                        streak if len({s.sha for s, _ in streak[:-1]}) < COMMITS_TO_STAY else streak[-1:]
+                    ):
+                        yield seen, failure, Label(Sign.STAYED, False, run.as_of)
+
+
+def _went_with_next_commit(changes: Iterable[Sequence[Run]], failed: Iterable[Run]) -> Found:
+    """Only hindsight can tell that no other change ever had it, so this sign is never evidence."""
     only_on: dict[tuple[str, str], str | None] = {}
     for run in failed:
         for failure in run.failures:
-            if only_on.setdefault((run.repo, failure.group), run.change) != run.change:
-                only_on[run.repo, failure.group] = None
-    lone = {(repo, change) for (repo, _), change in only_on.items()}
-    for shard in shards:
-        if (shard[0].repo, shard[0].change) not in lone:
-            continue
-        for run, following in pairwise([run for run in shard if run.state in FINISHED and run.pr and run.sha]):
+            if only_on.setdefault((run.repo, failure.line_id), run.change) != run.change:
+                only_on[run.repo, failure.line_id] = None
+    for change in changes:
+        for run, following in pairwise(change if change[0].pr else ()):
             if following.state == State.PASSED and following.sha != run.sha and following.time > run.time:
-                for failure in run.failures:
-                    if only_on.get((run.repo, failure.group)):
-                        yield run, failure.group, Label(Sign.WENT_WITH_NEXT_COMMIT, False, following.as_of)
-
-
-def _on_trunk(runs: Iterable[Run]) -> _Found:
-    families = defaultdict(list)
-    for run in runs:
-        if run.trunk and run.time:
-            families[run.repo, run.family].append(run)
-    for family in families.values():
-        if any(run.failures for run in family):
-            yield from _comes_and_goes(family)
-
-
-def _comes_and_goes(family: Sequence[Run]) -> _Found:
-    """An episode is a few commits with a signature, between two on which every shard passed."""
-    commits = commits_of(map(trunk_run, family))
-    passes = [commit for commit in commits if commit.passed]
-    pass_times, started = [commit.time for commit in passes], {commit.sha: commit.time for commit in commits}
-    shards = {commit.sha: commit.shards for commit in commits}
-    episodes: dict[str, dict[int, list[Run]]] = defaultdict(lambda: defaultdict(list))
-    for run in family:
-        if run.state != State.FAILED:
-            continue
-        after = bisect_left(pass_times, started[run.change])
-        while after < len(passes) and len(passes[after].shards) < len(shards[run.change]):
-            after += 1
-        if 0 < after < len(passes):
-            for failure in run.failures:
-                episodes[failure.group][after].append(run)
-    for group, found in episodes.items():
-        short = [after for after in sorted(found) if len({run.change for run in found[after]}) <= _LONGEST_EPISODE]
-        for after in short if len(short) >= _EPISODES else ():
-            label = Label(Sign.COMES_AND_GOES, True, passes[max(after, short[_EPISODES - 1])].ended)
-            for run in found[after]:
-                yield run, group, label
+                for failure in run.failures if run.state == State.FAILED else ():
+                    if only_on[run.repo, failure.line_id] or nature_of(failure) is Nature.MISTAKE:
+                        yield run, failure, Label(Sign.WENT_WITH_NEXT_COMMIT, False, following.as_of)

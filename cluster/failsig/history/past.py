@@ -2,43 +2,47 @@
 
 from __future__ import annotations
 
-import zlib
+import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from operator import attrgetter
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from failsig.fingerprints import lies_outside_test
-from failsig.history.labels import Label, Labels, Sign
-from failsig.history.timeline import Run, State
-from failsig.history.trunk import FINISHED, TrunkCommit, TrunkRun, commits_of, trunk_run
+from failsig.history.executions import Executions
+from failsig.history.labels import Labels, find_labels
+from failsig.history.ledger import ENTRY, Ledgers, code_of, ledgers_of
+from failsig.history.marks import Mark, Sought, class_of, mark_of
+from failsig.history.natures import Nature, nature_of
+from failsig.history.recurrence import voice_of
+from failsig.history.signs import Label, Sign, standing
+from failsig.history.timeline import Identity, Run, State
+from failsig.history.trunk import Trunk, TrunkRun, trunk_run
 
-OUTCOME = np.dtype([("time", "<f8"), ("change", "<u4"), ("failed", "?")])
-Outcomes = NDArray[np.void]
-Signs = Sequence[tuple[int, bool, float]]
 Key = tuple[str, str, str]
-"""What is looked up: its kind ("signature", "test" or "job"), the repository, and its name.
+"""What is looked up: its kind, the repository, and its name.
 
-A test's own error is found under its test alone, so that it never vouches for another.
+A test's own error is found under `test`, and any other failure under `line`. The kinds `class`, `signature` and `job`
+hold records, which are no evidence.
 """
+RECORDS = ("class", "signature", "job")
 
 
-@dataclass(slots=True)
-class Sighting:
-    """All the copies of a failure on one change: one observation. Model files hold these fields, in this order."""
+class Sighting(NamedTuple):
+    """One failure in one run. Model files hold these fields in this order, and of a record only the first three."""
 
     time: float
     change: str
-    author: str
-    group: str
-    trunk: bool
-    labels: Signs
-    url: str
+    labels: Sequence[Label]
+    mark: Mark = Mark("")
+    trunk: bool = False
+    voice: str = ""
+    commit: int = 0
+    base: int = 0
+    url: str = ""
 
 
 class History(Protocol):
@@ -46,104 +50,120 @@ class History(Protocol):
 
     def sightings(self, key: Key) -> Sequence[Sighting]: ...
 
-    def outcomes(self, repo: str, family: str) -> Outcomes: ...
+    def ledger(self, repo: str, shard: str) -> NDArray[np.void]: ...
 
     def trunk_runs(self, repo: str, family: str) -> Sequence[TrunkRun]: ...
 
-
-@lru_cache(maxsize=100_000)
-def change_code(change: str) -> int:
-    return zlib.crc32(change.encode(errors="replace"))
+    def older_name(self, line_id: str) -> str: ...
 
 
 class RunHistory:
-    """The history of runs that are in memory."""
+    """The history of runs that are in memory, oldest first. `ledgers`, by shard, may count more passes than those."""
 
-    def __init__(self, runs: Sequence[Run], labels: Labels) -> None:
-        self.families: dict[tuple[str, str], list[Run]] = defaultdict(list)
-        self._on_trunk: dict[tuple[str, str], list[Run]] = defaultdict(list)
-        self._outcomes: dict[tuple[str, str], Outcomes] = {}
-        self._runs, self._labels = runs, labels
-        for run in runs:
-            if run.state in FINISHED:
-                self.families[run.repo, run.family].append(run)
-            if run.trunk:
-                self._on_trunk[run.repo, run.family].append(run)
+    def __init__(self, runs: Sequence[Run], ledgers: Ledgers | None = None) -> None:
+        self.runs = runs
+        self.ledgers = ledgers_of(runs, "shard") if ledgers is None else ledgers
 
     def sightings(self, key: Key) -> Sequence[Sighting]:
         return self.index.get(key, ())
 
-    def outcomes(self, repo: str, family: str) -> Outcomes:
-        if (repo, family) not in self._outcomes:
-            runs = self.families.get((repo, family), ())
-            found = np.empty(len(runs), OUTCOME)
-            found["time"] = [run.as_of for run in runs]
-            found["change"] = [change_code(run.change) for run in runs]
-            found["failed"] = np.array([run.state for run in runs]) == State.FAILED
-            self._outcomes[repo, family] = found[np.argsort(found["time"], kind="stable")]
-        return self._outcomes[repo, family]
+    def ledger(self, repo: str, shard: str) -> NDArray[np.void]:
+        return self.ledgers.get((repo, shard), np.empty(0, ENTRY))
 
     def trunk_runs(self, repo: str, family: str) -> Sequence[TrunkRun]:
-        return list(map(trunk_run, self._on_trunk.get((repo, family), ())))
+        return list(map(trunk_run, self.on_trunk.get((repo, family), ())))
+
+    def older_name(self, line_id: str) -> str:
+        return ""
+
+    def labels_of(self, run: Run) -> list[list[Label]]:
+        """A list for each of its failures, or one for a job that has no failure text."""
+        return [self.labels.get((run.key, own), []) for own in [f.fingerprint for f in run.failures] or [""]]
+
+    @cached_property
+    def labels(self) -> Labels:
+        return find_labels(self.runs, cache(lambda repo, shard: Executions([self.ledger(repo, shard)])))
+
+    @cached_property
+    def on_trunk(self) -> dict[tuple[str, str], list[Run]]:
+        families = defaultdict(list)
+        for run in self.runs:
+            if run.trunk:
+                families[run.repo, run.family].append(run)
+        return dict(families)
 
     @cached_property
     def index(self) -> dict[Key, list[Sighting]]:
-        seen: dict[Key, dict[object, Sighting]] = defaultdict(dict)
-
-        def note(key: Key, run: Run, group: str, labels: Sequence[Label]) -> None:
-            changes, change = seen[key], (run.change, group) if group else run.change
-            if (sighting := changes.get(change)) is None:
-                changes[change] = Sighting(run.as_of, run.change, run.author, group, run.trunk, labels, run.url)
-            elif labels:
-                sighting.labels = _earliest_of_each(sighting.labels, labels)
-
-        for run in sorted((run for run in self._runs if run.failures or run.retried), key=attrgetter("as_of")):
-            failures = run.failures if run.state == State.FAILED else ()
-            for failure in failures + run.retried:
-                group = failure.group
-                labels = self._labels.get((run.key, group), ())
-                # Whoever reads a sighting is a second change with it, which refutes "stayed in one PR".
-                if labels and labels[-1].sign == Sign.WENT_WITH_NEXT_COMMIT:
-                    labels = labels[:-1]
-                if failures and failure is failures[0]:
-                    note(("job", run.repo, run.family), run, "", labels)
-                if failure.test:
-                    note(("test", run.repo, failure.test), run, group, labels)
-                if not failure.generic and (not failure.test or lies_outside_test(failure.message)):
-                    note(("signature", run.repo, group), run, "", labels)
-        return {key: list(changes.values()) for key, changes in seen.items()}
+        index: dict[Key, list[Sighting]] = defaultdict(list)
+        for run in sorted((r for r in self.runs if r.state == State.FAILED or r.retried), key=attrgetter("as_of")):
+            failed = run.state == State.FAILED
+            where = run.trunk, voice_of(run), code_of(run.sha), code_of(run.base_sha), run.url
+            for failure in run.failures * failed + run.retried:
+                if not failure.generic:
+                    labels = _known_then(self.labels.get((run.key, failure.fingerprint), ()))
+                    sighting = Sighting(run.as_of, run.change, labels, mark_of(failure), *where)
+                    for kind, name in _names(failure):
+                        index[kind, run.repo, name].append(sighting)
+            if failed:
+                labels = of_job([_known_then(own) for own in self.labels_of(run)])
+                index["job", run.repo, run.family].append(Sighting(run.as_of, run.change, labels))
+        return dict(index)
 
 
 class Past:
-    """Several histories read as one: a model's, and the jobs that came after it."""
+    """Several histories read as one: a model's, and the jobs that came after it.
 
-    def __init__(self, *layers: History) -> None:
-        self._layers = layers
-        self._commits: dict[tuple[str, str], list[TrunkCommit]] = {}
+    In a replay, `horizon` gives the time at which the model that a job would have met was written.
+    """
 
-    def sightings(self, key: Key) -> Sequence[Sighting]:
-        found = [sightings for layer in self._layers if (sightings := layer.sightings(key))]
+    def __init__(self, *layers: History, horizon: Callable[[float], float] | None = None) -> None:
+        self._layers, self.horizon = layers, horizon
+        self.executions = cache(self._executions)
+        self.trunk = cache(self._trunk)
+
+    def sought(self, run: Run, failure: Identity) -> Sought:
+        older_name = next(filter(None, (layer.older_name(failure.line_id) for layer in self._layers)), "")
+        return Sought(mark_of(failure), older_name, from_line_alone=run.account is None)
+
+    def sightings(self, *keys: Key) -> Sequence[Sighting]:
+        """A job that two layers hold comes twice, which is harmless: whatever is counted is counted by change."""
+        found = [sightings for layer in self._layers for key in keys if (sightings := layer.sightings(key))]
         if len(found) < 2:
             return found[0] if found else ()
-        merged: dict[tuple[str, str], Sighting] = {}
-        for new in sorted((sighting for layer in found for sighting in layer), key=lambda sighting: sighting.time):
-            old = merged.get((new.change, new.group), new)
-            labels = _earliest_of_each(old.labels, new.labels)
-            merged[new.change, new.group] = replace(old, labels=labels, url=old.url or new.url)
-        return list(merged.values())
+        return sorted((sighting for layer in found for sighting in layer), key=attrgetter("time"))
 
-    def outcomes(self, repo: str, family: str) -> list[Outcomes]:
-        return [layer.outcomes(repo, family) for layer in self._layers]
+    def _executions(self, repo: str, shard: str) -> Executions:
+        return Executions(layer.ledger(repo, shard) for layer in self._layers)
 
-    def commits(self, repo: str, family: str) -> Sequence[TrunkCommit]:
-        if (repo, family) not in self._commits:
-            runs = [run for layer in self._layers for run in layer.trunk_runs(repo, family)]
-            self._commits[repo, family] = commits_of(runs)
-        return self._commits[repo, family]
+    def _trunk(self, repo: str, family: str) -> Trunk:
+        return Trunk([run for layer in self._layers for run in layer.trunk_runs(repo, family)])
 
 
-def _earliest_of_each(old: Signs, new: Signs) -> Signs:
-    for label in new:
-        if not any(sign == label[0] and flaky == label[1] and at <= label[2] for sign, flaky, at in old):
-            old = [*(other for other in old if other[:2] != label[:2]), label]
-    return old
+def of_job(of_failures: Sequence[Sequence[Label]]) -> Sequence[Label]:
+    """A job is real once any of its failures is, and flaky once each is."""
+    if len(of_failures) == 1:
+        return of_failures[0]
+    found = []
+    for at in sorted({label.known_at for labels in of_failures for label in labels}):
+        best = [standing(labels, math.nextafter(at, math.inf)) for labels in of_failures]
+        if real := [label for label in best if label and not label.flaky]:
+            found.append(min(real)._replace(known_at=at))
+        elif all(best):
+            # It replaces what was thought before, so it has to be trusted at least as much.
+            found.append(min(label for label in best if label)._replace(known_at=at))
+    return found
+
+
+def _known_then(labels: Sequence[Label]) -> Sequence[Label]:
+    """Of each sign the earliest, and without the one that takes hindsight."""
+    earliest = {label[:2]: label for label in sorted(labels, reverse=True)} if len(labels) > 1 else None
+    return [label for label in (earliest.values() if earliest else labels) if label.sign != Sign.WENT_WITH_NEXT_COMMIT]
+
+
+def _names(failure: Identity) -> list[tuple[str, str]]:
+    names = [("signature", failure.group)]
+    if failure.test:
+        names += [("test", failure.test), ("class", class_of(failure.test))]
+    if not failure.test or nature_of(failure) is Nature.OUTSIDE:
+        names.append(("line", mark_of(failure).line))
+    return names

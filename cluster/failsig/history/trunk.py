@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from failsig.history.executions import FINISHED
+from failsig.history.marks import Mark, Sought, mark_of
 from failsig.history.timeline import DAY, Run, State
 
-FINISHED = (State.PASSED, State.FAILED)
 _SHORTEST_SHA = 7
 
 
@@ -21,7 +25,7 @@ class TrunkRun(NamedTuple):
     time: float
     ended: float
     state: int
-    groups: Sequence[str]
+    marks: Sequence[Mark]
     url: str
 
 
@@ -30,15 +34,14 @@ class TrunkCommit(NamedTuple):
 
     sha: str
     time: float
-    ended: float
     shards: Mapping[str, TrunkRun]
 
     @property
     def passed(self) -> bool:
         return all(run.state == State.PASSED for run in self.shards.values())
 
-    def showing(self, group: str) -> TrunkRun | None:
-        return next((run for run in self.shards.values() if group in run.groups), None)
+    def showing(self, sought: Sought) -> TrunkRun | None:
+        return next((run for run in self.shards.values() if any(map(sought.is_shown_by, run.marks))), None)
 
     def settles(self, broken: TrunkCommit) -> bool:
         """Whether as many shards have finished here as the broken commit has."""
@@ -55,40 +58,62 @@ class Breakage(NamedTuple):
 
 def trunk_run(run: Run) -> TrunkRun:
     failed = run.state == State.FAILED
-    groups = [failure.group for failure in run.failures if not failure.generic] if failed else ()
-    return TrunkRun(run.change, run.shard, run.attempt or 1, run.time, run.as_of, run.state, groups, run.url * failed)
+    marks = [mark_of(failure) for failure in run.failures if not failure.generic] if failed else ()
+    return TrunkRun(run.change, run.shard, run.attempt or 1, run.time, run.as_of, run.state, marks, run.url * failed)
 
 
-def commits_of(runs: Iterable[TrunkRun]) -> list[TrunkCommit]:
-    """Oldest first, by first attempt, so that a late rerun does not make an old commit the newest."""
-    by_sha = defaultdict(list)
-    for run in runs:
-        by_sha[run.sha].append(run)
-    commits = []
-    for sha, own in by_sha.items():
-        own.sort(key=lambda run: (run.attempt, run.time, run.state))
-        shards = {run.shard: run for run in own}
-        commits.append(TrunkCommit(sha, min(run.time for run in own), max(run.ended for run in own), shards))
-    return sorted(commits, key=lambda commit: (commit.time, commit.sha))
+class Trunk:
+    """One job's runs on trunk."""
 
+    def __init__(self, runs: Sequence[TrunkRun]) -> None:
+        self._runs = runs
+        self._lines = {mark.line for run in runs for mark in run.marks}
 
-def find_breakage(commits: Sequence[TrunkCommit], group: str, run: Run, as_of: float) -> Breakage | None:
-    if run.base_sha:
-        base = next((n for n in reversed(range(len(commits))) if _same_commit(commits[n].sha, run.base_sha)), None)
-        if base is None or commits[base].sha == run.sha or not (showing := commits[base].showing(group)):
+    def breakage(self, sought: Sought, run: Run, known_until: float = math.inf) -> Breakage | None:
+        if self._lines.isdisjoint((sought.mark.line, sought.older_name)):
             return None
-        return Breakage(showing, _fix(commits[base], commits[base + 1 :]), excuses=True)
-    later: list[TrunkCommit] = []
-    for commit in reversed(commits):
-        if commit.time < as_of - DAY:
-            break
-        if commit.time > as_of or commit.sha == run.change:
-            continue
-        if showing := commit.showing(group):
-            moved_on = any(other.settles(commit) for other in later)
-            return Breakage(showing, _fix(commit, reversed(later)), excuses=not moved_on)
-        later.append(commit)
-    return None
+        if run.base_sha:
+            return self._at_base(sought, run, known_until)
+        # With neither a base nor a time, nothing says which commit of trunk the job was built on.
+        return self._of_last_day(sought, run, known_until) if run.as_of else None
+
+    def _at_base(self, sought: Sought, run: Run, known_until: float) -> Breakage | None:
+        shas = (runs[0].sha for runs in self._by_commit)
+        at = next((n for n, sha in enumerate(shas) if _same_commit(sha, run.base_sha)), len(self._by_commit))
+        base = next(_commits(self._by_commit[at : at + 1], known_until), None)
+        if base is None or base.sha == run.sha or not (showing := base.showing(sought)):
+            return None
+        return Breakage(showing, _fix(base, _commits(self._by_commit[at + 1 :], known_until)), excuses=True)
+
+    def _of_last_day(self, sought: Sought, run: Run, known_until: float) -> Breakage | None:
+        start, end = (bisect_right(self._by_commit, time, key=_start) for time in (run.as_of - DAY, run.as_of))
+        later: list[TrunkCommit] = []
+        for commit in _commits(reversed(self._by_commit[start:end]), known_until):
+            if commit.sha == run.change:
+                continue
+            if showing := commit.showing(sought):
+                moved_on = any(other.settles(commit) for other in later)
+                return Breakage(showing, _fix(commit, reversed(later)), excuses=not moved_on)
+            later.append(commit)
+        return None
+
+    @cached_property
+    def _by_commit(self) -> list[list[TrunkRun]]:
+        """Oldest first, by first attempt, so that a late rerun does not make an old commit the newest."""
+        by_sha = defaultdict(list)
+        for run in sorted(self._runs, key=lambda run: (run.attempt, run.time, run.state)):
+            by_sha[run.sha].append(run)
+        return sorted(by_sha.values(), key=lambda runs: (_start(runs), runs[0].sha))
+
+
+def _start(runs: Iterable[TrunkRun]) -> float:
+    return min(run.time for run in runs)
+
+
+def _commits(by_commit: Iterable[Sequence[TrunkRun]], known_until: float) -> Iterator[TrunkCommit]:
+    for runs in by_commit:
+        if shards := {run.shard: run for run in runs if run.ended < known_until}:
+            yield TrunkCommit(runs[0].sha, _start(runs), shards)
 
 
 def _fix(broken: TrunkCommit, later: Iterable[TrunkCommit]) -> str:

@@ -10,66 +10,123 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from failsig.fingerprints import digest
-from failsig.history.evidence import CHANGES_CONSIDERED, RATE_DAYS
-from failsig.history.past import OUTCOME, Key, Outcomes, RunHistory, Sighting
-from failsig.history.timeline import DAY
-from failsig.history.trunk import TrunkRun
+from failsig.history.evidence import RECORD_READ, SIGHTINGS_READ
+from failsig.history.ledger import ENTRY
+from failsig.history.marks import Mark
+from failsig.history.past import RECORDS, Key, RunHistory, Sighting
+from failsig.history.signs import Label, Sign
+from failsig.history.timeline import State
+from failsig.history.trunk import TrunkRun, trunk_run
 from failsig.verdicts.reasons import LINKS
 
-_SIGHTINGS_KEPT = 4 * CHANGES_CONSIDERED
-_TRUNK_RUNS_KEPT = 5000
+_RUNS_KEPT = 5000
+_LEDGER = np.dtype([("time", "<f8"), ("state", "u1"), ("trunk", "?"), ("change", "<u4")])
+_FIRST_LEDGER = np.dtype([("time", "<f8"), ("change", "<u4"), ("failed", "?")])
+_FIRST_SIGNS = (Sign.REVIEWER, Sign.PASSED_ON_RERUN, Sign.GIVEN, Sign.DRCI, Sign.FAILED_AGAIN, Sign.RECURS)
+
+
+def saved_history(db: sqlite3.Connection, file_format: int) -> SavedHistory:
+    return FirstFormatHistory(db) if file_format == 1 else SavedHistory(db)
 
 
 class SavedHistory:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._history = lru_cache(maxsize=20_000)(self._read_history)
+        self._remembered = lru_cache(maxsize=20_000)(self._read_sightings)
 
     def sightings(self, key: Key) -> Sequence[Sighting]:
-        found: Sequence[Sighting] = self._history(*key)
-        return found
+        return self._remembered(*key)
 
-    def outcomes(self, repo: str, family: str) -> Outcomes:
-        found: Outcomes = self._history("outcomes", repo, family)
-        return found
+    def ledger(self, repo: str, shard: str) -> NDArray[np.void]:
+        saved = np.frombuffer(self._read("ledger", repo, shard), _LEDGER)
+        entries = np.zeros(len(saved), ENTRY)
+        entries[list(_LEDGER.names or ())] = saved
+        return entries
 
     def trunk_runs(self, repo: str, family: str) -> Sequence[TrunkRun]:
-        found: Sequence[TrunkRun] = self._read_history("trunk", repo, family)
-        return found
+        runs = map(TrunkRun._make, self._rows("trunk", repo, family))
+        return [run._replace(marks=list(map(self._mark, run.marks))) if run.marks else run for run in runs]
 
-    def _read_history(self, kind: str, repo: str, name: str) -> Any:
-        row = self._db.execute("SELECT value FROM history WHERE key = ?", (history_key(kind, repo, name),)).fetchone()
-        data = zlib.decompress(row[0]) if row else b""
-        if kind == "outcomes":
-            return np.frombuffer(data, OUTCOME)
-        record = TrunkRun if kind == "trunk" else Sighting
-        return [record(*fields) for fields in orjson.loads(data or b"[]")]
+    def older_name(self, line_id: str) -> str:
+        return ""
+
+    def _mark(self, saved: Any) -> Mark:
+        return Mark(*saved)
+
+    def _read_sightings(self, kind: str, repo: str, name: str) -> list[Sighting]:
+        saved = (Sighting(*row) for row in self._rows(kind, repo, name))
+        return [s._replace(labels=list(map(Label._make, s.labels)), mark=Mark(*s.mark)) for s in saved]
+
+    def _rows(self, *key: str) -> Any:
+        return orjson.loads(self._read(*key) or b"[]")
+
+    def _read(self, *key: str) -> bytes:
+        row = self._db.execute("SELECT value FROM history WHERE key = ?", (_history_key(*key),)).fetchone()
+        return zlib.decompress(row[0]) if row else b""
 
 
-def history_key(*parts: str) -> int:
-    return int(digest(*parts), 16) >> 1
+class FirstFormatHistory(SavedHistory):
+    """It knows a failure by its signature alone, which stands in for the lines that the file lists under it."""
+
+    def ledger(self, repo: str, shard: str) -> NDArray[np.void]:
+        saved = np.frombuffer(self._read("outcomes", repo, shard), _FIRST_LEDGER)
+        entries = np.zeros(len(saved), ENTRY)
+        entries[["time", "change"]] = saved[["time", "change"]]
+        entries["state"] = np.where(saved["failed"], State.FAILED, State.PASSED)
+        return entries
+
+    def older_name(self, line_id: str) -> str:
+        row = self._db.execute("SELECT signature FROM fingerprints WHERE id = ?", (line_id,)).fetchone()
+        return row[0] if row else ""
+
+    def _mark(self, saved: Any) -> Mark:
+        return Mark(saved)
+
+    def _read_sightings(self, kind: str, repo: str, name: str) -> list[Sighting]:
+        rows = self._rows("signature" if kind == "line" else kind, repo, name)
+        return [
+            Sighting(
+                time,
+                change,
+                [Label(_FIRST_SIGNS[sign], *rest) for sign, *rest in labels],
+                Mark(signature or name),
+                trunk,
+                "" if trunk else author,
+                url=url,
+            )
+            for time, change, author, signature, trunk, labels, url in rows
+        ]
 
 
 def history_rows(history: RunHistory) -> Iterator[tuple[int, bytes]]:
     for key, sightings in history.index.items():
-        yield history_key(*key), _packed(orjson.dumps(_rows(sightings[-_SIGHTINGS_KEPT:], links=key[0] != "job")))
-    for repo, family in history.families:
-        if len(outcomes := history.outcomes(repo, family)):
-            recent = outcomes[outcomes["time"] >= outcomes["time"][-1] - 2 * RATE_DAYS * DAY]
-            yield history_key("outcomes", repo, family), _packed(recent.tobytes())
-        if on_trunk := history.trunk_runs(repo, family)[-_TRUNK_RUNS_KEPT:]:
-            yield history_key("trunk", repo, family), _packed(orjson.dumps(list(map(tuple, on_trunk))))
+        rows = [s[:3] for s in sightings[-RECORD_READ:]] if key[0] in RECORDS else _in_full(sightings[-SIGHTINGS_READ:])
+        yield _history_key(*key), _packed(orjson.dumps(rows, default=tuple))
+    for (repo, shard), entries in history.ledgers.items():
+        columns = entries[-_RUNS_KEPT:][list(_LEDGER.names or ())]
+        yield _history_key("ledger", repo, shard), _packed(columns.astype(_LEDGER).tobytes())
+    for (repo, family), runs in history.on_trunk.items():
+        on_trunk = list(map(trunk_run, runs[-_RUNS_KEPT:]))
+        yield _history_key("trunk", repo, family), _packed(orjson.dumps(on_trunk, default=tuple))
 
 
-def _rows(sightings: Sequence[Sighting], links: bool) -> list[tuple[object, ...]]:
-    # One link more than is shown, since the scored job's own change is left out.
-    first_linked = len(sightings) - LINKS - 1 if links else len(sightings)
-    return [
-        (s.time, s.change, s.author, s.group, s.trunk, list(map(tuple, s.labels)), s.url * (n >= first_linked))
-        for n, s in enumerate(sightings)
-    ]
+def _history_key(*parts: str) -> int:
+    return int(digest(*parts), 16) >> 1
+
+
+def _in_full(sightings: Sequence[Sighting]) -> list[tuple[object, ...]]:
+    """Only the links that can be shown are kept: one more than that, since the scored job's change is left out."""
+    linked: dict[Mark, set[str]] = {}
+    rows: list[tuple[object, ...]] = []
+    for sighting in reversed(sightings):
+        changes = linked.setdefault(sighting.mark, set())
+        shown = len(changes) <= LINKS and sighting.change not in changes
+        changes.add(sighting.change)
+        rows.append(sighting[: None if shown else -1])
+    return rows[::-1]
 
 
 def _packed(data: bytes) -> bytes:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 
 from failsig.classifier.features import Text
 from failsig.classifier.observations import observe
-from failsig.classifier.weights import Weights, starter_weights
+from failsig.classifier.training import Schooling, train_in_stages
+from failsig.classifier.weights import Classifier, shipped_starter
 from failsig.embedding.encoders import open_encoder
-from failsig.history.labels import find_labels
+from failsig.evaluation.replay import midnight_before
+from failsig.evaluation.trial import Trial, try_gate
+from failsig.history.evidence import gather
 from failsig.history.past import Past, RunHistory
 from failsig.history.timeline import Run
 from failsig.readers.job_names import is_listed
@@ -19,22 +22,41 @@ from failsig.store import Store
 from failsig.store.snapshot import Snapshot
 from failsig.store.vectors import vectors_for
 from failsig.support.parallel import Workers
+from failsig.verdicts.clearing import could_clear
+from failsig.verdicts.failure_rules import FailureRules
 
 
 class Study:
     def __init__(
-        self, store: Store, snapshot: Snapshot, settings: Settings, workers: Workers, starter: Weights | None = None
+        self,
+        store: Store,
+        snapshot: Snapshot,
+        settings: Settings,
+        workers: Workers,
+        starter: Classifier | None = None,
+        horizon: Callable[[float], float] = midnight_before,
     ) -> None:
         causes = causes_of(member for member in snapshot.members if not member.generic)
         self.causes = list(zip(causes, vectors_for(causes, store, settings, workers)[0], strict=True))
-        self.texts = {cause.key: Text(cause, vector) for cause, vector in self.causes}
         self.encoder = open_encoder(settings.encoder, settings.device).identity
-        self.starter = starter or starter_weights(self.encoder)
-        runs = without_follow_on_jobs(snapshot.runs, settings)
-        labels = find_labels(runs)
-        self.history = RunHistory(runs, labels)
-        self.past = Past(self.history)
-        self.observations = observe(runs, labels, self.past, self.texts, self.starter, snapshot.reviews.signatures)
+        self.history = RunHistory(without_follow_on_jobs(snapshot.runs, settings), snapshot.shard_ledgers)
+        starter, reviews = starter or shipped_starter(), snapshot.reviews.signatures
+        texts = {cause.key: Text(cause, vector) for cause, vector in self.causes}
+        past = Past(self.history, horizon=horizon)
+        evidence_of = cache(lambda run, failure: gather(past, run, failure, run.as_of))
+        self.observations = observe(self.history, evidence_of, texts, starter.wording, reviews)
+        self.rules = FailureRules(
+            past, starter, lambda _, failure: texts[failure.cause], reviews, settings, snapshot.newest, evidence_of
+        )
+        self._runs = snapshot.runs
+
+    @cached_property
+    def schooling(self) -> Schooling:
+        stages = train_in_stages(self.observations, self.rules.classifier, could_clear)
+        return stages.with_limit(self.rules.settings.max_missed_real)
+
+    def trial(self) -> Trial:
+        return try_gate(self._runs, self.history, self.rules, self.schooling)
 
 
 def without_follow_on_jobs(runs: Sequence[Run], settings: Settings) -> Sequence[Run]:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from failsig import fingerprints
-from failsig.classifier.weights import Weights
+from failsig.classifier.weights import Classifier
 from failsig.embedding.encoders import comparable
 from failsig.errors import FailsigError
 from failsig.evaluation.figures import Evaluation
-from failsig.evaluation.selection import Fitted, train_classifier
-from failsig.history.timeline import DAY, Identity, Run, State
+from failsig.evaluation.selection import Fitted, choose
+from failsig.history.past import Past
+from failsig.history.timeline import DAY, Identity, Run
 from failsig.model_file.reading import Model
 from failsig.model_file.writing import write_model
 from failsig.pipeline.study import Study
@@ -24,9 +25,7 @@ from failsig.store.snapshot import Snapshot
 from failsig.store.verdicts import Judged, Outlook, save_verdicts
 from failsig.support.parallel import Workers
 from failsig.verdicts.failure_rules import FailureRules
-from failsig.verdicts.job_rules import judge_jobs
 
-_JOBS_JUDGED = 5000
 _SIGNATURES_JUDGED = 20_000
 
 logger = logging.getLogger("failsig")
@@ -46,11 +45,12 @@ class Trained:
 
 
 def train(
-    store: Store, snapshot: Snapshot, settings: Settings, workers: Workers, starter: Weights | None = None
+    store: Store, snapshot: Snapshot, settings: Settings, workers: Workers, starter: Classifier | None = None
 ) -> Trained:
     study = Study(store, snapshot, settings, workers, starter)
     previous = _previous(store.model_path, study.encoder)
-    outcome = train_classifier(study.observations, study.starter, settings.max_missed_real, previous)
+    evaluation, judgements = study.trial()
+    outcome = choose(study.schooling, evaluation, previous)
     classifier, reviews = outcome.fitted.classifier, snapshot.reviews
     with store.read() as db:
         salt, routine = get_meta(db, "salt"), all_routines(db)
@@ -73,26 +73,20 @@ def train(
     causes = [cause for cause in study.causes if cause[0].key in clustered]
     write_model(store.model_path, meta, members, causes, study.history, routine)
 
-    rules = FailureRules(
-        study.past,
-        classifier,
-        lambda _, failure: study.texts[failure.cause],
-        reviews.signatures,
-        settings,
-        snapshot.newest,
-    )
-    verdicts, outlooks = _recent_verdicts(snapshot, rules), _outlooks(snapshot, rules)
+    verdicts = {j.run.key: Judged(j.verdict, j.blocking, j.p_flaky) for j in judgements}
+    tonight = replace(study.rules, past=Past(study.history), classifier=classifier, evidence_of=None)
+    outlooks = _outlooks(snapshot, tonight)
     with store.write() as db:
         save_verdicts(db, verdicts, outlooks)
-        set_meta(db, "evaluation", outcome.evaluation)
+        set_meta(db, "evaluation", evaluation)
         set_meta(db, "training", {"summary": outcome.summary, "threshold": classifier.threshold})
         if get_meta(db, "newest", 0) != snapshot.newest:
             set_meta(db, "previous_newest", get_meta(db, "newest", 0))
             set_meta(db, "newest", snapshot.newest)
-    flaky = sum(observation.label.flaky for observation in study.observations)
+    flaky = sum(observation.flaky for observation in study.observations)
     real = len(study.observations) - flaky
     return Trained(
-        store.model_path, outcome.summary, flaky, real, classifier.threshold, outcome.kept_previous, outcome.evaluation
+        store.model_path, outcome.summary, flaky, real, classifier.threshold, outcome.kept_previous, evaluation
     )
 
 
@@ -110,11 +104,6 @@ def _previous(path: Path, encoder: str) -> Fitted | None:
     return Fitted(model.classifier, Evaluation.from_json(model.meta["evaluation"]), model.meta["trained_until"])
 
 
-def _recent_verdicts(snapshot: Snapshot, rules: FailureRules) -> dict[int, Judged]:
-    failed = [run for run in snapshot.runs if run.state == State.FAILED][-_JOBS_JUDGED:]
-    return {j.run.key: Judged(j.verdict, j.blocking, j.p_flaky) for j in judge_jobs(failed, rules)}
-
-
 def _outlooks(snapshot: Snapshot, rules: FailureRules) -> dict[str, Outlook]:
     latest: dict[str, tuple[Run, Identity]] = {}
     for run in reversed(snapshot.runs):
@@ -125,7 +114,9 @@ def _outlooks(snapshot: Snapshot, rules: FailureRules) -> dict[str, Outlook]:
     for signature, (run, failure) in latest.items():
         # Just after its last sighting, on a change of its own whose base is sound.
         time = run.as_of and max(run.as_of, min(run.as_of + DAY, snapshot.newest)) + 1
-        imagined = replace(run, change="new", sha="new", base_sha="sound", time=time, as_of=time)
+        imagined = replace(run, change="new", sha="new", base_sha="sound", time=time, as_of=time, failures=(failure,))
+        imagined.author = imagined.branch = ""
+        imagined.changed_files, imagined.trunk = (), False
         finding = rules.judge(imagined, failure)
         outlooks[signature] = Outlook(finding.verdict, finding.p_flaky)
     return outlooks

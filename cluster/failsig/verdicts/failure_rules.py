@@ -7,16 +7,21 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from failsig.classifier.features import Text, evidence_features, probability
-from failsig.classifier.weights import LOWEST_THRESHOLD, Classifier, verdict_from
+from failsig.classifier.features import Facts, Text, features_of, probability
+from failsig.classifier.weights import FLAKY_FROM, REAL_BELOW, Classifier
 from failsig.history.evidence import Evidence, gather
+from failsig.history.labels import COMMITS_TO_STAY
+from failsig.history.natures import Nature
 from failsig.history.past import Past
 from failsig.history.timeline import Identity, Run, moment
-from failsig.history.trunk import Breakage, find_breakage
 from failsig.records import Link, Verdict
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
-from failsig.verdicts import reasons
+from failsig.verdicts import clearing, reasons
+
+# What keeps turning up on other changes, with no word on any, is hardly this change's fault.
+_RECURRING = 3
+_FEWEST_FOR_A_HABIT = 3
 
 
 @dataclass
@@ -24,9 +29,12 @@ class Ruling:
     failure: Identity | None
     verdict: Verdict
     blocking: bool
+    """It lacks the evidence to be cleared. The gate has further questions for its job."""
     p_flaky: float
     reasons: list[str]
     links: list[Link] = field(default_factory=list)
+    obstacle: str = ""
+    """Why it blocks, as a fixed phrase."""
 
 
 @dataclass
@@ -39,21 +47,23 @@ class FailureRules:
     settings: Settings
     newest: float
     """Stands in for the time of a job that has none."""
+    evidence_of: Callable[[Run, Identity | None], Evidence] | None = None
+    """A replay judges each failure many times, and gives what it has already gathered from `past`."""
 
     def judge(self, run: Run, failure: Identity | None, siblings: int = 0, failed_before: bool = False) -> Ruling:
-        as_of = run.as_of or self.newest + 1
-        evidence = gather(self.past, run, failure, as_of)
-        if failure and not failure.generic:
-            text = self.text_of(run, failure)
-            text_logit = self.classifier.starter.logit(text)
-            p_flaky = self.classifier.p_flaky(text, evidence_features(evidence, siblings, text_logit))
-            said = reasons.of_evidence(evidence, failure, siblings, probability(text_logit), as_of)
-            breakage = find_breakage(self.past.commits(run.repo, run.family), failure.group, run, as_of)
+        if self.evidence_of:
+            evidence = self.evidence_of(run, failure)
         else:
-            # The job's own share of flaky failures, which never reaches the threshold.
-            share = (evidence.job.flaky + 0.8) / (evidence.job.flaky + evidence.job.real + 2)
-            p_flaky, said, breakage = min(share, LOWEST_THRESHOLD - 0.01), [], None
-        case = _Case(self, run, failure, evidence, breakage, failed_before or evidence.failed_again_here, p_flaky, said)
+            evidence = gather(self.past, run, failure, run.as_of or self.newest + 1)
+        if failure and not failure.generic:
+            text, others = self.text_of(run, failure), max(len(run.failures) - 1, 0)
+            facts = Facts(failure, evidence, siblings, others, self.classifier.wording.logit(text))
+            p_flaky = probability(self.classifier.weights.logit(text, features_of(facts)))
+        else:
+            # The job's own share of flaky failures, which never makes a verdict.
+            facts, job = None, evidence.job
+            p_flaky = min((job.flaky + 0.8) / (job.flaky + job.real + 2), FLAKY_FROM - 0.01)
+        case = _Case(self, run, failure, evidence, facts, p_flaky, failed_before or evidence.here.failed_again)
         return next(ruling for rule in _RULES if (ruling := rule(case)))
 
 
@@ -62,42 +72,127 @@ class _Case(NamedTuple):
     run: Run
     failure: Identity | None
     evidence: Evidence
-    breakage: Breakage | None
-    failed_again: bool
+    facts: Facts | None
     p_flaky: float
-    said: list[str]
+    failed_again: bool
 
-    def ruling(self, verdict: Verdict, said: list[str], links: Sequence[Link] = ()) -> Ruling:
-        return Ruling(self.failure, verdict, not verdict.excused, self.p_flaky, said, list(links))
+    def ruling(self, verdict: Verdict, obstacle: str, said: list[str], links: Sequence[Link] = ()) -> Ruling:
+        return Ruling(self.failure, verdict, bool(obstacle), self.p_flaky, said, list(links), obstacle)
+
+    def with_evidence(self, verdict: Verdict, obstacle: str = "", *conclusion: str) -> Ruling:
+        breakage = self.evidence.breakage
+        said = [reasons.of_breakage(breakage, self.run)] if breakage and obstacle else []
+        said += reasons.of_evidence(self.facts) if self.facts else []
+        return self.ruling(verdict, obstacle, [*said, *conclusion], reasons.links_of(self.evidence))
+
+    def held(self, obstacle: str, conclusion: str) -> Ruling:
+        """It cannot be a flake to be excused, so the classifier only decides how sure the blame is."""
+        return self.with_evidence(Verdict.REAL if self.p_flaky < REAL_BELOW else Verdict.UNSURE, obstacle, conclusion)
 
 
 def _overridden(case: _Case) -> Ruling | None:
-    day = (moment(case.run.as_of) or datetime.now(UTC)).date()
-    for key in (case.failure.fingerprint, case.failure.signature or "") if case.failure else ():
-        if (review := case.rules.overrides.get(key)) and review.verdict and day <= (review.expires or day):
-            return case.ruling(review.verdict, [reasons.of_override(review)])
+    if not (failure := case.failure) or not (overrides := case.rules.overrides):
+        return None
+    # A job's own time may come from a report that the change wrote, so it cannot turn the calendar back.
+    known = case.run.as_of and case.rules.newest and moment(max(case.run.as_of, case.rules.newest))
+    day = (known or datetime.now(UTC)).date()
+    for key in (failure.fingerprint, failure.line_id, failure.signature or ""):
+        review = overrides.get(key)
+        if review and review.verdict and day <= (review.expires or day) and review.covers(failure):
+            obstacle = "" if review.verdict.excused else "a reviewer said so"
+            return case.ruling(review.verdict, obstacle, [reasons.of_override(review)])
     return None
 
 
 def _names_no_cause(case: _Case) -> Ruling | None:
-    named = case.failure and not case.failure.generic
-    return None if named else case.ruling(Verdict.UNSURE, [reasons.of_no_cause(case.run, case.failure)])
+    if case.evidence.nature is not Nature.WRAPPER:
+        return None
+    return case.ruling(Verdict.UNSURE, "no cause was found", [reasons.of_no_cause(case.run, case.failure)])
+
+
+def _policy_check(case: _Case) -> Ruling | None:
+    if case.evidence.nature is not Nature.POLICY:
+        return None
+    return case.ruling(Verdict.UNSURE, "it is a policy check", [reasons.POLICY])
 
 
 def _broken_on_trunk(case: _Case) -> Ruling | None:
-    if not (breakage := case.breakage) or not breakage.excuses:
+    if not (breakage := case.evidence.breakage) or not breakage.excuses:
         return None
+    said = [reasons.of_breakage(breakage, case.run)]
     links = [Link(f"trunk {breakage.run.sha[:10]}", breakage.run.url)] if breakage.run.url else []
-    return case.ruling(Verdict.BROKEN_TRUNK, [reasons.of_breakage(breakage, case.run)], links)
+    if touched := case.evidence.touched:
+        return case.ruling(Verdict.BROKEN_TRUNK, "the change touched it", [*said, reasons.of_touch(touched)], links)
+    return case.ruling(Verdict.BROKEN_TRUNK, "", said, links)
 
 
-def _classified(case: _Case) -> Ruling:
-    evidence, threshold, again = case.evidence, case.rules.classifier.threshold, case.failed_again
-    verdict = verdict_from(case.p_flaky, threshold, evidence.allows_flaky and not again, evidence.allows_real or again)
-    blocks = verdict != Verdict.FLAKY or not (evidence.backs_flaky or case.rules.settings.trust_text)
-    first = [reasons.of_breakage(case.breakage, case.run)] if case.breakage and blocks else []
-    last = [reasons.FAILED_AGAIN] if again else reasons.of_doubt(verdict, case.p_flaky >= threshold) * blocks
-    return Ruling(case.failure, verdict, blocks, case.p_flaky, first + case.said + last, reasons.links_of(evidence))
+def _mistake(case: _Case) -> Ruling | None:
+    if case.evidence.nature is not Nature.MISTAKE or case.evidence.confirmed:
+        return None
+    return case.with_evidence(Verdict.REAL, "it reads like a mistake in the source", reasons.MISTAKE)
 
 
-_RULES = (_overridden, _names_no_cause, _broken_on_trunk, _classified)
+def _fails_more_here(case: _Case) -> Ruling | None:
+    if not clearing.fails_more_here(case.evidence):
+        return None
+    obstacle, said = "it fails more often on this change", reasons.of_repeats(case.evidence.here)
+    if case.evidence.here.commits + 1 >= COMMITS_TO_STAY:
+        return case.with_evidence(Verdict.REAL, obstacle, said)
+    return case.held(obstacle, said)
+
+
+def _failed_again(case: _Case) -> Ruling | None:
+    return case.held("it failed again on rerun", reasons.FAILED_AGAIN) if case.failed_again else None
+
+
+def _touched(case: _Case) -> Ruling | None:
+    touched = case.evidence.touched
+    return case.held("the change touched it", reasons.of_touch(touched)) if touched else None
+
+
+def _outage(case: _Case) -> Ruling | None:
+    changes = clearing.outage(case.evidence)
+    return case.with_evidence(Verdict.FLAKY, "", reasons.of_outage(len(changes))) if changes else None
+
+
+def _flaky(case: _Case) -> Ruling | None:
+    evidence, threshold = case.evidence, case.rules.classifier.threshold
+    # The job's record alone says nothing of this failure, nor a test's record of an error that it never had.
+    related = not evidence.new_error_type and (evidence.same_class.flaky or evidence.same_signature.flaky)
+    by_its_words = evidence.nature is Nature.OUTSIDE or not evidence.in_test
+    if case.p_flaky < FLAKY_FROM or not (evidence.changes or related or by_its_words):
+        return None
+    if case.p_flaky < threshold:
+        return case.with_evidence(Verdict.FLAKY, "below the threshold", reasons.of_threshold(threshold))
+    trusted = case.rules.settings.trust_text and not evidence.fixed and (by_its_words or evidence.labelled(flaky=True))
+    return case.with_evidence(Verdict.FLAKY, *(() if trusted else clearing.doubt_about(evidence) or ()))
+
+
+def _real(case: _Case) -> Ruling | None:
+    evidence = case.evidence
+    recurs = len(evidence.changes) >= _RECURRING and not evidence.labelled(flaky=False)
+    job_flakes = evidence.job.flaky >= _FEWEST_FOR_A_HABIT and 2 * evidence.job.flaky > evidence.job.changes
+    if case.p_flaky >= REAL_BELOW or recurs or (job_flakes and not evidence.changes):
+        return None
+    return case.with_evidence(Verdict.REAL, "it looks real")
+
+
+def _unsure(case: _Case) -> Ruling:
+    doubt = clearing.doubt_about(case.evidence)
+    return case.with_evidence(Verdict.UNSURE, doubt.obstacle if doubt else "below the threshold", reasons.RERUN)
+
+
+_RULES = (
+    _overridden,
+    _names_no_cause,
+    _policy_check,
+    _broken_on_trunk,
+    _mistake,
+    _fails_more_here,
+    _failed_again,
+    _touched,
+    _outage,
+    _flaky,
+    _real,
+    _unsure,
+)

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 
-from failsig.history.evidence import BACKING_DAYS, CHANGES_CONSIDERED, RATE_DAYS, Evidence, Tally
-from failsig.history.labels import Sign
+from failsig.classifier.features import Facts
+from failsig.history.evidence import RATE_DAYS, Evidence, OwnChange
+from failsig.history.natures import Nature, nature_of, outside_fault
+from failsig.history.signs import Sign
 from failsig.history.timeline import DAY, Identity, Run
 from failsig.history.trunk import Breakage
-from failsig.records import Link, Verdict
+from failsig.records import Link
 from failsig.signatures.corrections import Review
 from failsig.support.plurals import counted
+from failsig.verdicts.clearing import OUTAGE_HOURS
 
 LINKS = 3
 RETRIED = "It passed on retry within this job, so it is a confirmed flake."
 UNSTABLE = "The job is marked unstable, by its name or in the settings."
-FAILED_AGAIN = "It failed in the same way on an earlier attempt on this change."
+POLICY = "It reads like a check that passes once a person has acted, so history cannot excuse it: do what it asks."
+MISTAKE = "It reads like a compile, import or lint error, which a rerun does not change."
+FAILED_AGAIN = "It failed again when this change was rerun."
+RERUN = "Rerun the job to find out."
 
 _OUTCOMES = {
     (Sign.REVIEWER, True): "marked flaky by a reviewer",
@@ -23,10 +30,14 @@ _OUTCOMES = {
     (Sign.PASSED_ON_RERUN, True): "passed on rerun",
     (Sign.GIVEN, True): "labelled flaky",
     (Sign.GIVEN, False): "labelled real",
+    (Sign.PASSED_ON_SAME_COMMIT, True): "passed in another run of the same commit",
     (Sign.DRCI, True): "called flaky by Dr. CI",
     (Sign.DRCI, False): "called real by Dr. CI",
+    (Sign.BREAKAGE, False): "fell in a row of failures",
+    (Sign.STAYED, False): "stayed for several commits",
     (Sign.FAILED_AGAIN, False): "failed again on rerun",
-    (Sign.COMES_AND_GOES, True): "came and went between passes on trunk",
+    (Sign.RECURS, True): "came and went among other runs",
+    (Sign.ALONE_ON_TRUNK, True): "came and went between passes on trunk",
 }
 
 
@@ -37,18 +48,11 @@ def of_override(review: Review) -> str:
 
 
 def of_no_cause(run: Run, failure: Identity | None) -> str:
-    if any(not other.generic for other in run.failures):
+    if any(nature_of(other) is not Nature.WRAPPER for other in run.failures):
         return "The other failures do not explain this. Read the log, or rerun the job."
     if failure:
         return "Its only failure line names no cause. Fetch the log (--fetch-logs, or log_path), or rerun the job."
     return "There is no failure text for this job. Fetch its log (--fetch-logs, or log_path), or rerun it."
-
-
-def of_doubt(verdict: Verdict, reads_flaky: bool) -> list[str]:
-    if verdict == Verdict.FLAKY:
-        return [f"Your last {BACKING_DAYS} days do not confirm it as a flake, so it blocks until a rerun passes."]
-    unseen = ["It reads like a flake, but this test has not been seen to flake with this error."] * reads_flaky
-    return [*unseen, "Rerun the job to find out."] if verdict == Verdict.UNSURE else []
 
 
 def of_breakage(breakage: Breakage, run: Run) -> str:
@@ -63,48 +67,77 @@ def of_breakage(breakage: Breakage, run: Run) -> str:
     return f"This job fails in the same way on trunk at {commit}, {where}.{fixed}"
 
 
-def of_evidence(evidence: Evidence, failure: Identity, siblings: int, text_p: float, as_of: float) -> list[str]:
-    reasons = [_of_sightings(evidence, failure, as_of)]
-    if flaky := _flaky_changes(evidence.other_errors):
-        reasons.append(f"The test was flaky on {counted(flaky, 'other change')}, but with another error.")
-    if evidence.outside:
-        reasons.append(f"The message names a {evidence.outside} fault.")
-    elif not evidence.own.signs and evidence.allows_real and text_p < 0.2:
-        reasons.append("The message reads like a fault in the code.")
-    if not evidence.own.signs and (labelled := sum(evidence.job.signs.values())) >= 5 and text_p >= 0.2:
-        reasons.append(f"Of this job's last {labelled} labelled failures, {_flaky_changes(evidence.job)} were flaky.")
-    if siblings:
-        reasons.append(f"It is also in {counted(siblings, 'other job')} on this commit.")
-    if evidence.runs >= 10:
-        reasons.append(f"The job failed {evidence.failed_runs:,} of {evidence.runs:,} other runs in {RATE_DAYS} days.")
-    return reasons
+def of_touch(path: str) -> str:
+    return f"This change touches {path}, so history cannot clear it: check the change, or rerun the job."
+
+
+def of_repeats(here: OwnChange) -> str:
+    return (
+        f"It failed on {here.commits + 1} commits of this change in {here.runs + 1} runs, far more often than "
+        "elsewhere: look for the cause in the change."
+    )
+
+
+def of_outage(changes: int) -> str:
+    return f"It hit {changes} other changes in the last {OUTAGE_HOURS} hours, so it is an outage or a bad runner."
+
+
+def of_threshold(threshold: float) -> str:
+    return f"On your history a flake needs a p_flaky of {threshold:.2f} to be cleared, so it blocks: rerun the job."
+
+
+def of_evidence(facts: Facts) -> list[str]:
+    evidence = facts.evidence
+    said = [_of_sightings(evidence, facts.failure)]
+    if evidence.other_errors.flaky:
+        changes = counted(evidence.other_errors.flaky, "other change")
+        said.append(f"The test was flaky on {changes}, but with another error.")
+    if evidence.nature is Nature.OUTSIDE:
+        said.append(f"The message names a {outside_fault(facts.failure)} fault.")
+    if not any(change.label for change in evidence.changes) and evidence.nature is not Nature.MISTAKE:
+        said += _of_records(evidence)
+    if facts.siblings:
+        said.append(f"It is also in {counted(facts.siblings, 'other job')} on this commit.")
+    if evidence.runs >= 10 and evidence.nature is not Nature.MISTAKE:
+        said.append(f"The job failed {evidence.failed_runs:,} of {evidence.runs:,} other runs in {RATE_DAYS} days.")
+    return said
 
 
 def links_of(evidence: Evidence) -> list[Link]:
+    linked = [change.latest for change in evidence.changes if change.latest.url][:LINKS]
     return [
         Link(f"PR {s.change[1:]}" if s.change.startswith("#") else f"{'trunk ' * s.trunk}{s.change[:14]}", s.url)
-        for s in evidence.own.sightings
-        if s.url
-    ][:LINKS]
+        for s in linked
+    ]
 
 
-def _of_sightings(evidence: Evidence, failure: Identity, as_of: float) -> str:
-    sightings = evidence.own.sightings
-    here = " in this test" if failure.test and not evidence.outside else ""
+def _of_sightings(evidence: Evidence, failure: Identity) -> str:
+    sightings = [change.latest for change in evidence.changes]
+    here = " in this test" if failure.test and evidence.nature is not Nature.OUTSIDE else ""
+    if evidence.fixed:
+        return f"Seen{here} before, but so many passes followed that it counted as fixed."
     if not sightings:
         return f"Not seen before{here} on any other change." if failure.signature else "New: no signature is near."
     on_prs = sum(sighting.change.startswith("#") for sighting in sightings)
     on_trunk = sum(sighting.trunk for sighting in sightings)
     counts = ((on_prs, "other PR"), (on_trunk, "trunk commit"), (len(sightings) - on_prs - on_trunk, "other change"))
     places = " and ".join(counted(count, noun) for count, noun in counts if count)
-    at_least = "at least " if len(sightings) == CHANGES_CONSIDERED else ""
     oldest = sightings[-1].time
-    period = f" in {counted(math.ceil((as_of - oldest) / DAY), 'day')}" if oldest else ""
-    outcomes = ", ".join(
-        f"{count} {words}" for sign, words in _OUTCOMES.items() if (count := evidence.own.signs.get(sign))
+    period = f" in {counted(math.ceil((evidence.as_of - oldest) / DAY), 'day')}" if oldest else ""
+    signs = Counter(change.label[:2] for change in evidence.changes if change.label)
+    outcomes = ", ".join(f"{signs[sign]} {words}" for sign, words in _OUTCOMES.items() if signs[sign])
+    return f"Seen{here} on {places}{period}; {outcomes or 'none was rerun or labelled'}."
+
+
+def _of_records(evidence: Evidence) -> list[str]:
+    """The closest record that knows of a flake."""
+    records = (
+        ("its signature", evidence.same_signature),
+        ("its test's class or file", evidence.same_class),
+        ("this job", evidence.job),
     )
-    return f"Seen{here} on {at_least}{places}{period}; {outcomes or 'none was rerun or labelled'}."
-
-
-def _flaky_changes(tally: Tally) -> int:
-    return sum(count for (_, flaky), count in tally.signs.items() if flaky)
+    return [
+        f"Of the last {counted(record.changes, 'change')} with a failure in {whose}, it was a flake on {record.flaky}."
+        for whose, record in records
+        if record.flaky
+    ][:1]

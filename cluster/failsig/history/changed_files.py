@@ -1,0 +1,45 @@
+"""Whether a change touched the test or the file that a failure is in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from failsig.history.timeline import Identity
+
+_PATH = re.compile(r"[\w@+./-]+\.[A-Za-z]\w*")
+_NAME = re.compile(r"\w+")
+
+
+def touched_file(failure: Identity, changed_files: tuple[str, ...]) -> str:
+    """The changed file that holds its test or is named in its error or its place, else an empty string.
+
+    It errs towards a match, which can only keep a block.
+    """
+    if not changed_files:
+        return ""
+    by_name, by_stem = _indexed(changed_files)
+    for named in _PATH.findall(f"{failure.test} {failure.place} {failure.message}".replace("\\", "/")):
+        parts = [part for part in named.split("/") if part.strip(".")]
+        for path in by_name.get(parts[-1], ()):
+            # One of the two may lack leading folders, but those that both have must agree.
+            if all(a == b for a, b in zip(reversed(parts), reversed(path.parts), strict=False)):
+                return str(path)
+    # Most runners name a test by its class or module, not by its file.
+    names = _NAME.findall(_PATH.sub(_unless_a_file, failure.test))
+    return next((str(by_stem[name]) for name in names if name in by_stem), "")
+
+
+def _unless_a_file(match: re.Match[str]) -> str:
+    return "" if "/" in match[0] else match[0]
+
+
+@lru_cache(maxsize=64)
+def _indexed(changed_files: Sequence[str]) -> tuple[dict[str, list[PurePosixPath]], dict[str, PurePosixPath]]:
+    by_name: dict[str, list[PurePosixPath]] = {}
+    paths = [PurePosixPath(name.replace("\\", "/")) for name in changed_files]
+    for path in paths:
+        by_name.setdefault(path.name, []).append(path)
+    return by_name, {path.name.partition(".")[0]: path for path in paths}

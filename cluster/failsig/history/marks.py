@@ -1,0 +1,64 @@
+"""When an earlier failure is the same as this one. Evidence is exact, so signatures play no part in it."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from failsig.fingerprints import digest
+from failsig.history.ledger import code_of
+from failsig.history.natures import Nature, nature_of
+from failsig.history.timeline import Identity
+
+_LAST_PART = re.compile(r"(?:::|#| [>›] |/)(?!.*(?:::|#| [>›] |/)).*|\.[a-z_]\w*(?:\[\*\])?$")
+
+
+class Mark(NamedTuple):
+    """What is kept of a failure to know it again. The last three are codes, and 0 for an empty part."""
+
+    line: str
+    """Of its test and its message."""
+    error: int = 0
+    subject: int = 0
+    place: int = 0
+
+
+class Sought(NamedTuple):
+    """A failure, as it is looked for in the history."""
+
+    mark: Mark
+    older_name: str
+    """What a model file of the first format calls its line."""
+    from_line_alone: bool
+    """No log came with it, so a part that it lacks is unknown rather than different."""
+
+    def is_shown_by(self, seen: Mark) -> bool:
+        own = self.mark
+        if seen.line != own.line:
+            return seen.line == self.older_name
+        # A sighting from an older release, or from a bare line, has neither part.
+        if not (seen.subject or seen.place):
+            return True
+        return (seen.subject == own.subject or (self.from_line_alone and not own.subject)) and (
+            seen.place in (0, own.place) or (self.from_line_alone and not own.place)
+        )
+
+
+@lru_cache(maxsize=100_000)
+def mark_of(failure: Identity) -> Mark:
+    if nature_of(failure) is Nature.OUTSIDE:
+        # The same fault of the same subject, whichever test or code ran into it.
+        return Mark(digest("", failure.message), 0, code_of(failure.subject))
+    return Mark(failure.line_id, code_of(failure.error_type), code_of(failure.subject), code_of(failure.place))
+
+
+def trouble_of(failure: Identity) -> str:
+    """Equal for two failures of one test, whatever their errors: that test has not passed in between."""
+    return failure.test or failure.line_id
+
+
+@lru_cache(maxsize=100_000)
+def class_of(test: str) -> str:
+    """The class, file or suite that holds a test. A name with no such part stands for itself."""
+    return _LAST_PART.sub("", test, count=1) or test

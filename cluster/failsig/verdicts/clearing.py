@@ -1,0 +1,101 @@
+"""The safety rules: what history must show before a flake stops blocking. No classifier overrules them."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from failsig.history.evidence import Change, Evidence
+from failsig.history.natures import Nature
+from failsig.history.recurrence import HORIZON_DAYS, RUNS_OF_A_BREAKAGE
+from failsig.history.signs import Sign
+
+OUTAGE_HOURS = 6
+_CHANGES_IN_AN_OUTAGE = 3
+_WITNESSES = 2
+_BY_CHANCE = 0.05
+# A short history shows rates that no tolerated flake has, and those would excuse any number of repeats.
+_HIGHEST_RATE = 0.2
+
+
+class Doubt(NamedTuple):
+    obstacle: str
+    """A fixed phrase, by which `evaluate` counts the jobs that block."""
+    reason: str
+
+
+def doubt_about(evidence: Evidence) -> Doubt | None:
+    """Why its history does not prove it a flake, or None if it does."""
+    return next(filter(None, (question(evidence) for question in _QUESTIONS)), None)
+
+
+def could_clear(evidence: Evidence) -> bool:
+    return not (doubt_about(evidence) or evidence.here.failed_again or fails_more_here(evidence) or evidence.touched)
+
+
+def outage(evidence: Evidence) -> list[Change]:
+    """The unrelated changes that have this outside fault right now, if there are several."""
+    since = evidence.as_of - OUTAGE_HOURS * 3600
+    now = [change for change in evidence.changes if change.latest.time >= since and not _is_stated_real(change)]
+    return now if evidence.nature is Nature.OUTSIDE and _voices(now) >= _CHANGES_IN_AN_OUTAGE else []
+
+
+def fails_more_here(evidence: Evidence) -> bool:
+    """Whether the change's earlier commits had it more often than its rate elsewhere can explain."""
+    commits, runs, _ = evidence.here
+    rate = min((len(evidence.changes) + 0.5) / (evidence.runs_since_first + 10), _HIGHEST_RATE)
+    fewer = sum(math.comb(runs, k) * rate**k * (1 - rate) ** (runs - k) for k in range(commits))
+    return 1 - fewer < _BY_CHANCE
+
+
+def _is_no_evidence(evidence: Evidence) -> Doubt | None:
+    if evidence.nature.can_be_evidence or (evidence.nature is Nature.MISTAKE and evidence.in_test):
+        return None
+    return Doubt(
+        "its line cannot be evidence",
+        "Its line names no test, error type or outside fault, so earlier sightings may have had other causes: "
+        "rerun the job, or label the failure.",
+    )
+
+
+def _is_unseen(evidence: Evidence) -> Doubt | None:
+    if evidence.fixed:
+        return Doubt("it had been fixed", "It had stopped failing and counted as fixed, so it is new: rerun the job.")
+    reason = f"No other change had this very failure in {HORIZON_DAYS} days, so it blocks until a rerun passes."
+    return None if evidence.changes else Doubt("not seen before", reason)
+
+
+def _lacks_witnesses(evidence: Evidence) -> Doubt | None:
+    # Trunk holds only merged code, so one confirmed flake there is nobody's own bug.
+    proven = any(change.latest.trunk for change in evidence.confirmed)
+    witnesses = evidence.confirmed if evidence.nature is Nature.MISTAKE else evidence.labelled(flaky=True)
+    if proven or _voices(witnesses) >= _WITNESSES or outage(evidence):
+        return None
+    if len(witnesses) >= _WITNESSES:
+        reason = "The changes that it flaked on share an author or a base, and may share the bug: rerun the job."
+        return Doubt("seen only on related changes", reason)
+    return Doubt("seen too seldom", "Too few other changes show that it is a flake, so it blocks until a rerun passes.")
+
+
+def _was_often_real(evidence: Evidence) -> Doubt | None:
+    if len(evidence.labelled(flaky=True)) > len(evidence.labelled(flaky=False)) or outage(evidence):
+        return None
+    return Doubt("it was often real", "It was real on as many changes as it was flaky, so it blocks: rerun the job.")
+
+
+def _comes_in_a_run(evidence: Evidence) -> Doubt | None:
+    if evidence.in_a_row + 1 < RUNS_OF_A_BREAKAGE or evidence.nature is Nature.OUTSIDE:
+        return None
+    reason = f"The job's last {evidence.in_a_row} runs all had it, which looks like a breakage: check trunk."
+    return Doubt("it looks like a breakage", reason)
+
+
+def _voices(changes: list[Change]) -> int:
+    return len({change.latest.voice or change.latest.change for change in changes if change.independent})
+
+
+def _is_stated_real(change: Change) -> bool:
+    return bool(change.label and change.label[:2] in ((Sign.REVIEWER, False), (Sign.GIVEN, False)))
+
+
+_QUESTIONS = (_is_no_evidence, _is_unseen, _lacks_witnesses, _was_often_real, _comes_in_a_run)
