@@ -12,9 +12,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from failsig.classifier.backtest import backtest
 from failsig.errors import InputError
-from failsig.evaluation.figures import Evaluation, evaluate
+from failsig.evaluation.figures import Evaluation
 from failsig.history.timeline import DAY, moment
 from failsig.intake.routine import unpack
 from failsig.model_file.reading import Model
@@ -138,12 +137,11 @@ class Triage:
             return train(self._store, self._clustered_snapshot(), self.settings, self._workers)
 
     def evaluate(self) -> Evaluation:
-        """Backtest in time order. Clusters first if there are new failures."""
+        """Replay the gate on the stored jobs, night by night. Clusters first if there are new failures."""
         self._require_store()
         with self._store.alone():
             study = Study(self._store, self._clustered_snapshot(), self.settings, self._workers)
-        limit = self.settings.max_missed_real
-        return evaluate(backtest(study.observations, study.starter, limit), limit)
+        return study.trial().evaluation
 
     def score(
         self,

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import orjson
 
 from failsig import fingerprints
-from failsig.classifier.weights import Classifier, starter_weights
+from failsig.classifier.weights import Classifier
 from failsig.errors import FailsigError, InputError
-from failsig.model_file.history import SavedHistory
+from failsig.model_file.history import saved_history
 from failsig.model_file.layout import APPLICATION_ID, CHECKSUM_BYTES, FORMAT, TABLES, checksum
 from failsig.signatures.corrections import Review
 from failsig.signatures.members import Cause
@@ -41,10 +41,9 @@ class Model:
             signature: Review().updated(details, author, time and datetime.fromisoformat(time))
             for signature, (details, author, time) in self.meta.get("reviews", {}).items()
         }
-        trained = self.meta.get("classifier")
-        self.classifier = Classifier.from_json(trained) if trained else Classifier(starter_weights(self.encoder))
-        self.history = SavedHistory(db)
+        self.classifier = Classifier.from_json(self.meta.get("classifier"))
         self.format: int = db.execute("PRAGMA user_version").fetchone()[0]
+        self.history = saved_history(db, self.format)
 
     @classmethod
     def starter(cls, encoder_identity: str) -> Model:

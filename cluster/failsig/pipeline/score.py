@@ -13,7 +13,6 @@ from failsig import fingerprints
 from failsig.classifier.features import Text
 from failsig.embedding.encoders import comparable, open_encoder
 from failsig.errors import FailsigError
-from failsig.history.labels import find_labels
 from failsig.history.ledger import newest_of
 from failsig.history.past import History, Past, RunHistory
 from failsig.history.timeline import DAY, Identity, Run, moment, run_of, telling
@@ -116,7 +115,7 @@ class Scorer:
 
     def _history_of(self, runs: list[Run]) -> RunHistory:
         counted = without_follow_on_jobs(sorted(runs, key=lambda run: (run.time, run.id)), self._settings)
-        return RunHistory(counted, find_labels(counted))
+        return RunHistory(counted)
 
     def _overrides(self, problems: Problems) -> dict[str, Review]:
         """Under every id that resolves to their signature. The checked-in file wins."""
