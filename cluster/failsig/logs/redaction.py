@@ -1,73 +1,95 @@
 """Masks secrets and e-mail addresses."""
 
 import re
+import string
+from collections.abc import Iterator
+from functools import cache
 
+from ahocorasick_rs import AhoCorasick
+
+from failsig.logs.secret_shapes import SETTINGS, TOKENS
 from failsig.settings import Patterns
 
 MASK = "***"
 NO_PATTERNS = Patterns()
 
-_SECRET_NAME = r"(?:password|passwd|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|account[_-]?key)"
+_SHAPES = (*TOKENS, *SETTINGS)
+_HINTS = sorted({hint for shape in _SHAPES for hint in shape.hints})
+_SHAPES_BY_HINT = [[number for number, shape in enumerate(_SHAPES) if hint in shape.hints] for hint in _HINTS]
+_find_hints = AhoCorasick(_HINTS).find_matches_as_indexes
 
-# Each rule runs only on text that holds one of its lower-case hints. Group 1 is kept.
-_RULES = tuple(
-    (hints, re.compile(pattern))
-    for hints, pattern in (
-        (("private key",), r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----)(?s:.+?)(?=-----END|\Z)"),
-        (("@",), r"(://)[^\s/@]{1,512}+(?<!://git)(?=@)"),
-        (
-            ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "glrt-", "glcbt-", "gldt-", "glptt-"),
-            r"()\b(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|gl(?:pat|rt|cbt|dt|ptt)-[\w.-]{16,})",
-        ),
-        (("akia", "asia", "aiza"), r"()\b(?:A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35})"),
-        (
-            ("xox", "npm_", "pypi-", "hf_", "sk-", "k_live_", "bkua_", "dckr_pat_"),
-            r"()\b(?:xox[a-z]-[\w-]{10,}|(?:npm|hf|bkua)_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|dckr_pat_[\w-]{20,}"
-            r"|sk-(?=[\w-]{0,40}[A-Z])[\w-]{32,}|[sr]k_live_\w{16,})",
-        ),
-        (("hooks.slack",), r"(hooks\.slack\.com/services/)[\w/]+"),
-        (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"),
-        (
-            ("authorization",),
-            r"(?i)(authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token) |authorization: (?=\S{0,64}\d))"
-            r"[\w.~+/=-]{8,}",
-        ),
-        (("bearer ",), r"(?i)(bearer )(?=[\w.~+/-]{0,64}\d)[\w.~+/=-]{16,}"),
-        (
-            ("sig=", "signature=", "credential=", "key=", "keyid=", "jwt="),
-            r"(?i)([?&;](?:[\w-]{0,20}(?:signature|credential|keyid)|sig|key|jwt)=)[^\s&\"'<>]+",
-        ),
-        (
-            ("passw", "passphrase", "secret", "token", "key"),
-            # After a colon only what looks like a secret is masked: "unexpected token: identifier" is an error.
-            rf"(?i)({_SECRET_NAME}(?:_key)?(?:=[\"']?(?!=)|[\"']: ?[\"']"
-            rf"|[\"']? ?[:=] [\"']?(?=[\w+/-]{{0,64}}\d)(?=[\w+/-]{{8}}))"
-            rf"|--{_SECRET_NAME} (?!-))[^\s&\"',;]{{3,}}",
-        ),
-        (
-            ("@",),
-            r"()(?<![\w.%+/-])(?!git@)[\w.%+-]{1,64}+@(?!\d+x\.)(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}\b(?![(@-]|\.\w)",
-        ),
-    )
+_PLAIN_MARKS = str.maketrans("‘’“”\xa0\u202f", "''\"\"  ")
+_NAMED_MARKS = {"&quot;": '"', "&apos;": "'", "&#34;": '"', "&#39;": "'", "&amp;": "&", "&lt;": "<", "&gt;": ">"}
+# Examples: %3d, %253d, \u003d and &#x3d;
+_ESCAPED_MARK = re.compile(
+    r"(?:%(?:25)?|\\u00|&#x)(2[267cf]|3[acdef]|40)(?:(?<=&#x..);)?|&(?:quot|apos|#3[49]|amp|[lg]t);"
 )
-# A tail can start inside a key, below the line that announces it.
-_KEY_BODY = re.compile(r"^(?=[^\n]*[G-Z])(?=[^\n]*[g-z])(?=[^\n]*\d)[A-Za-z0-9+/]{64,76}$", re.MULTILINE)
-_HINTS = tuple({hint for hints, _ in _RULES for hint in hints})
-_ANY_HINT = re.compile("|".join(map(re.escape, sorted(_HINTS))))
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+# Each character as its kind: a, A, 0, - or /.
+_KINDS = bytes.maketrans(string.ascii_letters.encode() + b"123456789_+", b"a" * 26 + b"A" * 26 + b"000000000-/")
+# In those kinds: base64 that is no part of a path, a word, and three words with dots as in Discord's tokens.
+_LONG_RUNS = (
+    re.compile(rb"(?<![aA0/.-])[aA0/]{40,}+=*"),
+    re.compile(rb"(?<![aA0-])(?:[aA0-]{23,}+\.[aA0-]{6,7}\.[aA0-]{27,}+|[aA0-]{32,}+)"),
+)
+_WORD = re.compile(rb"A?a{4,}|A{5,}")
+_HEXADECIMAL = re.compile(r"[0-9a-f]{12}|[0-9A-F]{12}")
 
 
 def redact(text: str, patterns: Patterns = NO_PATTERNS) -> str:
     """Replace tokens, keys, passwords, signed query strings, e-mail addresses and the user's masks with `***`."""
     for pattern in patterns.mask:
         text = re.sub(pattern, lambda match: MASK if match[0] else "", text)
-    if "\n" in text:
-        text = _KEY_BODY.sub(MASK, text)
-    lowered = text.lower()
-    if not _ANY_HINT.search(lowered):
-        return text
-    for hints, rule in _RULES:
-        for hint in hints:
-            if hint in lowered:
-                text = rule.sub(rf"\1{MASK}", text)
-                break
-    return text
+    # One byte for each character, so that a place in any copy is the same place in the text.
+    letters = (text if text.isascii() else text.translate(_PLAIN_MARKS)).encode("ascii", "replace")
+    plain = letters.lower().decode()
+    if "%" in plain or "&" in plain or "\\u" in plain or "\x1b" in plain:
+        plain = _ESCAPED_MARK.sub(_plain_mark, _COLOUR.sub(lambda code: " " * len(code[0]), plain))
+    hints, kinds = _find_hints(plain, True), letters.translate(_KINDS)
+    spans = list(_shaped_spans(text, plain, hints)) if hints else []
+    if kinds.count(b"aA") > 1 and (b"0A" in kinds or b"A0" in kinds):
+        spans += _random_spans(text, kinds)
+    return "".join(_masked(text, spans)) if spans else text
+
+
+def _plain_mark(escaped: re.Match[str]) -> str:
+    return (chr(int(escaped[1], 16)) if escaped[1] else _NAMED_MARKS[escaped[0]]).rjust(len(escaped[0]), "\\")
+
+
+def _shaped_spans(text: str, plain: str, hints: list[tuple[int, int, int]]) -> Iterator[tuple[int, int]]:
+    first_hints = {number: at for hint, at, _ in reversed(hints) for number in _SHAPES_BY_HINT[hint]}
+    for number, at in first_hints.items():
+        for match in _compiled(number).finditer(text if number < len(TOKENS) else plain, plain.rfind("\n", 0, at) + 1):
+            if match["secret"] and _SHAPES[number].accepts(match["secret"]):
+                yield match.span("secret")
+
+
+@cache
+def _compiled(number: int) -> re.Pattern[str]:
+    """Only when it is first needed: most runs meet few of the shapes."""
+    return re.compile(_SHAPES[number].pattern)
+
+
+def _random_spans(text: str, kinds: bytes) -> Iterator[tuple[int, int]]:
+    """Long runs of random letters and digits in both cases, as most keys are. A hash or a UUID has only one case."""
+    for pattern in _LONG_RUNS:
+        for match in pattern.finditer(kinds):
+            run, size = match[0], len(match[0])
+            # Random text has two fifths of each case and a fifth in what could be words; a name is nearly all words.
+            mixed = min(run.count(b"a"), run.count(b"A")) >= size / 5 and run.count(b"aA") > 1 and b"0" in run
+            if (
+                mixed
+                and sum(map(len, _WORD.findall(run))) <= 0.4 * size
+                and not _HEXADECIMAL.search(text, *match.span())
+            ):
+                yield match.span()
+
+
+def _masked(text: str, spans: list[tuple[int, int]]) -> Iterator[str]:
+    done = -1
+    for start, end in sorted(spans):
+        if start > done:
+            yield text[max(done, 0) : start] + MASK
+        done = max(done, end)
+    yield text[done:]

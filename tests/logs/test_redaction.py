@@ -1,0 +1,176 @@
+"""Secrets are masked in every shape, and the text of errors is not."""
+
+import json
+import random
+import re
+import string
+from html import escape
+from urllib.parse import quote
+
+import pytest
+
+from failsig.logs import redact
+from failsig.logs.secret_shapes import SETTINGS, TOKENS
+from failsig.settings import Patterns
+
+SHAPES = {shape.example: shape for shape in (*TOKENS, *SETTINGS)}
+PASSWORD = "Fake7Pw12345"
+# Its letters have no randomness, so that only a prefix or a name can give it away.
+TOKEN = "ghp_" + "fake0" * 8
+
+
+def filled(example):
+    return re.sub(r"…(\d+)", lambda size: ("fake0" * 20)[: int(size[1])], example)
+
+
+def plain(example):
+    return re.sub("[«»]", "", filled(example))
+
+
+@pytest.mark.parametrize("example", SHAPES)
+def test_each_pattern_masks_its_example_and_no_more(example):
+    shape, text = SHAPES[example], plain(example)
+    assert re.search(shape.pattern, text if shape in TOKENS else text.lower())
+    masked = re.sub("(?s)«.*»", "***", example)
+    assert redact(text) == masked
+    assert redact(f"é\n{text}\n") == f"é\n{masked}\n"
+    assert redact(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password=§",
+        "export API_TOKEN='§'",
+        "token      = '§'",
+        "secret := `§`",
+        '{:password=>"§"}',
+        "{'client_secret': b'§'}",
+        'config["password"] = "§"',
+        "password:\t§ user: bot",
+        "password: |\n  §\nnext: 1",
+        "- name: DB_PASSWORD\n  value: §",
+        '{"name": "DB_PASSWORD", "value": "§"}',
+        "Server=db;Uid=sa;Pwd=§;Encrypt=true",
+        "-Dspring.datasource.password=§ -Dother=1",
+        "-Dsonar.login=§",
+        "//registry.example.com/:_authToken=§",
+        '{"auths": {"example.com": {"auth": "§"}}}',
+        "machine example.com login bot password §",
+        "aws configure set aws_secret_access_key §",
+        "assert token == '§'",
+        'setPassword("§")',
+        "the password is §.",
+        "SECRET_KEY_BASE=§",
+        "API_TOKEN_STAGING: §",
+        "PRIVATE-TOKEN: §",
+        "('X-Api-Key', '§')",
+        "('Authorization', 'Basic §')",
+        "Authorization:[Bearer §]",
+        "Cookie: a=1; sid=§",
+        "<Password><![CDATA[§]]></Password>",
+        "keytool -storepass § -list",
+        '--api-key "open §"',
+        '["mysql", "-uroot", "-p§"]',
+        "['docker', 'login', '-p', '§']",
+        "['curl', '-u', 'bot:§']",
+        "sshpass -p § ssh bot",
+        "CREATE USER bot IDENTIFIED BY '§'",
+        "::add-mask::§",
+        "https://§@example.com/a.git",
+        "redis://:§@cache:6379",
+        "amqp://bot:a#b?§@queue",
+        "jdbc:postgresql://db/shop?user=bot&password=§&ssl=1",
+        "jdbc:oracle:thin:bot/§@db:1521",
+        "password=ab&§",
+        "password = “§”",
+        "password\xa0=\xa0§",
+        '\x1b[34m"password"\x1b[0m: \x1b[32m"§"\x1b[0m',
+        '"password": "a\\"§"',
+    ],
+)
+def test_a_password_is_found_by_what_stands_around_it(text):
+    assert PASSWORD not in redact(f"Error: bad {text}".replace("§", PASSWORD))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        repr,
+        json.dumps,
+        lambda text: json.dumps(json.dumps(text)),
+        lambda text: json.dumps(text).replace("/", "\\/").replace("=", "\\u003d"),
+        lambda text: repr(text.encode()),
+        escape,
+        lambda text: quote(text, safe=" "),
+        lambda text: quote(quote(text, safe=" "), safe=" "),
+    ],
+    ids=["repr", "JSON", "JSON twice", "Gson", "bytes", "HTML", "URL", "URL twice"],
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"ok\n{TOKEN}",
+        f"a={TOKEN}",
+        f"glued{TOKEN}",
+        f'{{"token":"{PASSWORD}"}}',
+        f"a?password={PASSWORD}&b=1",
+        f"https://bot:{PASSWORD}@example.com/a",
+        f"<secret>{PASSWORD}</secret>",
+        f"['--password', '{PASSWORD}']",
+    ],
+)
+def test_no_escaping_hides_a_secret(text, wrap):
+    assert "fake" not in redact(wrap(text)).lower()
+
+
+@pytest.mark.parametrize(("size", "marks", "share"), [(32, "", 0.8), (40, "+/", 0.85), (64, "-_", 0.95)])
+def test_most_random_keys_need_neither_prefix_nor_name(size, marks, share):
+    choices = random.Random(1).choices
+    keys = ["".join(choices(string.ascii_letters + string.digits + marks, k=size)) for _ in range(500)]
+    assert sum(redact(f"got {key}.") == "got ***." for key in keys) >= share * len(keys)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SyntaxError: unexpected token: identifier",
+        "SyntaxError: Unexpected token: 'export'",
+        "KeyError: 'password'",
+        "missing fields: ['password', 'username']",
+        'password authentication failed for user "postgres"',
+        "invalid password: too short",
+        "cannot read token /var/run/secrets/k8s/token",
+        "org.acme.Token@5f2108b5 is not equal",
+        "at org.acme.auth.Token.parse(Token2Parser.java:41)",
+        "    --- PASS: TestLinks/v4l2 (0.00s)",
+        "tests=3 pass=120 fail=1",
+        "FAILED tests/test_auth.py::test_token_v2_refresh - assert 401 == 200",
+        "org.apache.hadoop:hadoop-auth:jar:3.2.0 already exists",
+        "Unpacking libsecret-common (0.16-0ubuntu1)",
+        "PWD=/home/ci2/work",
+        "git@example.com:acme/app.git",
+        "ssh://git@example.com/acme/app.git",
+        "k8s.io/api@v0.23.4: not found",
+        "http://localhost:5173/@vite/client",
+        "file://C:/app/node_modules/@acme/a@1.js",
+        "docker run -p 5432:5432 postgres",
+        "mkdir -p build2/output",
+        "commit 9f2c1e7a9f2c1e7a9f2c1e7a9f2c1e7a9f2c1e7a",
+        "Tests/IDETestRunSession-BE0749A1-1269-43DB-84B8-10FA3C5D7E91",
+        "TestS3MultipartUploadV2WithSseKmsAndObjectLock",
+        "lib/stm-2.5.0.0-JvK56iUxwH9DqXJQv4uXlZ/Control/Concurrent/STM.hi",
+        "_ZN2at6native12_GLOBAL__N_127upsample_bilinear2d_kernelERKNS_6TensorE",
+        "task-Build-And-Publish-All-The-Images-For-Linux",
+    ],
+)
+def test_errors_are_left_alone(text):
+    assert redact(text) == text
+
+
+def test_a_urls_host_stays():
+    assert redact("https://bot:hunter@example.com/@acme/a") == "https://***@example.com/@acme/a"
+
+
+def test_the_users_own_masks():
+    assert redact("order A-17 failed", Patterns(mask=(r"A-\d+", "x*"))) == "order *** failed"
