@@ -114,7 +114,9 @@ def test_a_go_subtest_that_passed_on_rerun_takes_its_parent_along():
     silent = '<failure message="Failed">=== RUN   TestA\n--- FAIL: TestA (0.01s)</failure>'
     results = [("TestA/x", FAILURE), ("TestA", silent), ("TestA/x", ""), ("TestA", "")]
     job = read(suite(GO, *(case(name, result, "example.com/pkg") for name, result in results)))
-    assert [(failure.test, failure.passed_on_retry) for failure in job.failures] == [("TestA/x", True)]
+    assert [(failure.test, failure.passed_on_retry) for failure in job.failures] == [
+        ("example.com/pkg :: TestA/x", True)
+    ]
 
 
 def test_playwright_tests_are_named_with_their_project():
@@ -146,15 +148,15 @@ def test_go_keeps_the_error_in_the_body_and_fails_parents_too():
     parent = case("TestA", '<failure message="Failed"/>', "example.com/pkg")
     child = case("TestA/empty", '<failure message="Failed">    a_test.go:9: got 3 items</failure>', "example.com/pkg")
     [failure] = read(suite(parent, child)).failures
-    assert failure.test == "TestA/empty"
+    assert failure.test == "example.com/pkg :: TestA/empty"
     assert "got 3 items" in failure.message
 
 
 @pytest.mark.parametrize(
     ("owner", "name", "test"),
     [
-        ("example.com/cart", "TestSum", "TestSum"),
-        ("cart::basic", "sums_up", "sums_up"),
+        ("example.com/cart", "TestSum", "example.com/cart :: TestSum"),
+        ("cart::basic", "sums_up", "cart::basic :: sums_up"),
         ("Cart", "Cart sums up", "Cart sums up"),
         ("Cart › totals", "sums up", "Cart › totals › sums up"),
         ("", "sums up", "sums up"),

@@ -64,6 +64,8 @@ def as_id(value: object) -> int | str:
 
 def as_count(value: object) -> int | None:
     """A number that starts at 1. Databases write 0 for none."""
+    if type(value) is int and 0 < value <= _LARGEST_NUMBER:
+        return value
     if isinstance(value, str) and (digits := value.strip().removeprefix("#")).isdecimal() and len(digits) < 20:
         value = int(digits)
     elif isinstance(value, float) and value.is_integer():

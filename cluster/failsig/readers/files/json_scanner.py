@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from failsig.errors import InputError
-from failsig.readers.files.sources import refuse_undecoded
+from failsig.readers.files.sources import NOT_TEXT, has_undecoded
 from failsig.support.opening import MEGABYTE
 
 MAX_OBJECT_MEGABYTES = 100
@@ -33,6 +34,13 @@ class Found(NamedTuple):
     """The key of the list that a salvaged object is in, if nothing but whole objects lies between the two."""
 
 
+class WholeLines(NamedTuple):
+    """Objects that each fill a line, as nearly all do in a large file."""
+
+    values: list[dict[str, Any]]
+    line: int
+
+
 class Fault(NamedTuple):
     cause: str
     line: int
@@ -47,11 +55,11 @@ class Scanner:
         self._chunks, self._line = iter(text), 1
         self._text, self._at, self._ended = "", 0, False
         self._open_arrays = self._spent = 0
-        self._started = self._in_list = self._at_line_start = False
+        self._started = self._in_list = self._at_line_start = self._may_be_whole_lines = False
         self._bucket = ""
         self._last_fault: Fault | None = None
 
-    def __iter__(self) -> Iterator[Found | Fault]:
+    def __iter__(self) -> Iterator[Found | WholeLines | Fault]:
         while True:
             match = _OBJECT_OR_BUCKET.search(self._text, self._at)
             if match is None and not self._ended:
@@ -67,7 +75,7 @@ class Scanner:
                 self.buckets.add(match[1])
             else:
                 yield from self._pass_gap(match.start(), last=False)
-                yield from self._object()
+                yield from self._whole_lines() or self._object()
 
     def _read_more(self) -> None:
         pieces = [self._text[self._at :]]
@@ -80,6 +88,7 @@ class Scanner:
             if (size := size + len(chunk)) > min(2 * len(pieces[0]), limit):
                 break
         self._text, self._at, self._ended = "".join(pieces), 0, size == len(pieces[0])
+        self._may_be_whole_lines = not (_ESCAPED_SURROGATE.search(self._text) or has_undecoded(self._text))
 
     def _move_to(self, end: int) -> None:
         self._line += self._text.count("\n", self._at, end)
@@ -111,6 +120,25 @@ class Scanner:
             found = gap[at : at + 30].splitlines()[0]
             yield Fault(f"expected a JSON object, found {found!r}", line + gap.count("\n", 0, at))
 
+    def _whole_lines(self) -> list[WholeLines]:
+        """Reads on for as long as there is nothing to keep track of but the line."""
+        if self.damaged or not self._may_be_whole_lines:
+            return []
+        text, at, values = self._text, self._at, []
+        with suppress(ValueError, RecursionError):
+            while text.startswith("{", at):
+                value, end = _decode(text, at)
+                line_end = text.find("\n", at, end + 2)
+                if line_end != end and not (line_end > end and text[end] == "\r"):
+                    break
+                values.append(value)
+                at = line_end + 1
+        found = WholeLines(values, self._line)
+        self._at, self._line, self._started = at, self._line + len(values), True
+        # Other JSON would be parsed twice if this were tried on each of its objects.
+        self._may_be_whole_lines = bool(values)
+        return [found] if values else []
+
     def _object(self) -> Iterator[Found | Fault]:
         self._started = True
         while True:
@@ -134,10 +162,8 @@ class Scanner:
             # In JSON Lines, damage ends with its line.
             self.damaged, self._spent = False, self._spent // 2
         self._move_to(end)
-        try:
-            refuse_undecoded(text)
-        except InputError as error:
-            yield Fault(str(error), line)
+        if has_undecoded(text):
+            yield Fault(NOT_TEXT, line)
             return
         if _ESCAPED_SURROGATE.search(text):
             # A line that was shortened in the middle of an emoji holds half of a pair, which no database takes.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,9 @@ from pathlib import Path
 from failsig.errors import InputError
 from failsig.support.opening import MEGABYTE, STANDARD_INPUT, DamagedArchive, decoded, file_chunks, peek
 
+NOT_TEXT = "not UTF-8 text; save the file as UTF-8"
 _HEAD_BYTES = 1 << 16
+_SURROGATE = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -75,11 +78,8 @@ def text_of_records(source: Source) -> Iterator[str]:
         raise InputError(f"the text is cut off or damaged: {error.reason}") from None
 
 
-def refuse_undecoded(text: str) -> None:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise InputError("not UTF-8 text; save the file as UTF-8") from None
+def has_undecoded(text: str) -> bool:
+    return not text.isascii() and _SURROGATE.search(text) is not None
 
 
 def lines_of(text: Iterable[str], megabytes: int) -> Iterator[str]:

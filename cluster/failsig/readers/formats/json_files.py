@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from failsig.readers.files.json_scanner import Fault, Found, Scanner
+from failsig.readers.files.json_scanner import Fault, Found, Scanner, WholeLines
 from failsig.readers.files.sources import Source, text_of_records
 from failsig.readers.formats.json_shapes import Unpacker
 from failsig.readers.reading import NoJobs, Reading
@@ -16,7 +16,9 @@ def read_json(source: Source, reading: Reading) -> Iterator[Job]:
     unpacker, scanner = Unpacker(source, reading), Scanner(text_of_records(source))
     in_buckets: list[Found] = []
     for item in scanner:
-        if isinstance(item, Fault):
+        if isinstance(item, WholeLines):
+            yield from unpacker.jobs_in_lines(item.values, item.line)
+        elif isinstance(item, Fault):
             unpacker.fault(item.cause, item.line)
         elif item.bucket:
             # Whose verdicts these are shows only once every bucket has been seen.

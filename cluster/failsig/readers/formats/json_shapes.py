@@ -83,17 +83,28 @@ class Unpacker:
     def fault(self, cause: str, line: int) -> None:
         self._reading.lost(f"{self._name}:{line}: {cause}")
 
-    def jobs_in(self, value: object, line: int) -> Sequence[Job]:
-        if type(value) is dict and _shape(tuple(value)) is Shape.RECORD:
-            # Nearly every value of a large file ends here, without the cost of a generator.
+    def jobs_in_lines(self, values: Sequence[dict[str, Any]], first_line: int) -> list[Job]:
+        """Nearly all of a large file is records, which are spared the search for wrapped jobs."""
+        jobs: list[Job] = []
+        keys: tuple[str, ...] = ()
+        is_record = False
+        for line, value in enumerate(values, first_line):
+            if (own_keys := tuple(value)) != keys:
+                keys, is_record = own_keys, _shape(own_keys) is Shape.RECORD
+            if not is_record:
+                jobs += self.jobs_in(value, line)
+                continue
             self.about_jobs = True
             try:
                 job = job_from_record(value, self._folder, repo=self._repo)
             except InputError as error:
                 self.fault(str(error), line)
-                return ()
-            self.kept += 1
-            return (job,) if job.conclusion else self._doubted(job, value)
+            else:
+                jobs.append(job if job.conclusion else self._doubted(job, value))
+                self.kept += 1
+        return jobs
+
+    def jobs_in(self, value: object, line: int) -> Sequence[Job]:
         jobs = list(self._unpack(value, f"{self._name}:{line}", 0))
         self.kept += len(jobs)
         return [replace(job, repo=self._repo) if self._repo and not job.repo else job for job in jobs]
@@ -180,13 +191,13 @@ class Unpacker:
                 return [job_from_gh(value, {})]
             case Shape.FAILSIG_JOB:
                 return [drci.job_from_verdict(value)]
-        return self._doubted(job_from_record(value, self._folder), value)
+        return [self._doubted(job_from_record(value, self._folder), value)]
 
-    def _doubted(self, job: Job, record: dict[str, Any]) -> list[Job]:
+    def _doubted(self, job: Job, record: dict[str, Any]) -> Job:
         if not (job.conclusion or job.failed or self._said_outcome_unknown or says_how_it_went(record)):
             self._said_outcome_unknown = True
             self._reading.lost(f"{self._name}: nothing tells whether job {job.id} failed; give it a conclusion")
-        return [job]
+        return job
 
     def _from_check_run(self, check_run: dict[str, Any]) -> list[Job]:
         from failsig.readers.formats.jenkins_jobs import jobs_in_check

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields
+from dataclasses import MISSING, fields, make_dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import orjson
 
 from failsig.errors import InputError
 from failsig.readers import values
 from failsig.readers.formats.times import as_time
+from failsig.readers.values import as_name
 from failsig.records import FAILED_CONCLUSIONS, Account, Failure, Job
 
 
@@ -73,7 +74,7 @@ def _as_hashes(value: object) -> tuple[int, ...]:
 
 
 def _as_path(value: object) -> str:
-    path = values.as_name(value)
+    path = as_name(value)
     if "\0" in path:
         raise ValueError("is not a path")
     return path
@@ -82,24 +83,24 @@ def _as_path(value: object) -> str:
 _FIELDS = (
     _Field("id", values.as_id, ("id", "job_id")),
     _Field("name", values.as_job_name, ("name",)),
-    _Field("repo", values.as_name, ("repo",)),
+    _Field("repo", as_name, ("repo",)),
     _Field("job_name", values.as_job_name, ("jobName",)),
     _Field("conclusion", values.as_conclusion, ("conclusion",)),
     _Field("time", as_time, ("time", "started_at", "start_time", "created_at")),
     _Field("completed_at", as_time, ("completed_at", "finished_at", "end_time")),
-    _Field("head_sha", values.as_name, ("head_sha", "sha")),
-    _Field("head_branch", values.as_name, ("head_branch", "branch")),
-    _Field("head_repo", values.as_name, ("head_repo",)),
-    _Field("base_sha", values.as_name, ("base_sha",)),
+    _Field("head_sha", as_name, ("head_sha", "sha")),
+    _Field("head_branch", as_name, ("head_branch", "branch")),
+    _Field("head_repo", as_name, ("head_repo",)),
+    _Field("base_sha", as_name, ("base_sha",)),
     _Field("pr_number", values.as_count, ("pr_number", "pr")),
     _Field("workflow_id", values.as_id, ("workflowId", "run_id")),
     _Field("run_attempt", values.as_count, ("run_attempt", "attempt")),
-    _Field("runner_name", values.as_name, ("runnerName",)),
-    _Field("html_url", values.as_name, ("html_url",)),
-    _Field("log_url", values.as_name, ("logUrl",)),
-    _Field("step", values.as_name, ("step",)),
-    _Field("author_email", values.as_name, ("authorEmail",)),
-    _Field("author_hash", values.as_name, ("author_hash",)),
+    _Field("runner_name", as_name, ("runnerName",)),
+    _Field("html_url", as_name, ("html_url",)),
+    _Field("log_url", as_name, ("logUrl",)),
+    _Field("step", as_name, ("step",)),
+    _Field("author_email", as_name, ("authorEmail",)),
+    _Field("author_hash", as_name, ("author_hash",)),
     _Field("failure_lines", values.as_lines, ("failure_lines", "failure_line")),
     _Field("failure_captures", values.as_lines, ("failure_captures",)),
     _Field("failure_context", values.as_lines, ("failure_context",)),
@@ -117,6 +118,14 @@ _RANKED_FIELDS = {values.bare_key(key): (rank, field) for field in _FIELDS for r
 _brief = reprlib.Repr()
 _brief.maxstring = 60
 
+# Job's slots, without its guard against change: setting each field of a frozen class past that guard would be half
+# of the time that reading takes. A finished draft becomes a Job by taking its class.
+_Draft: Any = make_dataclass(
+    "_Draft",
+    [(field.name, Any, "" if field.default is MISSING else field.default) for field in fields(Job)],
+    slots=True,
+)
+
 
 def attribute_for(key: str) -> str | None:
     """The attribute of Job that a record's key or a table's heading fills."""
@@ -133,30 +142,30 @@ def job_from_record(record: Mapping[str, Any], folder: Path | None = None, *, re
     """
     if type(record) is not dict and not isinstance(record, Mapping):
         raise InputError(f"a job must be an object with id and name, not {_brief.repr(record)}")
-    found: dict[str, Any] = {}
+    job = _Draft()
     for key, attribute, convert in _plan(tuple(record)):
         value = record[key]
         if value is None or value == "":
             continue
         try:
-            value = convert(value)
+            # Most fields are plain text, which is quicker without a call to Python code.
+            value = value.strip() if convert is as_name and type(value) is str else convert(value)
         except ValueError as error:
             raise InputError(f"{key} {_brief.repr(value)} {error}") from None
         if value or attribute == "id":
-            found[attribute] = value
-    if found.get("id", "") == "":
+            setattr(job, attribute, value)
+    if job.id == "":
         raise InputError("id is missing")
-    if "name" not in found:
-        if "job_name" not in found:
-            raise InputError("name is missing")
-        found["name"] = found["job_name"]
-    if "repo" not in found:
-        found["repo"] = (values.repo_in_url(found["html_url"]) if "html_url" in found else "") or repo
-    if "log_path" in found:
-        found["log_path"] = folder and (folder / found["log_path"]).absolute()
-    if "conclusion" not in found:
-        found["conclusion"] = _conclusion_by_another_name(record, Job(**found).failed)
-    return Job(record=record, **found)
+    job.name = job.name or job.job_name
+    if not job.name:
+        raise InputError("name is missing")
+    job.repo = job.repo or (job.html_url and values.repo_in_url(job.html_url)) or repo
+    if job.log_path:
+        job.log_path = folder and (folder / job.log_path).absolute()
+    job.record, job.__class__ = record, Job
+    if job.conclusion:
+        return cast("Job", job)
+    return replace(cast("Job", job), conclusion=_conclusion_by_another_name(record, job.failed))
 
 
 @lru_cache(maxsize=512)

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from failsig.errors import InputError
-from failsig.readers.files.sources import Source, lines_of, refuse_undecoded, text_of_records
+from failsig.readers.files.sources import NOT_TEXT, Source, has_undecoded, lines_of, text_of_records
 from failsig.readers.formats.native import attribute_for, job_from_record, stands_in_for_conclusion
 from failsig.readers.reading import NoJobs, Reading
 from failsig.readers.values import bare_key
@@ -95,7 +95,8 @@ def _keys(columns: Sequence[str]) -> list[str]:
 
 
 def _record(keys: Sequence[str], row: Sequence[str], numbers: Iterable[str]) -> dict[str, Any]:
-    refuse_undecoded("".join(row))
+    if has_undecoded("".join(row)):
+        raise InputError(NOT_TEXT)
     if any(map(str.strip, row[len(keys) :])):
         raise InputError(f"{len(row)} cells under {len(keys)} columns; put quotes around a cell with a delimiter")
     record: dict[str, Any] = {key: cell for key, cell in zip(keys, row, strict=False) if cell.strip() not in _NULLS}

@@ -6,6 +6,7 @@ import re
 from textwrap import dedent
 from xml.etree.ElementTree import Element
 
+from failsig.logs import SCOPE_MARK
 from failsig.readers.formats.reports.report import LONGEST_TEXT, FailedTest
 from failsig.readers.formats.reports.xml_elements import output_at, text_at
 
@@ -40,7 +41,7 @@ def test_name(case: Element, suite: Element, root: Element | None = None) -> str
         return owner
     is_go, is_rust = "/" in owner and _GO_TEST.fullmatch(name), "::" in owner + name and " " not in name
     if is_go or is_rust:
-        return name
+        return f"{owner}{SCOPE_MARK}{name}"
     return f"{owner} › {name}" if " " in owner else f"{owner}.{name}"
 
 
