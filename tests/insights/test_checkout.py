@@ -9,13 +9,14 @@ FILES = (
     *("broker/src/test/java/com/example/broker/PoolTest.java", "client/src/test/java/com/example/client/PoolTest.java"),
     *("client/src/test/java/com/example/client/RetryTest.java", "api/tests/test_queue.py", "tools/client.py"),
     *("web/src/cart.test.ts", "node_modules/other/cart.test.ts", "core/src/pool/reaper.rs", "core/src/oven.c"),
+    *("ws/dial_test.go", "ws/ping_test.go", "web/src/Profile.tsx"),
 )
 
 
 def checkout_with(owners, name="CODEOWNERS", encoding="utf-8"):
     for file in (*FILES, name):
         Path(file).parent.mkdir(parents=True, exist_ok=True)
-        Path(file).touch()
+        Path(file).write_text("func TestPing(t *testing.T) {}" * ("ping" in file))
     Path(name).write_bytes(owners.encode(encoding))
     return Checkout(Path.cwd())
 
@@ -31,8 +32,10 @@ def checkout_with(owners, name="CODEOWNERS", encoding="utf-8"):
         ("tests/test_queue.py::TestDrain::test_twice", "api/tests/test_queue.py"),
         ("tests.test_queue.TestDrain.test_twice", "api/tests/test_queue.py"),
         ("tests/test_other.py::test_gone", "tests/test_other.py"),
-        ("src/cart.test.ts > cart > adds up", "web/src/cart.test.ts"),
+        ("web src/cart.test.ts :: cart › adds up", "web/src/cart.test.ts"),
         ("pool::reaper::tests::stops", "core/src/pool/reaper.rs"),
+        ("example.com/app/ws :: TestPing/idle", "ws/ping_test.go"),
+        ("Profile page saves the nickname", ""),
         ("", ""),
     ],
 )

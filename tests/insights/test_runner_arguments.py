@@ -41,9 +41,15 @@ def test_rusts_harness_skips_or_isolates_these_tests_and_no_others():
 
 
 def test_jests_pattern_fits_whole_titles_only():
-    (skip,) = arguments("jest", "cart.test.ts › cart › adds (1+1)", "cart.test.ts")
+    (skip,) = arguments("jest", "web cart.test.ts :: cart › adds (1+1)", "cart.test.ts")
     titles = ("cart adds (1+1)", "cart adds (1+1) twice", "cart adds 11")
     assert [bool(re.search(skip.partition("=")[2], title)) for title in titles] == [False, True, True]
+
+
+def test_playwrights_pattern_fits_one_test_of_one_file_in_any_browser():
+    (skip,) = arguments("playwright", "[chromium] › e2e/team.spec.ts › team › invites")
+    titles = (" firefox team.spec.ts team invites @slow", " firefox myteam.spec.ts team invites")
+    assert [bool(re.search(skip.partition("=")[2], title)) for title in titles] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -55,8 +61,8 @@ def test_jests_pattern_fits_whole_titles_only():
             "-Dtest=!com.example.PoolTest#reaps",
             "-Dtest=com.example.PoolTest#reaps",
         ),
-        ("go", "TestPool/idle.2", r"-skip=^TestPool$/^idle\.2$", r"-run=^TestPool$/^idle\.2$"),
-        ("nextest", "pool::drain", "not (test(=pool::drain))", "test(=pool::drain)"),
+        ("go", "example.com/app/pool :: TestPool/idle.2", r"-skip=^TestPool$/^idle\.2$", r"-run=^TestPool$/^idle\.2$"),
+        ("nextest", "shop :: pool::drain", "not (test(=pool::drain))", "test(=pool::drain)"),
         ("gtest", "PoolTest.Reaps", "--gtest_filter=-PoolTest.Reaps", "--gtest_filter=PoolTest.Reaps"),
         ("dotnet", "Shop.Pool.Reaps", "FullyQualifiedName!=Shop.Pool.Reaps", "FullyQualifiedName=Shop.Pool.Reaps"),
     ],
@@ -72,7 +78,9 @@ def test_gradle_can_only_isolate():
         arguments("gradle", "example.PoolTest.reaps")
 
 
-@pytest.mark.parametrize("runner", ["pytest", "maven", "gradle", "go", "jest", "cargo", "nextest", "gtest", "dotnet"])
+@pytest.mark.parametrize(
+    "runner", ["pytest", "maven", "gradle", "go", "jest", "playwright", "cargo", "nextest", "gtest", "dotnet"]
+)
 def test_a_name_cannot_become_an_option_or_a_wildcard(runner, caplog):
     assert arguments(runner, "-pplugin.py::test_a", "--all now", "Pool.*", "@file.py::test_a", only=True) == []
     assert caplog.text.count("Left out") == 4

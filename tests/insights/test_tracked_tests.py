@@ -92,6 +92,7 @@ def test_a_flake_that_surefire_retried_is_listed(tmp_path):
         pytest.param(flakes(RACE, [1]), "flaky", id="the one PR may have caused it"),
         pytest.param([record(n, n, RACE, pr=n) for n in range(1, 6)], "flaky", id="no passes to prove it"),
         pytest.param([record(n, n, RACE, pr=n) for n in range(1, 6)] + passes([1]), "healthy", id="never rerun"),
+        pytest.param(flakes(RACE, [1, 2]) + passes([100], name="lint"), "healthy", id="long ago"),
         pytest.param(flakes(failed_test(DRAIN, made.DISK), [1, 2, 3]), "healthy", id="a full disk"),
         pytest.param(
             flakes(RACE, [1, 2]) + [record(n, n, RACE, pr=n, label="REAL") for n in (3, 4, 5)], "healthy", id="real"

@@ -139,7 +139,7 @@ def test_the_page_ranks_a_search_as_the_command_does(browser, tmp_path):
     cases = [
         (range(1, 20), "CartTest.testTotal", "IllegalStateException: the basket is sealed"),
         (range(58, 61), "CartTest.testTotal", "AssertionError: expected [3] but found [2]"),
-        (range(40, 61), "CartTest.testTotalTwice", "AssertionError: expected [7] but found [9]"),
+        (range(40, 60), "CartTest.testTotalTwice", "AssertionError: expected [7] but found [9]"),
         (range(59, 61), "VaultTest.testOpen", "IllegalArgumentException: no key 7f3a9c2e1b for /var/run/app/lock"),
     ]
     jobs = [java(day, test, error, n) for n, (days, test, error) in enumerate(cases, 1) for day in days]
@@ -151,7 +151,7 @@ def test_the_page_ranks_a_search_as_the_command_does(browser, tmp_path):
         ("CartTest#testTotal", "2-60"),
         ("[ERROR]   CartTest.testTotal:41 IllegalStateException the basket is sealed", "1-1"),
         ("2026-03-01T10:00:00Z java.lang.AssertionError: expected [3] but found [2]", "2-60"),
-        ("java.lang.AssertionError: expected [1] but found [0]", "3-60"),
+        ("java.lang.AssertionError: expected [7] but found [9]", "3-59"),
         ("Caused by: java.lang.IllegalArgumentException: no key 00aa11bb22 for /tmp/other/lock", "4-60"),
     ]:
         found = [signature.id for signature in triage.signatures(search)]

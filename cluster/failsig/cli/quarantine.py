@@ -14,7 +14,7 @@ from failsig.output import terminal_text
 
 app = typer.Typer(invoke_without_command=True)
 
-_FORMATS = "names, json, or a runner's arguments: pytest, maven, gradle, go, jest, cargo, nextest, gtest or dotnet."
+_FORMATS = "names, json, or a runner: pytest, maven, gradle, go, jest, playwright, cargo, nextest, gtest or dotnet."
 _Format = Annotated[str, typer.Option("--format", help=_FORMATS)]
 _Only = Annotated[bool, typer.Option("--only", help="The runner is to run only these tests, instead of skipping them.")]
 _Test = Annotated[str, typer.Argument(metavar="TEST", help="Its name in `failsig tests`, or the end of that.")]

@@ -89,7 +89,7 @@ class Catalog:
 
     @cached_property
     def tests(self) -> Mapping[str, TrackedTest]:
-        """By name: the broken and the flaky ones first, each by the changes that it hit."""
+        """By name: the broken and the flaky ones first, each by the changes that it hit lately."""
         from failsig.insights.tracked_tests import tests_of
 
         return tests_of(self)

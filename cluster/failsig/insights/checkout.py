@@ -6,21 +6,24 @@ import logging
 import os
 import re
 from collections import defaultdict
-from functools import cached_property
-from itertools import takewhile
+from contextlib import suppress
+from functools import cache, cached_property
+from itertools import chain, takewhile
 from operator import eq
 from pathlib import Path, PurePosixPath
 
 from codeowners import CodeOwners
 
 from failsig.errors import InputError
+from failsig.logs import SCOPE_MARK
 from failsig.support.opening import decoded, file_chunks
 
 _OWNERS_FILES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 _SUFFIXES = (
     "py java kt scala groovy js jsx mjs cjs ts tsx go rs rb php cs fs swift c cc cpp h hpp ex exs dart robot bats"
 )
-_SOURCE_FILE = re.compile(rf"(?<![\w./-])[\w@./-]*\w\.(?:{_SUFFIXES.replace(' ', '|')})(?![\w-]|\.\w)")
+_SOURCE_FILE = re.compile(rf"(?<![\w@./-])[\w@./-]*\w\.(?:{_SUFFIXES.replace(' ', '|')})(?![\w-]|\.\w)")
+_GO_TEST = re.compile(rf"([\w./-]+){SCOPE_MARK}(Test\w*)(?:/|$)")
 _NOT_OUR_SOURCE = re.compile(r"\..*|node_modules|site-packages|__pycache__")
 _SECTION = re.compile(r"^\^?\[[^\]\n]+\](?:\[\d+\])?([ \t].*)?$", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
@@ -40,28 +43,31 @@ class Checkout:
         self._owners_file = root and next((root / name for name in _OWNERS_FILES if (root / name).is_file()), None)
         self.has_owners = bool(self._owners_file)
         self._start, self._saved = start, self._owners_file and self._owners_file.stat().st_mtime_ns
-        self._owners: dict[str, tuple[str, ...]] = {}
+        self.owners_of, self.file_of_test = cache(self._owners_of), cache(self._file_of_test)
 
     def refreshed(self) -> Checkout:
         """Itself, with all that it has read, unless CODEOWNERS has changed."""
         new = Checkout(self._start)
         return self if new._saved == self._saved else new
 
-    def owners_of(self, file: str) -> tuple[str, ...]:
+    def _owners_of(self, file: str) -> tuple[str, ...]:
         """An unknown file, "", belongs to those who own everything."""
-        if file not in self._owners:
-            found = []
-            for rules, defaults in self._sections:
-                owners, line, _, _ = rules.matching_line(file)
-                found += [name for _, name in owners] or (defaults if line else [])
-            self._owners[file] = tuple(dict.fromkeys(found))
-        return self._owners[file]
+        found = []
+        for rules, defaults in self._sections:
+            owners, line, _, _ = rules.matching_line(file)
+            found += [name for _, name in owners] or (defaults if line else [])
+        return tuple(dict.fromkeys(found))
 
-    def file_of_test(self, test: str) -> str:
+    def _file_of_test(self, test: str) -> str:
         """From a path in its name, else from the class or module that it names. Empty where that is ambiguous."""
         if path := _SOURCE_FILE.search(test):
             return self._file_at(path[0]) or path[0].removeprefix("./")
-        parts = re.split(r"::|[./$#\\]", test.partition(" ")[0]) if self._files else []
+        if go := _GO_TEST.match(test):
+            return self._go_file(*go.groups())
+        parts = re.split(r"::|[./$#\\]", test.replace(SCOPE_MARK, "::").partition(" ")[0])
+        # The first word of a sentence names no class.
+        if not self._files or (len(parts) == 1 and " " in test):
+            return ""
         for end in range(len(parts), 0, -1):
             # A package's name, such as `client`, is no reason to pick a file `client.py` somewhere else.
             if file := self._best(parts[:end], least_shared=1 if parts[end - 1][:1].isupper() or end == 1 else 2):
@@ -72,6 +78,30 @@ class Checkout:
         """The first of this checkout's files that an error or a stack frame names."""
         named = _SOURCE_FILE.findall(text) if self._files else ()
         return next(filter(None, map(self._file_at, named)), "")
+
+    def _go_file(self, package: str, function: str) -> str:
+        """A package is a folder, whose path ends the package's name. The module's own package is the root."""
+        folders = [folder for folder in self._go_tests if f"/{package}".endswith(f"/{folder}")]
+        for file in self._go_tests.get(max(folders, key=len, default=""), ()):
+            if f"func {function}(" in self.text_of(file):
+                return file
+        return ""
+
+    def text_of(self, file: str) -> str:
+        """Empty unless it is one of this checkout's source files, since a log may name any path."""
+        known = self.root and file in self._files.get(PurePosixPath(file).stem, ())
+        with suppress(InputError):
+            return "".join(decoded(file_chunks(Path(self.root or "", file)))) if known else ""
+        return ""
+
+    @cached_property
+    def _go_tests(self) -> dict[str, list[str]]:
+        """By folder."""
+        found = defaultdict(list)
+        for file in chain.from_iterable(self._files.values()):
+            if file.endswith("_test.go"):
+                found[file.rpartition("/")[0]].append(file)
+        return found
 
     def _file_at(self, path: str) -> str:
         name = PurePosixPath(path)

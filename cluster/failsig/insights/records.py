@@ -229,7 +229,7 @@ class TrackedTest:
     expires: date | None
     """The last day on which a reviewer keeps it in quarantine, or out of it."""
     returned: bool
-    """Whether it has failed again after it was fixed."""
+    """Whether it was fixed, and failed again within the last 30 days."""
     news: Literal["fixed", "back", ""]
     """Since the last nightly run."""
 

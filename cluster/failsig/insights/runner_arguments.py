@@ -30,7 +30,9 @@ def _each(option: str, names: list[str]) -> list[str]:
 
 def _any_of(names: list[str]) -> str:
     # `re.escape` also escapes spaces and dashes, which JavaScript's Unicode patterns refuse.
-    return "|".join(re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name.replace(" › ", " ")) for name in names)
+    pattern = "|".join(re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in names)
+    # Most runners join nested titles with a space, and some versions of Vitest with ">".
+    return re.sub(" [>›] ", " (?:> )?", pattern)
 
 
 def _go(names: list[str]) -> str:
@@ -42,7 +44,7 @@ def _nextest(names: list[str]) -> str:
 
 
 _METHOD = r"((?:\w+\.)*[A-Z][\w$]*)\.(\w+)"
-_RUST = r"(?!.*\.)(\w+(?:::\w+)*)"
+_RUST = r"(?:[\w:/-]+ :: )?(\w+(?:::\w+)*)"
 _DIALECTS = {
     "pytest": _Dialect(
         r"(\w[\w./-]*\.py(?:::\w+)+)", r"\1", lambda names: [f"--deselect={name}" for name in names], list
@@ -55,16 +57,22 @@ _DIALECTS = {
     ),
     "gradle": _Dialect(_METHOD, r"\1.\2", None, lambda names: _each("--tests", names)),
     "go": _Dialect(
-        r"(?:[a-z][\w./-]*[. ])?(Test\w*(?:/\S+)?)",
+        r"(?:\S+ :: )?(Test\w*(?:/\S+)?)",
         r"\1",
         lambda names: [f"-skip={_go(names)}"],
         lambda names: [f"-run={_go(names)}"],
     ),
     "jest": _Dialect(
-        r"(?:\S+\.[cm]?[jt]sx? [>›] )?(?!\S+\.[cm]?[jt]sx?$|\S+$)(\w.*)",
+        r"(?:.* :: )?(?:\S+\.[cm]?[jt]sx? > )?(?!.* :: |\S+\.[cm]?[jt]sx?\b|\S+\.py::|\S*[*]$)(\w.*)",
         r"\1",
         lambda names: [f"--testNamePattern=^(?!(?:{_any_of(names)})$)"],
         lambda names: [f"--testNamePattern=^(?:{_any_of(names)})$"],
+    ),
+    "playwright": _Dialect(
+        r"(?:\[[^\]]*\] › )?(?:\S*/)?(\w\S*\.[cm]?[jt]sx? › .+)",
+        r"\1",
+        lambda names: [f"--grep-invert=[ /](?:{_any_of(names)})( @\\S+)*$"],
+        lambda names: [f"--grep=[ /](?:{_any_of(names)})( @\\S+)*$"],
     ),
     "cargo": _Dialect(
         _RUST, r"\1", lambda names: ["--", "--exact", *_each("--skip", names)], lambda names: ["--", "--exact", *names]
@@ -73,7 +81,7 @@ _DIALECTS = {
         _RUST, r"\1", lambda names: ["-E", f"not ({_nextest(names)})"], lambda names: ["-E", _nextest(names)]
     ),
     "gtest": _Dialect(
-        r"((?:\w+/)?[A-Z]\w*(?:/\w+)?\.\w+(?:/\w+)?)",
+        r"(?:\S+ :: )?((?:\w+/)?[A-Z]\w*(?:/\w+)?\.\w+(?:/\w+)?)",
         r"\1",
         lambda names: [f"--gtest_filter=-{':'.join(names)}"],
         lambda names: [f"--gtest_filter={':'.join(names)}"],
@@ -109,6 +117,5 @@ def runner_arguments(runner: str, tests: Sequence[str], checkout: Checkout, *, o
 def _starts_another_name(test: str, tests: Sequence[str], checkout: Checkout) -> bool:
     """`--deselect` takes a prefix, so `test_drain` would take a healthy `test_drain_twice` with it."""
     start, _, function = test.rpartition("::")
-    file = checkout.root and checkout.root / checkout.file_of_test(test)
-    source = file.read_text(encoding="utf-8", errors="replace") if file and file.is_file() else ""
+    source = checkout.text_of(checkout.file_of_test(test))
     return any(f"{start}::{longer}" not in tests for longer in re.findall(rf"\bdef ({function}\w+)", source))

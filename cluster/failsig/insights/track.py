@@ -15,6 +15,7 @@ from failsig.history.timeline import DAY, Identity, Run
 from failsig.insights.denominators import Denominators
 from failsig.insights.records import Cost
 
+HORIZON_DAYS = 90
 EPOCH = date(1970, 1, 1)
 _TIME = attrgetter("time")
 
@@ -37,7 +38,7 @@ class Progress(NamedTuple):
     returned: float
     """When it failed again after it had been fixed; 0 if it did not."""
     flaky: set[tuple[str, str]]
-    """The changes that showed it flaky since then. Empty unless they outnumber those that showed it real."""
+    """The changes that lately showed it flaky, since then. Empty unless they outnumber those that showed it real."""
 
 
 class Track(list[Hit]):
@@ -47,6 +48,10 @@ class Track(list[Hit]):
 
     def since(self, start: float) -> list[Hit]:
         return self[bisect_left(self, start, key=_TIME) :]
+
+    def lately(self, now: float) -> list[Hit]:
+        """Those that are recent enough to be evidence for the gate, or have no time."""
+        return [hit for hit in self if not 0 < hit.time < now - HORIZON_DAYS * DAY]
 
     def timed(self) -> list[Hit]:
         return self if not self or self[0].time else self.since(1)
@@ -80,7 +85,7 @@ class Track(list[Hit]):
             # That change may have failed before, too.
             change = next(hit.change for hit in reversed(timed) if hit.time == returned)
             returned = next(hit.time for hit in self.since(times[first - 1] + 1) if hit.change == change)
-        signs = {hit.change: hit.flaky for hit in self.since(returned) if hit.flaky is not None}
+        signs = {hit.change: hit.flaky for hit in self.lately(now) if hit.time >= returned and hit.flaky is not None}
         flaky = {change for change, is_flaky in signs.items() if is_flaky}
         return Progress(fixed_by, returned, flaky if 2 * len(flaky) > len(signs) else set())
 

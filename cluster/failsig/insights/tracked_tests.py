@@ -11,8 +11,9 @@ from failsig.history.natures import Nature, nature_of
 from failsig.history.timeline import moment
 from failsig.insights.catalog import Catalog
 from failsig.insights.links import latest_of, sighting_of, source_url
+from failsig.insights.overview import PRIORITY_DAYS
 from failsig.insights.records import Standing, TrackedTest, TrackedTestDetail
-from failsig.insights.track import Hit, Progress, Track
+from failsig.insights.track import HORIZON_DAYS, Hit, Progress, Track
 from failsig.records import Verdict
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.support.plurals import counted
@@ -26,7 +27,9 @@ def tests_of(catalog: Catalog) -> dict[str, TrackedTest]:
     broken = {test for outage in catalog.trunk.broken for test in outage.tests}
     names = sorted({*catalog.test_tracks, *filter(catalog.rulebook.decision_on, catalog.rulebook.quarantine)})
     tests = [_describe(name, catalog.test_tracks.get(name, Track()), broken, catalog) for name in names]
-    tests.sort(key=lambda test: (_WORST_FIRST.index(test.state), -test.changes, -test.failures))
+    start = catalog.start_of(PRIORITY_DAYS)
+    lately = {name: len({hit.change for hit in track.since(start)}) for name, track in catalog.test_tracks.items()}
+    tests.sort(key=lambda test: (_WORST_FIRST.index(test.state), -lately.get(test.name, 0), -test.changes))
     return {test.name: test for test in tests}
 
 
@@ -44,11 +47,12 @@ def _describe(name: str, track: Track, broken: Collection[str], catalog: Catalog
     own = Track([_reviewed(hit, catalog) for hit in track if nature_of(hit.failure) == Nature.TEST])
     progress = own.progress(catalog.denominators, catalog.last_run, catalog.snapshot.newest)
     cost, timed, file = track.cost(catalog.denominators), track.timed(), catalog.checkout.file_of_test(name)
-    returned = not progress.fixed_by and _was_trouble([hit for hit in own if hit.time < progress.returned])
+    came_back = not progress.fixed_by and progress.returned >= max(catalog.start_of(PRIORITY_DAYS), 1)
+    returned = came_back and _was_trouble([hit for hit in own if hit.time < progress.returned])
     if name in broken:
         state, quarantined, reason = Standing.BROKEN, False, "It fails on trunk now, and not as a known flake does."
     else:
-        state, quarantined, reason = _standing(own, progress, returned, has_passes=cost.runs is not None)
+        state, quarantined, reason = _standing(own, progress, returned, catalog.snapshot.newest, cost.runs is not None)
     causes = Counter([hit.failure.signature for hit in track if hit.failure.signature]).most_common()
     decision = catalog.rulebook.decision_on(name)
     said = decision.details if decision else {}
@@ -93,7 +97,9 @@ def _was_trouble(hits: Sequence[Hit]) -> bool:
     return any(hit.flaky or hit.run.trunk for hit in hits)
 
 
-def _standing(own: Track, progress: Progress, returned: bool, has_passes: bool) -> tuple[Standing, bool, str]:
+def _standing(
+    own: Track, progress: Progress, returned: bool, now: float, has_passes: bool
+) -> tuple[Standing, bool, str]:
     """Its state, whether that puts it in quarantine, and why."""
     if not own:
         return Standing.HEALTHY, False, "It has not failed, but for outside faults or mistakes in the source."
@@ -108,11 +114,13 @@ def _standing(own: Track, progress: Progress, returned: bool, has_passes: bool) 
         return Standing.FLAKY, True, shown
     if returned:
         return Standing.HEALTHY, False, "It was fixed, so its new failure counts as real until a rerun shows otherwise."
+    if not (own := Track(own.lately(now))):
+        return Standing.HEALTHY, False, f"It has not failed for {HORIZON_DAYS} days."
     changes, has_signs = len({hit.change for hit in own}), any(hit.flaky is not None for hit in own)
     if not (has_passes or has_signs) and changes >= _SUSPICIOUS_CHANGES and len(own.daily()) >= _SUSPICIOUS_DAYS:
         seen = f"It failed on {counted(changes, 'change')} and on several days, as a flake does."
         return Standing.FLAKY, False, f"{seen} No passed run is stored to prove that, so it is not in quarantine."
-    return Standing.HEALTHY, False, f"It failed on {counted(changes, 'change')}, and is not shown to be flaky."
+    return Standing.HEALTHY, False, f"It failed on {counted(changes, 'change')} lately, and is not shown to be flaky."
 
 
 def _decision_in_words(decision: Correction, holds: bool) -> str:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from math import log, log2
+from itertools import pairwise
+from math import log
 from typing import NamedTuple
 
-from failsig.history.timeline import DAY
 from failsig.insights.catalog import Catalog
 from failsig.insights.records import Signature
 from failsig.insights.wording import PACKAGE, VARYING
@@ -17,8 +17,9 @@ UNFIXED = re.compile(rf"(?:\b\w+)?(?:{VARYING.pattern})\w*|{PACKAGE.pattern}|^(?
 """What a pasted text may have in another form, or lack: masked parts, packages and a test's folders."""
 LEAST_SHARE = 0.75
 """Of a test's words, an error's, or the search's own. Rare words weigh more than common ones."""
+LONGEST_TEXT = 600
 _WORD = re.compile(r"\w+")
-_HALF_LIFE = 14 * DAY
+_DIGIT = re.compile("[0-9]")
 
 
 class Phrasing(NamedTuple):
@@ -27,19 +28,15 @@ class Phrasing(NamedTuple):
     test: str
     message: str
     example: str
-    heat: float
-    """The logarithm of its failures, each of which counts half as much for every two weeks of its age."""
+    last_seen: int
 
 
 def phrasings_of(catalog: Catalog, signature: str) -> list[Phrasing]:
-    """Hottest first."""
-    track, weights = catalog.tracks[signature], defaultdict[tuple[str, str], float](float)
-    for hit in track:
-        weights[hit.failure.test, hit.failure.message] += 2 ** ((hit.time - track[-1].time) / _HALF_LIFE)
-    age = (catalog.snapshot.newest - track[-1].time) / _HALF_LIFE if track else 0
+    """Newest first."""
+    seen = {(hit.failure.test, hit.failure.message): hit.time for hit in catalog.tracks[signature]}
     examples = {(member.test, member.message): member.example for member in reversed(catalog.members[signature])}
-    found = [Phrasing(*key, text, round(log2(weights[key] or 1e-9) - age, 2)) for key, text in examples.items()]
-    return sorted(found, key=lambda phrasing: -phrasing.heat)
+    found = [Phrasing(*key, text[:LONGEST_TEXT], int(seen.get(key, 0))) for key, text in examples.items()]
+    return sorted(found, key=lambda phrasing: -phrasing.last_seen)
 
 
 class WordIndex:
@@ -51,20 +48,20 @@ class WordIndex:
 
     def like(self, search: str) -> list[Signature]:
         """Best first: by the words shared, then by those of a test or an error that is there whole, then by the
-        numbers and names that masks hide. Of equals, the one that fails most today wins."""
-        asked = _words(search)
-        enough = LEAST_SHARE * self._weigh(w for w in _words(UNFIXED.sub(" ", search)) if not re.search(r"\d", w))
+        wording as it was printed, with its numbers. Of equals, the one that was seen last wins."""
+        asked, pairs = _words(UNFIXED.sub(" ", search)), _pairs(search)
+        plain = {word for word in asked if not _DIGIT.search(word)}
+        enough = LEAST_SHARE * self._weigh(plain)
         fits: dict[str, tuple[tuple[float, ...], Signature]] = {}
-        for signature, (test, message, example, heat) in self._entries:
+        for signature, (test, message, example, last_seen) in self._entries:
             parts = self._fixed[test], self._fixed[message]
             if not (shared := self._weigh(asked & (parts[0] | parts[1]))):
                 continue
-            if shared >= enough or any(
-                own and self._weigh(own & asked) >= LEAST_SHARE * self._weigh(own) for own in parts
-            ):
+            covered = any(own and self._weigh(own & asked) >= LEAST_SHARE * self._weigh(own) for own in parts)
+            if covered or self._weigh(plain & _words(example).union(*parts)) >= enough:
                 whole = self._weigh({word for own in parts if own <= asked for word in own})
-                as_printed = len(asked & _words(f"{test} {example}").difference(*parts))
-                fit = (not signature.generic, shared, whole, as_printed, signature.alive, heat)
+                as_printed = len(pairs & (_pairs(test) | _pairs(example)))
+                fit = (not signature.generic, shared, whole, as_printed, last_seen)
                 if signature.id not in fits or fit > fits[signature.id][0]:
                     fits[signature.id] = fit, signature
         return [signature for _, signature in sorted(fits.values(), key=lambda pair: pair[0], reverse=True)]
@@ -76,3 +73,7 @@ class WordIndex:
 
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(text.lower()))
+
+
+def _pairs(text: str) -> set[tuple[str, str]]:
+    return set(pairwise(_WORD.findall(text.lower())))

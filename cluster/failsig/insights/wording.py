@@ -31,6 +31,8 @@ def template_of(members: Sequence[Member]) -> str:
     # A reviewer can merge errors that have no word in common, and a row of marks would say nothing.
     if 2 * sum(word in shared for word in words) < len(words):
         return messages[0]
+    # The first word is mostly the error's type, without which the rest says little.
+    shared.add(words[0])
     return re.sub(r"<\*>(?: <\*>)+", "<*>", " ".join(word if word in shared else "<*>" for word in words))
 
 

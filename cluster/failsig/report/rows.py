@@ -12,7 +12,7 @@ from failsig.history.timeline import seconds
 from failsig.insights.catalog import Catalog
 from failsig.insights.records import Signature, TrackedTest
 from failsig.insights.track import EPOCH, Track
-from failsig.insights.word_search import phrasings_of
+from failsig.insights.word_search import LONGEST_TEXT, phrasings_of
 from failsig.output.escaping import shorten
 
 PERIOD_DAYS = (7, 30, 90)
@@ -31,7 +31,6 @@ _MOST_TESTS, _MOST_TEST_BYTES = 5000, 2_000_000
 _MOST_JOB_NAMES = 40
 _MOST_PHRASINGS = 200
 _MOST_CAUSES = 20
-_LONGEST_TEXT = 600
 _EPOCH_DAY = EPOCH.toordinal()
 
 
@@ -63,16 +62,15 @@ class Rows:
     def of_signature(self, s: Signature) -> list[object]:
         catalog, track, number = self._catalog, self._catalog.tracks[s.id], self._number
         names = islice(dict.fromkeys([hit.run.family for hit in track]), _MOST_JOB_NAMES)
-        # An example only tells the search what the masks hide.
         variants = [
-            (number(test), number(message), number(example if "<" in message else ""), heat)
-            for test, message, example, heat in phrasings_of(catalog, s.id)[:_MOST_PHRASINGS]
+            (number(test), number(message), number(example), seen)
+            for test, message, example, seen in phrasings_of(catalog, s.id)[:_MOST_PHRASINGS]
         ]
         return [
             *(s.id, s.title, number(s.template), catalog.rulebook.review_of(s.id).note, variants),
             *(list(map(number, names)), self._old_ids.get(s.id, ()), int(s.generic), int(s.recurring), s.trend),
             *(int(s.fixed), catalog.news.get(s.id), s.authors, s.jobs, s.runners),
-            *([shorten(text, _LONGEST_TEXT) for text in s.concentration], s.verdict, int(s.reviewed)),
+            *([shorten(text, LONGEST_TEXT) for text in s.concentration], s.verdict, int(s.reviewed)),
             *(int(s.id in catalog.rulebook.overrides), s.expires, s.p_flaky, *self._shared(s, track)),
         ]
 
@@ -106,7 +104,7 @@ class Rows:
         return kept
 
     def _number(self, text: str) -> int:
-        text = text[:_LONGEST_TEXT]
+        text = text[:LONGEST_TEXT]
         if text not in self.texts:
             self.texts[text] = len(self.texts)
             self._text_bytes += len(embedded(text)) + 1

@@ -1,7 +1,7 @@
 // The list of signatures.
 
 const VERDICTS = ["FLAKY", "REAL", "BROKEN_TRUNK", "UNSTABLE", "UNSURE"];
-const SEARCH_HINT = "Search, or paste an error or a test's name";
+const SEARCH_HINT = "Search, or paste an error or test";
 const MOST_TESTS_OFFERED = 3;
 
 const ORDERS = {

@@ -41,7 +41,7 @@ function trunkCard() {
 }
 
 function newsCard() {
-  const rows = data.rows.filter((row) => row.news && isOwned(row)).sort((a, b) => (a.news === "gone") - (b.news === "gone") || b.changes - a.changes);
+  const rows = data.rows.filter((row) => row.news && isOwned(row));
   const tests = data.tests.filter((test) => test.news && isOwned(test));
   const count = (kind, total, words, address) => total > 0 && h("a", { class: kind, href: address }, h("b", null, number(total)), ` ${words}`);
   const testCount = (news, words) => {
@@ -55,11 +55,12 @@ function newsCard() {
     testCount("back", "failing after a fix"),
     testCount("fixed", "fixed"),
   ]);
-  const item = (news, link, row) => h("li", null, h("div", { class: "line" }, badge(news), link), h("div", { class: "facts" }, reachParts(row).join(", "), " ", verdictBadge(row.verdict)));
-  const items = [
-    ...tests.filter((test) => test.news === "back").slice(0, MOST_IN_CARD).map((test) => item("back", testLink(test.name), test)),
-    ...rows.slice(0, MOST_IN_CARD).map((row) => item(row.news, signatureLink(row.id), row)),
-  ];
+  const item = (news, link, row) => h("li", null, h("div", { class: "line" }, badge(news), link), h("div", { class: "facts" }, joined([reachParts(row).join(", "), lastSeen(row), verdictBadge(row.verdict)], " · ")));
+  const ofTests = (news) => tests.filter((test) => test.news === news).map((test) => [news, testLink(test.name), test]);
+  const ofRows = (some) => some.sort((a, b) => b.changes - a.changes).map((row) => [row.news, signatureLink(row.id), row]);
+  const active = within(data.periodDays[0], rows.filter((row) => row.news !== "gone"));
+  const told = [...ofTests("back"), ...ofRows(active), ...ofTests("fixed"), ...ofRows(rows.filter((row) => row.news === "gone"))];
+  const items = told.slice(0, MOST_IN_CARD).map((parts) => item(...parts));
   const heading = counts.length ? [h("span", { class: "counts" }, counts), " ", muted(data.since)] : `Nothing is new ${data.since}`;
   return card("news", heading, items, data.news.new > 0 && data.shortHistory && note("The history starts within this span, so everything in it is new."));
 }
@@ -68,7 +69,7 @@ function fixFirstSection(days) {
   const rows = within(days, data.rows.filter((row) => row.recurring && !row.generic && isAlive(row) && isOwned(row)));
   rows.sort((a, b) => b.changes - a.changes || b.minutes - a.minutes);
   return section(
-    ["Fix first ", muted(`by the PRs and commits hit ${days ? `in the last ${days} days` : "in all stored jobs"}`)],
+    ["Fix first ", muted("by the PRs and commits hit")],
     rows.length ? signatureTable(rows.slice(0, MOST_TO_FIX), days) : note("No recurring failure is active."),
     h("p", null, h("a", { href: pageAddress("signatures", { days }) }, "All signatures")),
   );

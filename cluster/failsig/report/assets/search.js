@@ -2,16 +2,23 @@
 
 let searchIndex;
 
-function wordsOf(text) {
-  return new Set(text.toLowerCase().match(/[\p{L}\p{N}_]+/gu));
+function listOfWords(text) {
+  return text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
+}
+
+function fixedWordsOf(text) {
+  return new Set(listOfWords(text.replace(new RegExp(data.search.unfixed, "g"), " ")));
+}
+
+function pairsOf(text) {
+  return listOfWords(text).flatMap((word, at, words) => (at ? [`${words[at - 1]} ${word}`] : []));
 }
 
 function buildSearchIndex() {
-  const unfixed = new RegExp(data.search.unfixed, "g");
   const fixed = new Map();
-  const fixedWords = (at) => fixed.get(at) ?? fixed.set(at, wordsOf(data.texts[at].replace(unfixed, " "))).get(at);
+  const fixedWords = (at) => fixed.get(at) ?? fixed.set(at, fixedWordsOf(data.texts[at])).get(at);
   const entries = data.rows.flatMap((row) =>
-    row.variants.map(([test, message, example, heat]) => ({ row, heat, parts: [fixedWords(test), fixedWords(message)], raw: [test, example] })),
+    row.variants.map(([test, message, example, lastSeen]) => ({ row, lastSeen, parts: [fixedWords(test), fixedWords(message)], test: data.texts[test], example: data.texts[example] })),
   );
   const counts = new Map();
   for (const words of fixed.values()) for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
@@ -28,17 +35,21 @@ function compareFits(a, b) {
 function rowsLike(query) {
   if (searchIndex?.source !== data) searchIndex = buildSearchIndex();
   const { entries, weigh } = searchIndex;
-  const asked = wordsOf(query);
-  const enough = data.search.leastShare * weigh([...wordsOf(query.replace(new RegExp(data.search.unfixed, "g"), " "))].filter((word) => !/\d/.test(word)));
+  const [asked, pairs] = [fixedWordsOf(query), new Set(pairsOf(query))];
+  const plain = [...asked].filter((word) => !/\d/.test(word));
+  const enough = data.search.leastShare * weigh(plain);
   const fits = new Map();
-  for (const { row, heat, parts, raw } of entries) {
+  for (const { row, lastSeen, parts, test, example } of entries) {
     const hits = parts.map((words) => [...words].filter((word) => asked.has(word)));
     const shared = weigh(new Set(hits.flat()));
-    const covered = (words, at) => hits[at].length > 0 && weigh(hits[at]) >= data.search.leastShare * weigh(words);
-    if (!shared || !(shared >= enough || parts.some(covered))) continue;
+    if (!shared) continue;
+    if (!parts.some((words, at) => hits[at].length > 0 && weigh(hits[at]) >= data.search.leastShare * weigh(words))) {
+      const known = new Set([...listOfWords(example), ...hits.flat()]);
+      if (weigh(plain.filter((word) => known.has(word))) < enough) continue;
+    }
     const whole = weigh(new Set(hits.filter((own, at) => own.length === parts[at].size).flat()));
-    const asPrinted = [...wordsOf(raw.map((at) => data.texts[at]).join(" "))].filter((word) => asked.has(word) && !parts.some((words) => words.has(word)));
-    const fit = [1 - row.generic, shared, whole, asPrinted.length, Number(isAlive(row)), heat];
+    const asPrinted = new Set([...pairsOf(test), ...pairsOf(example)].filter((pair) => pairs.has(pair)));
+    const fit = [1 - row.generic, shared, whole, asPrinted.size, lastSeen];
     if (!fits.has(row) || compareFits(fit, fits.get(row)) < 0) fits.set(row, fit);
   }
   return [...fits].sort((a, b) => compareFits(a[1], b[1])).map(([row]) => row);

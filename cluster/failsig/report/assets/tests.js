@@ -7,8 +7,12 @@ const TEST_KINDS = {
   retried: ["Passed on retry", (test) => test.retried > 0],
 };
 
+function shortName(name) {
+  return breakable(name.replace(new RegExp(data.package), ""));
+}
+
 function testLink(name) {
-  return h("a", { class: "title", title: name, href: pageAddress(`tests/${encodeURIComponent(name)}`) }, breakable(name.replace(new RegExp(data.package), "")));
+  return h("a", { class: "title", title: name, href: pageAddress(`tests/${encodeURIComponent(name)}`) }, shortName(name));
 }
 
 // Part of a name, or a line that has the name in it.
@@ -71,8 +75,9 @@ async function testPage(name) {
   const [test, detail] = await loadTest(name);
   const command = `failsig quarantine ${test.quarantined ? "release" : "add"} NAME --ticket URL --expires DAY`;
   return [
-    h("h1", { class: "signature" }, breakable(test.name)),
-    h("p", { class: "facts" }, testFacts(test), test.file && [" · ", h("code", null, test.file)]),
+    h("h1", { class: "signature" }, shortName(test.name)),
+    h("p", { class: "facts" }, testFacts(test)),
+    h("pre", { class: "template" }, breakable(test.name), test.file && h("span", { class: "muted" }, `in ${test.file}`)),
     h("blockquote", null, test.reason),
     h("dl", { class: "figures" }, costFigures(test)),
     data.live ? quarantineSection(test) : note(`To ${test.quarantined ? "release" : "quarantine"} it: `, h("code", null, command)),
