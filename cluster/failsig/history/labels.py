@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import pairwise
 
 from failsig.history.executions import FINISHED, Executions
+from failsig.history.ledger import Ledgers, ledgers_of
 from failsig.history.marks import trouble_of
 from failsig.history.natures import Nature, nature_of
 from failsig.history.recurrence import across_changes, on_trunk
@@ -25,8 +27,13 @@ Labels = dict[tuple[int, str], list[Label]]
 """By the job's key and the failure's fingerprint, which is empty for a job that has no failure text."""
 
 
-def find_labels(runs: Sequence[Run], executions_of: Callable[[str, str], Executions]) -> Labels:
-    """`runs` come oldest first. A failure with no sign gets no label: it is not thereby real."""
+def find_labels(runs: Sequence[Run], ledgers: Ledgers | None = None) -> Labels:
+    """`runs` come oldest first. A failure with no sign gets no label: it is not thereby real.
+
+    `ledgers`, by shard, may count more passes than `runs` hold.
+    """
+    shards = ledgers_of(runs, "shard") if ledgers is None else ledgers
+    executions_of = cache(lambda repo, shard: Executions([shards[repo, shard]]))
     failed = [run for run in runs if run.state == State.FAILED]
     repeated = _groups(runs, failed, lambda run: (run.repo, run.shard, run.change))
     labels: Labels = defaultdict(list)

@@ -82,7 +82,7 @@ class RunHistory:
 
     @cached_property
     def labels(self) -> Labels:
-        return find_labels(self.runs, cache(lambda repo, shard: Executions([self.ledger(repo, shard)])))
+        return find_labels(self.runs, self.ledgers)
 
     @cached_property
     def on_trunk(self) -> dict[tuple[str, str], list[Run]]:
