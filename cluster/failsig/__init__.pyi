@@ -1,5 +1,6 @@
 from .errors import FailsigError as FailsigError, InputError as InputError
-from .evaluation.figures import Evaluation as Evaluation
+from .evaluation.figures import Evaluation as Evaluation, GateFigures as GateFigures, LetThrough as LetThrough
+from .evaluation.measures import Figure as Figure
 from .insights.records import (
     Outage as Outage,
     Signature as Signature,

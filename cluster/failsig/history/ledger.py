@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import struct
 import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
-from heapq import nlargest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ ENTRY = np.dtype(
     [("time", "<f8"), ("state", "u1"), ("trunk", "?"), ("change", "<u4"), ("runner", "<u4"), ("name", "<u4")]
 )
 """`time` is a run's `as_of`. The last three are codes."""
+pack_entry = struct.Struct("<dB?III").pack
 Ledgers = dict[tuple[str, str], NDArray[np.void]]
 """By repository, and a job's name or a part of it. Each is oldest first."""
 
@@ -42,19 +43,19 @@ def ledgers_of(runs: Iterable[Run], by: str = "family") -> Ledgers:
 
 
 def regrouped(by_name: Ledgers, by: str) -> Ledgers:
-    """`by` is `family`, `shard` or `name`."""
+    """`by` is `family` or `shard`."""
     parts = defaultdict(list)
     for repo, name in sorted(by_name):
-        parts[repo, getattr(parse_name(name), by, name)].append(by_name[repo, name])
+        parts[repo, getattr(parse_name(name), by)].append(by_name[repo, name])
     joined = {key: np.concatenate(own) for key, own in parts.items()}
     return {key: entries[np.lexsort((entries["change"], entries["time"]))] for key, entries in joined.items()}
 
 
 def newest_of(times: Iterable[float]) -> float:
     """Time is counted back from here, so one job with a wrong date must not set it."""
-    tomorrow = time.time() + DAY
-    last = nlargest(_FEWEST_TO_TELL, (when for when in times if 0 < when < tomorrow))
+    every = times if isinstance(times, np.ndarray) else np.fromiter(times, float)
+    last = np.sort(every[(every > 0) & (every < time.time() + DAY)])[::-1][:_FEWEST_TO_TELL].tolist()
     gaps = [
         n for n in range(1, _MOST_STRAYS + 1) if len(last) == _FEWEST_TO_TELL and last[n - 1] - last[n] > _STRAY_AFTER
     ]
-    return last[max(gaps, default=0)] if last else 0.0
+    return float(last[max(gaps, default=0)]) if last else 0.0

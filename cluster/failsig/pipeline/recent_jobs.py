@@ -14,7 +14,7 @@ from failsig.store import Store
 from failsig.store.database import get_meta
 from failsig.store.jobs import failures_of_jobs, revision_before_last
 from failsig.store.passing_logs import routine_of
-from failsig.store.runs import load_runs
+from failsig.store.runs import load_recent_runs
 from failsig.store.signatures import load_reviews, signatures_after_splits
 
 MOST_RECENT_JOBS = 50_000
@@ -43,7 +43,7 @@ class RecentJobs:
                 return False
             start = max(self._revision, revision_before_last(db, MOST_RECENT_JOBS))
             self.left_some_out |= start > self._revision
-            runs = load_runs(db, self._settings.trunk_branches, start)
+            runs = load_recent_runs(db, self._settings.trunk_branches, start)
             self._match(db, runs)
         self.runs |= {run.key: run for run in runs}
         self.newest = newest_of(run.as_of for run in self.runs.values())

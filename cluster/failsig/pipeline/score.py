@@ -15,13 +15,12 @@ from failsig.embedding.encoders import comparable, open_encoder
 from failsig.errors import FailsigError
 from failsig.history.ledger import newest_of
 from failsig.history.past import History, Past, RunHistory
-from failsig.history.timeline import DAY, Identity, Run, moment, run_of, telling
+from failsig.history.timeline import DAY, Identity, Run, moment, run_of, telling, without_follow_on_jobs
 from failsig.intake.merging import distinct_jobs
 from failsig.intake.preparing import prepare
 from failsig.model_file.matching import Match, Matcher
 from failsig.model_file.reading import Model
 from failsig.pipeline.recent_jobs import MOST_RECENT_JOBS, RecentJobs
-from failsig.pipeline.study import without_follow_on_jobs
 from failsig.records import Failure, Job, ScoredFailure, ScoredJob, Scores
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
@@ -114,7 +113,9 @@ class Scorer:
         return entries
 
     def _history_of(self, runs: list[Run]) -> RunHistory:
-        counted = without_follow_on_jobs(sorted(runs, key=lambda run: (run.time, run.id)), self._settings)
+        counted = without_follow_on_jobs(
+            sorted(runs, key=lambda run: (run.time, run.id)), self._settings.follow_on_jobs
+        )
         return RunHistory(counted)
 
     def _overrides(self, problems: Problems) -> dict[str, Review]:

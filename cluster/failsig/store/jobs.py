@@ -176,14 +176,17 @@ def _jobs_of(db: sqlite3.Connection, rows: Sequence[sqlite3.Row]) -> Iterator[Jo
             label_source=LabelSource(row["label_source"]),
             failures=tuple(picked.get(row["key"], ())),
             **{name: row[name] for name in _AS_THEY_ARE},
-            **more | {field: tuple(more[field]) for field in _LISTS if field in more} | {"account": account_of(more)},
+            **more
+            | {field: tuple(more[field]) for field in _LISTS if field in more}
+            | {"account": account_of(more.get("account"))},
         )
 
 
-def account_of(details: Mapping[str, Any]) -> Account | None:
-    if not (saved := details.get("account")):
+def account_of(saved: dict[str, Any] | None) -> Account | None:
+    if not saved:
         return None
-    return Account(**saved | {name: tuple(saved[name]) for name in ("failed_steps", "left_over")})
+    saved.update({name: tuple(saved[name]) for name in ("failed_steps", "left_over")})
+    return Account(**saved)
 
 
 def _failure(row: sqlite3.Row) -> Failure:

@@ -7,7 +7,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from failsig.history.ledger import Ledgers, ledgers_of, newest_of, regrouped
+import numpy as np
+
+from failsig.history.ledger import Ledgers, newest_of, regrouped
 from failsig.history.timeline import Run, State
 from failsig.settings import NeverExcuse, Settings
 from failsig.signatures.ids import Lineage
@@ -15,7 +17,7 @@ from failsig.signatures.members import Member
 from failsig.store.database import Store, get_meta
 from failsig.store.fingerprints import load_members
 from failsig.store.jobs import failures_of_jobs
-from failsig.store.runs import load_runs
+from failsig.store.runs import load_timeline
 from failsig.store.signatures import Reviews, load_lineages, load_reviews
 from failsig.verdicts.never_excuse import barring_entry
 
@@ -31,7 +33,7 @@ class Snapshot:
     newest: float
     """Time is counted back from here."""
     by_name: Ledgers
-    """Every job, as columns. `runs` may leave out passed jobs that bear on no failure."""
+    """Every job, as columns. `runs` leaves out the passed jobs that bear on no failure."""
 
     @cached_property
     def ledgers(self) -> Ledgers:
@@ -45,10 +47,10 @@ class Snapshot:
 
 def take_snapshot(store: Store, settings: Settings) -> Snapshot:
     with store.read() as db:
-        runs = load_runs(db, settings.trunk_branches)
+        runs, by_name = load_timeline(db, settings.trunk_branches)
         if settings.never_excuse != NeverExcuse():
             _mark_barred(db, runs, settings.never_excuse)
-        newest = newest_of(run.as_of for run in runs)
+        newest = newest_of(np.concatenate([[], *(entries["time"] for entries in by_name.values())]))
         return Snapshot(
             runs,
             load_members(db),
@@ -56,7 +58,7 @@ def take_snapshot(store: Store, settings: Settings) -> Snapshot:
             load_reviews(db),
             get_meta(db, "revision", 0),
             newest,
-            ledgers_of(runs, "name"),
+            by_name,
         )
 
 

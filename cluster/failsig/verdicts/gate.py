@@ -65,7 +65,7 @@ def _is_never_excused(plea: Plea) -> Objection | None:
 
 def _lacks_evidence(plea: Plea) -> Objection | None:
     blocking = sorted((ruling for ruling in plea.rulings if ruling.blocking), key=lambda r: r.verdict != plea.verdict)
-    return Objection(getattr(blocking[0], "obstacle", "")) if blocking else None
+    return Objection(blocking[0].obstacle) if blocking else None
 
 
 def _is_not_accounted_for(plea: Plea) -> Objection | None:

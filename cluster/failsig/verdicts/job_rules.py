@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from failsig.history.evidence import alike_key, count_alike
 from failsig.history.labels import is_rerun
+from failsig.history.marks import trouble_of
 from failsig.history.timeline import Identity, Run, State
 from failsig.readers.job_names import is_listed, says_unstable
 from failsig.records import Link, Verdict
@@ -147,9 +148,9 @@ def _judge_commit(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
         shards[run.shard].append(run)
     for run in runs:
         earlier = [other for other in shards[run.shard] if is_rerun(run, other)]
-        before = {_trouble(failure) for other in earlier if other.state == State.FAILED for failure in other.failures}
+        before = {trouble_of(failure) for other in earlier if other.state == State.FAILED for failure in other.failures}
         rulings = [
-            rules.judge(run, f, max(alike[alike_key(run, f)] - 1, 0), _trouble(f) in before) for f in run.failures
+            rules.judge(run, f, max(alike[alike_key(run, f)] - 1, 0), trouble_of(f) in before) for f in run.failures
         ]
         if not rulings and run.state in (State.FAILED, State.CANCELLED):
             rulings.append(rules.judge(run, None))
@@ -211,10 +212,6 @@ def _p_flaky(case: _Case) -> float:
 
 def _severity(judged: Ruling | Judgement) -> tuple[bool, int]:
     return not judged.blocking, _WORST_FIRST.index(judged.verdict)
-
-
-def _trouble(failure: Identity) -> str:
-    return failure.test or failure.line_id
 
 
 def _name(failure: Identity | None) -> str:
