@@ -40,7 +40,7 @@ def test_a_repair_is_told_for_a_week(tmp_path):
 def test_a_known_flake_is_no_breakage_until_it_keeps_failing(tmp_path):
     known = flakes(made.GROWING, range(5, 10))
     assert trunk_of(tmp_path / "once", None, made.GROWING, more=known).headline == "Trunk is red, from known flakes"
-    assert trunk_of(tmp_path / "always", None, *[made.GROWING] * 3, more=known).headline == "Trunk is red"
+    assert trunk_of(tmp_path / "always", None, *[made.GROWING] * 4, more=known).headline == "Trunk is red"
 
 
 def test_a_flake_just_before_a_breakage_does_not_take_the_blame(tmp_path):

@@ -9,6 +9,7 @@ import report_history as made
 from failsig import InputError, Triage, Verdict
 from failsig.report import page, rows
 from failsig.store import Store
+from failsig.store.jobs import find_jobs
 from failsig.store.verdicts import Judged, load_verdicts, save_verdicts
 from report_history import add, record, signature_of, triage_with
 
@@ -65,9 +66,10 @@ def test_a_label_takes_a_signature_off_the_review_queue(shop):
 @pytest.mark.parametrize(("second_commit", "listed"), [(made.NEW, True), (None, False)])
 def test_what_was_excused_and_then_kept_failing_on_trunk_is_listed(shop, second_commit, listed):
     new = signature_of(shop, made.NEW).id
-    shop.label(new, "FLAKY")
     add(shop, [record(9000, 41, made.NEW, hour=1), record(9001, 41, second_commit, hour=2)])
     shop.nightly()
+    with Store(shop.folder).write() as db:
+        save_verdicts(db, dict.fromkeys(find_jobs(db, "4006").values(), Judged(Verdict.FLAKY, False, 0.9)), {})
     data = data_of(shop)
     found = [(escape["signature"], escape["excused"]["pr"], escape["commits"]) for escape in data["escapes"]]
     assert (found, data["onTrunk"]) == (([(new, 4006, 2)], [new]) if listed else ([], []))

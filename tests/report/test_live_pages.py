@@ -1,11 +1,15 @@
 """The pages under `failsig serve`, in a real browser."""
 
+import hashlib
+import hmac
+import json
 from pathlib import Path
 
 import httpx
 import pytest
 
 import report_history as made
+import standin_github
 from report_history import add, failed_test, flakes, record, signature_of
 from report_servers import proxy_to
 
@@ -144,6 +148,20 @@ def test_a_refresh_keeps_what_is_being_typed(browser, shop):
         post(f"{address}v1/jobs", json=record(9000, 41))
         browser.shows("There are new results", "#notice")
         assert browser.one("[name=note]").get_property("value") == "Half a thou"
+
+
+def test_a_webhooks_delivery_reaches_the_page_with_the_error_from_its_log(browser, shop, monkeypatch):
+    with standin_github.GitHubStandIn() as github, made.serving(shop, webhook_secret="shared") as address:
+        monkeypatch.setenv("GITHUB_API_URL", github.url)
+        monkeypatch.setenv("GITHUB_TOKEN", standin_github.TOKEN)
+        run = github.add_run("broken", {"unit": UNSEEN})
+        event = {"action": "completed", "repository": run["repository"], "workflow_job": github.jobs[run["id"]][0]}
+        body = json.dumps(event).encode()
+        signature = "sha256=" + hmac.new(b"shared", body, hashlib.sha256).hexdigest()
+        browser.open(address)
+        headers = {"X-GitHub-Event": "workflow_job", "X-Hub-Signature-256": signature}
+        post(f"{address}v1/webhooks/github", content=body, headers=headers)
+        browser.shows(UNSEEN, ".trunk.red")
 
 
 def test_login_and_review_work_behind_a_proxy_with_a_prefix(browser, shop):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from failsig.errors import InputError
 from failsig.fingerprints import SEVERAL_PARAMETERS
 from failsig.history.labels import Labels
+from failsig.history.signs import CONFIRMING, standing
 from failsig.history.timeline import DAY, Identity, Run, State, moment
 from failsig.insights.checkout import Checkout
 from failsig.insights.concentration import FEWEST_CHANGES, concentration
@@ -125,10 +126,12 @@ class Catalog:
                 tracks[key].append(self._hit(run, failure, sharers))
 
     def _hit(self, run: Run, failure: Identity, sharers: int) -> Hit:
-        retried, labels = failure not in run.failures, self.labels.get((run.key, failure.group))
+        retried, label = failure not in run.failures, standing(self.labels.get((run.key, failure.fingerprint), ()))
         minutes = 0.0 if retried else minutes_of(run) / sharers
-        flaky = retried or (min(labels).flaky if labels else None)
-        return Hit(run.as_of, (run.repo, run.change), run, failure, retried, minutes, flaky)
+        flaky, confirmed = (
+            (True, True) if retried else (label.flaky, label.sign in CONFIRMING) if label else (None, False)
+        )
+        return Hit(run.as_of, (run.repo, run.change), run, failure, retried, minutes, flaky, confirmed)
 
     def _members_by_signature(self) -> dict[str, list[Member]]:
         members, counts = defaultdict(list), self.failures_by_fingerprint

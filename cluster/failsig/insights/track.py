@@ -11,11 +11,11 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from failsig.history.fixes import is_fixed
+from failsig.history.recurrence import HORIZON_DAYS
 from failsig.history.timeline import DAY, Identity, Run
 from failsig.insights.denominators import Denominators
 from failsig.insights.records import Cost
 
-HORIZON_DAYS = 90
 EPOCH = date(1970, 1, 1)
 _TIME = attrgetter("time")
 
@@ -30,6 +30,8 @@ class Hit(NamedTuple):
     minutes: float
     flaky: bool | None
     """What a rerun, a retry, trunk or a label showed of it. None where nothing did."""
+    confirmed: bool
+    """Whether that was seen or stated, and not only inferred."""
 
 
 class Progress(NamedTuple):
@@ -37,8 +39,8 @@ class Progress(NamedTuple):
     """The last nightly run if it was fixed by then, else now; 0 if it is not fixed."""
     returned: float
     """When it failed again after it had been fixed; 0 if it did not."""
-    flaky: set[tuple[str, str]]
-    """The changes that lately showed it flaky, since then. Empty unless they outnumber those that showed it real."""
+    flaky: int
+    """The changes that lately showed it flaky, since then. 0 unless they outnumber those that showed it real."""
 
 
 class Track(list[Hit]):
@@ -85,9 +87,11 @@ class Track(list[Hit]):
             # That change may have failed before, too.
             change = next(hit.change for hit in reversed(timed) if hit.time == returned)
             returned = next(hit.time for hit in self.since(times[first - 1] + 1) if hit.change == change)
-        signs = {hit.change: hit.flaky for hit in self.lately(now) if hit.time >= returned and hit.flaky is not None}
-        flaky = {change for change, is_flaky in signs.items() if is_flaky}
-        return Progress(fixed_by, returned, flaky if 2 * len(flaky) > len(signs) else set())
+        signs = {hit.change: hit for hit in self.lately(now) if hit.time >= returned and hit.flaky is not None}
+        flaky = [hit for hit in signs.values() if hit.flaky]
+        # One failure between two passes on trunk may as well have been a mistake that was soon reverted.
+        shown = 2 * len(flaky) > len(signs) and (len(flaky) > 1 or flaky[0].confirmed)
+        return Progress(fixed_by, returned, len(flaky) * shown)
 
 
 def minutes_of(run: Run) -> float:

@@ -8,12 +8,13 @@ from dataclasses import fields
 from datetime import date
 
 from failsig.history.natures import Nature, nature_of
+from failsig.history.recurrence import HORIZON_DAYS
 from failsig.history.timeline import moment
 from failsig.insights.catalog import Catalog
 from failsig.insights.links import latest_of, sighting_of, source_url
 from failsig.insights.overview import PRIORITY_DAYS
 from failsig.insights.records import Standing, TrackedTest, TrackedTestDetail
-from failsig.insights.track import HORIZON_DAYS, Hit, Progress, Track
+from failsig.insights.track import Hit, Progress, Track
 from failsig.records import Verdict
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.support.plurals import counted
@@ -88,7 +89,7 @@ def _reviewed(hit: Hit, catalog: Catalog) -> Hit:
     """A reviewer's verdict on a signature stands for each of its failures."""
     signature = catalog.signatures.get(hit.failure.signature or "")
     if signature and signature.reviewed and signature.verdict in (Verdict.FLAKY, Verdict.REAL):
-        return hit._replace(flaky=signature.verdict == Verdict.FLAKY)
+        return hit._replace(flaky=signature.verdict == Verdict.FLAKY, confirmed=True)
     return hit
 
 
@@ -103,14 +104,13 @@ def _standing(
     """Its state, whether that puts it in quarantine, and why."""
     if not own:
         return Standing.HEALTHY, False, "It has not failed, but for outside faults or mistakes in the source."
-    on_trunk = {hit.change for hit in own if hit.run.trunk}
     if progress.fixed_by and _was_trouble(own):
         return Standing.FIXED, False, "Its job has passed more often since its last failure than its old rate allows."
     if flaky := progress.flaky:
-        shown = f"Reruns, retries, trunk's history or labels show it flaky on {counted(len(flaky), 'change')}."
-        # The one PR may be what makes it flaky, and a quarantine would let that PR in.
-        if len(flaky) == 1 and flaky.isdisjoint(on_trunk):
-            return Standing.FLAKY, False, f"{shown} A second PR, or trunk, would put it in quarantine."
+        shown = f"Reruns, retries, trunk's history or labels show it flaky on {counted(flaky, 'change')}."
+        # The one change may be what makes it flaky, and a quarantine would let that change in.
+        if flaky == 1:
+            return Standing.FLAKY, False, f"{shown} A second would put it in quarantine."
         return Standing.FLAKY, True, shown
     if returned:
         return Standing.HEALTHY, False, "It was fixed, so its new failure counts as real until a rerun shows otherwise."

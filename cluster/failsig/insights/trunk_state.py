@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from failsig.history.recurrence import RUNS_OF_A_BREAKAGE
 from failsig.history.timeline import DAY, Identity, Run, State
 from failsig.insights.catalog import Catalog, name_of_test
 from failsig.insights.links import compare_url, sighting_of
@@ -18,8 +19,6 @@ from failsig.settings import Settings
 
 # A job that has not run for this long, while others have, was most likely renamed or removed.
 _RETIRED = 3 * DAY
-# A flake that fails in one run of five does so three times in a row less than once in a hundred.
-_TOO_OFTEN_FOR_A_FLAKE = 3
 
 
 class _Streak(NamedTuple):
@@ -78,7 +77,7 @@ def _streaks(results: list[Run], catalog: Catalog) -> Iterator[_Streak]:
 
 def _streak(before: Run | None, runs: list[Run], repair: Run | None, catalog: Catalog) -> _Streak:
     commits = list({run.change: {failure.group for failure in run.failures} for run in runs}.values())
-    lasting = set.intersection(*commits[-_TOO_OFTEN_FOR_A_FLAKE:]) if len(commits) >= _TOO_OFTEN_FOR_A_FLAKE else ()
+    lasting = set.intersection(*commits[-RUNS_OF_A_BREAKAGE:]) if len(commits) >= RUNS_OF_A_BREAKAGE else ()
 
     def is_flake(failure: Identity) -> bool:
         signature = catalog.signatures.get(failure.signature or "")

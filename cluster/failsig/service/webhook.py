@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import parse_qs
 
-from fastapi import APIRouter, Header, HTTPException, Response
+import anyio
+from fastapi import APIRouter, BackgroundTasks, Header, HTTPException, Response
 
-from failsig.errors import InputError
+from failsig.errors import FailsigError, InputError
 from failsig.readers import job_from_github
-from failsig.service.context import RawBody, Service, json_response, parse_json
+from failsig.records import Job
+from failsig.remote.providers import connect
+from failsig.service.context import Context, RawBody, Service, json_response, parse_json
 from failsig.service.guard import WEBHOOK_PATH
 
+# GitHub can send the event a moment before it has the log.
+WAIT_SECONDS = (0, 5, 20)
+
+logger = logging.getLogger("failsig")
 router = APIRouter(tags=["jobs"])
 
 _Header = Annotated[str, Header()]
@@ -20,9 +28,13 @@ _Header = Annotated[str, Header()]
 
 @router.post(WEBHOOK_PATH, openapi_extra={"security": []})
 def github_webhook(
-    body: RawBody, service: Service, x_hub_signature_256: _Header = "", x_github_event: _Header = ""
+    body: RawBody,
+    service: Service,
+    later: BackgroundTasks,
+    x_hub_signature_256: _Header = "",
+    x_github_event: _Header = "",
 ) -> Response:
-    """Stores the job of a signed, completed `workflow_job` event. A redelivery changes nothing."""
+    """Stores the job of a signed, completed `workflow_job` event, then fetches its log if it failed."""
     if not service.access.webhook_secret:
         raise HTTPException(403, "the webhook is off: start the service with FAILSIG_WEBHOOK_SECRET set")
     if not service.access.is_signed(body, x_hub_signature_256):
@@ -38,8 +50,28 @@ def github_webhook(
     # Events can arrive out of order, and only this one is final.
     if event.get("action") != "completed":
         return json_response({"ignored": "the job has not completed"})
-    stored = service.triage.add(
-        [job_from_github(event.get("workflow_job", {}), {"repository": event.get("repository")})]
-    )
+    job = job_from_github(event.get("workflow_job", {}), {"repository": event.get("repository")})
+    stored = service.triage.add([job])
     service.metrics.stored.labels("webhook").inc(stored.new)
+    if job.failed or job.cancelled:
+        # After the answer, which GitHub wants within ten seconds.
+        later.add_task(_add_log_soon, job, service)
     return json_response(asdict(stored))
+
+
+async def _add_log_soon(job: Job, service: Context) -> None:
+    for seconds in WAIT_SECONDS:
+        await anyio.sleep(seconds)
+        try:
+            await anyio.to_thread.run_sync(_add_log, job, service, limiter=service.downloads)
+            return
+        except FailsigError as error:
+            cause = str(error)
+    logger.warning("Job %s is stored without its log: %s", job.id, cause)
+
+
+def _add_log(job: Job, service: Context) -> None:
+    """From the API that the environment names, and only with its token. No address in the event is ever used."""
+    with connect("github", job.repo, service.triage.settings) as provider:
+        if provider.server.has_token:
+            service.triage.add([provider.completed(job)])
