@@ -8,7 +8,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from failsig.history.past import RunHistory
 from failsig.insights.catalog import Catalog
 from failsig.insights.checkout import Checkout
 from failsig.insights.reviews import Rulebook
@@ -26,8 +25,7 @@ def catalog_of(store: Store, snapshot: Snapshot, settings: Settings, checkout: C
     with store.read() as db:
         findings = load_findings(db)
     rulebook = Rulebook.read(snapshot.reviews, settings)
-    labels = RunHistory(snapshot.runs, snapshot.shard_ledgers).labels
-    return Catalog(snapshot, findings, labels, rulebook, settings, checkout or Checkout(Path.cwd()))
+    return Catalog(snapshot, findings, snapshot.history.labels, rulebook, settings, checkout or Checkout(Path.cwd()))
 
 
 class LiveCatalog:
