@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from failsig.fingerprints import Fingerprint
-from failsig.readers.job_names import parse_name
+from failsig.readers.job_names import is_listed, parse_name
 from failsig.records import Account, Job, LabelSource, Verdict
 
 DAY = 86_400.0
@@ -119,6 +120,12 @@ def is_trunk(branch: str, repo: str, head_repo: str, pr: int | None, trunk_branc
 def telling(failures: Collection[Identity]) -> tuple[Identity, ...]:
     """Without the project's own wrapper lines, if anything else is left."""
     return tuple(failure for failure in failures if not failure.learned_generic) or tuple(failures)
+
+
+def without_follow_on_jobs(runs: Sequence[Run], listed: Collection[str]) -> Sequence[Run]:
+    """They pass and fail with the jobs that they report on, and so prove nothing."""
+    follows = cache(lambda name: is_listed(name, listed))
+    return [run for run in runs if not follows(run.name)] if listed else runs
 
 
 def run_of(job: Job, key: int, trunk_branches: Collection[str]) -> Run:

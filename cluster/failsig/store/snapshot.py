@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from failsig.history.ledger import Ledgers, newest_of, regrouped
-from failsig.history.timeline import Run, State
+from failsig.history.past import RunHistory
+from failsig.history.timeline import Run, State, without_follow_on_jobs
 from failsig.settings import NeverExcuse, Settings
 from failsig.signatures.ids import Lineage
 from failsig.signatures.members import Member
@@ -34,6 +35,12 @@ class Snapshot:
     """Time is counted back from here."""
     by_name: Ledgers
     """Every job, as columns. `runs` leaves out the passed jobs that bear on no failure."""
+    follow_on_jobs: tuple[str, ...] = ()
+
+    @cached_property
+    def history(self) -> RunHistory:
+        """Training and the report share it, so that its labels are found once."""
+        return RunHistory(without_follow_on_jobs(self.runs, self.follow_on_jobs), self.shard_ledgers)
 
     @cached_property
     def ledgers(self) -> Ledgers:
@@ -59,6 +66,7 @@ def take_snapshot(store: Store, settings: Settings) -> Snapshot:
             get_meta(db, "revision", 0),
             newest,
             by_name,
+            settings.follow_on_jobs,
         )
 
 
