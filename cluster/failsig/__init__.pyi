@@ -10,6 +10,7 @@ from .insights.records import (
     TrunkState as TrunkState,
 )
 from .intake.extracting import Extracted as Extracted
+from .notices.records import Notice as Notice, NoticeKind as NoticeKind, Notified as Notified
 from .pipeline.cluster import Clustered as Clustered
 from .pipeline.ingest import Ingested as Ingested
 from .pipeline.train import Trained as Trained

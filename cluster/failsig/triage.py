@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from failsig.insights.catalog import Catalog
     from failsig.insights.records import Signature, SignatureDetail, TrackedTestDetail, TrunkState
     from failsig.intake.extracting import Extracted
+    from failsig.notices.records import Notified
     from failsig.running.wrapping import RunResult
     from failsig.sync.correcting import Corrected
     from failsig.sync.publishing import Published
@@ -277,6 +278,31 @@ class Triage:
         with connect("github", comments, self.settings, api_url) as source:
             source.server.routine = self._routine()
             return correct(self, text, author or _user(), source)
+
+    def notify(
+        self,
+        project: str | None = None,
+        *,
+        tickets: bool = False,
+        alerts: bool = False,
+        dry_run: bool = False,
+        provider: str | None = None,
+        api_url: str | None = None,
+        alert_url: str | None = None,
+        alert_format: str | None = None,
+    ) -> Notified:
+        """Keep an issue for each costly signature, and post news to a webhook. Clusters first if need be.
+
+        The project defaults to that of the CI job, and `alert_url` to `$FAILSIG_ALERT_URL`. What a server refused is
+        in the result's `errors`.
+        """
+        from failsig.insights.loading import catalog_of
+        from failsig.notices.notifying import Audience, notify
+
+        self._require_store()
+        audience = Audience(tickets, alerts, dry_run, project, provider, api_url, alert_url, alert_format)
+        with self._store.alone():
+            return notify(self._store, catalog_of(self._store, self._clustered_snapshot(), self.settings), audience)
 
     def extract(self, inputs: Inputs) -> list[Extracted]:
         """The failures of each log or test report, without verdicts. A file that cannot be read has an `error`."""

@@ -13,6 +13,7 @@ from failsig.cli import (
     evaluate,
     extract,
     history,
+    notify,
     publish,
     pull,
     quarantine,
@@ -37,7 +38,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS = {
-    "Every night": (history.nightly, history.ingest, history.cluster, history.train, report.report),
+    "Every night": (history.nightly, history.ingest, history.cluster, history.train, report.report, notify.notify),
     "In CI": (run.run, score.score, publish.publish, extract.extract),
     "Review": (
         signatures.signatures,
