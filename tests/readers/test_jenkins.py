@@ -187,3 +187,12 @@ def test_a_real_check(shared_data):
     assert sum("Unable to open /dev/kfd" in texts[0] for texts in causes.values()) == 3
     assert causes["Run pytorch_inductor_1"][1:] == ["Timeout waiting for agent to come back"]
     assert {job.pr_number for job in jobs} == {3259}
+
+
+def test_a_stage_answers_for_all_that_its_report_counts():
+    Path("cpu.xml").write_text(REPORT.replace("<testsuite>", '<testsuite failures="1" errors="2">'))
+    Path("check.md").write_text(SUMMARY + TREE)
+    accounts = {job.name: job.account for job in read_jobs(["check.md"], Problems())}
+    assert (accounts["CPU"].failed_tests, accounts["CPU"].picked_tests, accounts["CPU"].tests_ran) == (3, 1, True)
+    assert not accounts["GPU"].tests_ran
+    assert accounts["Build"] is None

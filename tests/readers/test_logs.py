@@ -103,8 +103,9 @@ def test_a_log_failed_unless_it_shows_otherwise(log, conclusion):
             "success",
         ),
         (("##[group]Run make", "##[endgroup]", "done", "Post job cleanup.", CAUSE), "success"),
+        (("##[group]Run acme/cache@v1", "##[endgroup]", "Cache not found for input keys: linux"), "success"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_github_step_may_fail_without_a_mark(lines, conclusion):
     write({"a.log": github_log(*lines)})

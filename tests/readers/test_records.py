@@ -238,6 +238,10 @@ def test_jobs_come_before_the_input_ends(start, monkeypatch):
     assert stream.tell() < 2_000_000
 
 
+def test_accents_that_were_saved_apart_give_the_same_name():
+    assert job_from_record({"id": 1, "name": "cafe\u0301"}).name == "café"
+
+
 def test_half_an_emoji_is_replaced():
     [job], _ = read("a.json", r'{"id": 1, "name": "a", "failure_line": "boom \ud83d"}')
     assert job.failure_lines == ("boom ?",)

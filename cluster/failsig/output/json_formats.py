@@ -7,6 +7,8 @@ from typing import Any
 
 from failsig.records import ScoredJob, Scores
 
+_FROM_LOGS = ("failure_lines", "failure_captures", "failure_context", "log_tail", "log_url", "failures", "account")
+
 
 def scores_to_json(scores: Scores) -> dict[str, Any]:
     from importlib.metadata import version
@@ -40,11 +42,20 @@ def json_text(value: Any, indent: int | None = None) -> str:
 
 
 def _record(scored: ScoredJob) -> Mapping[str, Any]:
-    if scored.job.record is not None:
-        return scored.job.record
-    from failsig.readers import job_to_record
+    """The input record as it came, but for the secrets in what it quotes from a log."""
+    from failsig.readers.formats.native import attribute_for, job_to_record
 
-    return job_to_record(scored.job)
+    if (record := scored.job.record) is None:
+        return job_to_record(scored.job)
+    return {key: _masked(value) if attribute_for(key) in _FROM_LOGS else value for key, value in record.items()}
+
+
+def _masked(value: Any) -> Any:
+    from failsig.logs import redact
+
+    if isinstance(value, Mapping):
+        return {key: _masked(item) for key, item in value.items()}
+    return redact(value) if isinstance(value, str) else list(map(_masked, value)) if isinstance(value, list) else value
 
 
 def _job_to_json(scored: ScoredJob) -> dict[str, Any]:
@@ -63,4 +74,9 @@ def _job_to_json(scored: ScoredJob) -> dict[str, Any]:
         ],
         "reasons": list(scored.reasons),
         "links": [asdict(link) for link in scored.links],
+        "allowed_to_fail": scored.job.allowed_to_fail,
+        "account": scored.job.account
+        and {
+            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(scored.job.account).items()
+        },
     }

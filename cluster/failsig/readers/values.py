@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from functools import lru_cache
@@ -48,8 +49,9 @@ def as_name(value: object) -> str:
 
 
 def as_job_name(value: object) -> str:
-    """A name that was copied from a web page has its spaces as no-break spaces."""
-    return (value if type(value) is str else as_text(value)).replace("\xa0", " ").strip()
+    """A name that was copied from a web page has no-break spaces, and one from macOS has its accents apart."""
+    name = value if type(value) is str else as_text(value)
+    return (name if name.isascii() else unicodedata.normalize("NFC", name).replace("\xa0", " ")).strip()
 
 
 def as_id(value: object) -> int | str:

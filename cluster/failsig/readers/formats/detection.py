@@ -19,7 +19,9 @@ _XML_REPORT = re.compile(
 )
 _XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 # Early versions of CTRF have only the key "results".
-_CTRF = re.compile(r'\s*\{\s*(?:"results"\s*:\s*\{\s*"(?:tool|summary|tests)"|(?s:.*)"reportFormat"\s*:\s*"CTRF")')
+_CTRF = re.compile(
+    r'\s*\{\s*(?:"reportFormat"|"results"\s*:\s*\{\s*"(?:tool|summary|tests)"|(?s:.*)"reportFormat"\s*:\s*"CTRF")'
+)
 _JSON = re.compile(r'(?:\[\s*){0,2}\{\s*(?:["}]|\Z)|\[\s*\]\s*(?:\[|\Z)')
 _JOB_KEY = re.compile(
     r'"(?:(?:workflowId|jobName|failure_lines?|head_sha|conclusion)"\s*:|(?:FAILED|FLAKY|BROKEN_TRUNK|UNSTABLE)"\s*:\s*\[)'

@@ -26,7 +26,7 @@ def read_json(source: Source, reading: Reading) -> Iterator[Job]:
         elif item.salvaged:
             yield from unpacker.jobs_in_remains(item.value, item.line, in_list=item.in_list)
         else:
-            yield from unpacker.jobs_in(item.value, item.line)
+            yield from unpacker.jobs_in_lines([item.value], item.line)
     for item in in_buckets:
         yield from unpacker.jobs_in({name: [] for name in scanner.buckets} | {item.bucket: [item.value]}, item.line)
     reading.well_formed |= source.head.lstrip().startswith("[") and not unpacker.strays

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from failsig.logs import clean_line, is_generic, read_log, read_log_file, read_log_text
+from failsig.logs import clean_line, read_log, read_log_file, read_log_text
 from failsig.logs.streaming import refuse_if_too_large
 from failsig.readers.files.sources import Source
 from failsig.readers.formats.times import start_of_log
@@ -27,6 +27,11 @@ _GITHUB_STEP = re.compile(
     r"##\[group\]Run (?P<action>[\w.-]+/\S+@\S+\s*$|docker://)?|Post job cleanup\.|Cleaning up orphan", re.MULTILINE
 )
 _LAST_WORDS = 8
+# Steps that pass end in lesser words, such as "cache not found". Example: error: could not apply 1a2b3c4
+_OUTRIGHT_ERROR = re.compile(
+    r"(?:^\W*|: )(?:(?i:error|fatal|panic)\b ?[:\]!]|FAIL(?:ED|URE)?\b|ERROR\b)"
+    r"|\w(?:Error|Exception): |^npm (?:ERR!|error)"
+)
 
 
 class WatchedLog:
@@ -80,9 +85,15 @@ def _unmarked_failures(end: str) -> tuple[Failure, ...]:
         if is_step and (not after[0].startswith("##") or (before and before["action"])):
             output = end[before.end() if before else 0 : after.start()].rpartition("##[endgroup]")[2]
             failures = read_log_text("\n".join(output.splitlines()[-_LAST_WORDS - 1 : -1])).failures
-            if causes := [found for found in failures if not found.passed_on_retry and not is_generic(found.text)]:
+            if causes := [found for found in failures if _shows_failure(found)]:
                 return tuple(replace(cause, line_number=None) for cause in causes)
     return ()
+
+
+def _shows_failure(found: Failure) -> bool:
+    return not found.passed_on_retry and bool(
+        found.test or any(map(_OUTRIGHT_ERROR.search, (found.text, *found.tail.split("\n"))))
+    )
 
 
 def read_plain_log(source: Source, reading: Reading) -> Iterable[Job]:

@@ -1,5 +1,0 @@
-"""Where `test_name` was."""
-
-from failsig.readers.formats.reports.junit_cases import test_name
-
-__all__ = ["test_name"]
