@@ -55,9 +55,7 @@ def learn(test, *, changes=6):
     Path("ran.txt").unlink()
     now = first.jobs[0].time
     flakes = [
-        record
-        | job(n, time=(now - timedelta(hours=n)).isoformat())
-        | {"completed_at": None}
+        record | job(n, time=(now - timedelta(hours=n)).isoformat()) | {"completed_at": None}
         for n in range(1, changes + 1)
     ]
     Triage().nightly(write_jobs(flakes))
@@ -216,7 +214,9 @@ def test_the_status_stands_where_the_model_cannot_be_read(caplog):
     assert "cannot judge" in caplog.text
 
 
-@pytest.mark.parametrize("arguments", [["-rs"], ["-qq"], ["--strict-markers", "tests"], ["--rootdir", "tests", "tests"]])
+@pytest.mark.parametrize(
+    "arguments", [["-rs"], ["-qq"], ["--strict-markers", "tests"], ["--rootdir", "tests", "tests"]]
+)
 def test_other_ways_to_call_pytest(arguments):
     suite(FLAKY, STEADY, name="tests/test_shop.py")
     assert run("python", "-m", "pytest", *arguments).status == 0

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path, PurePath
 
 from failsig.running.runners.base import CannotSelect, Runner
@@ -33,11 +34,14 @@ _RUNNERS: dict[str, type[Runner]] = {
     r"ctest": CTest,
 }
 _LONGEST_NAME = 4
-_RUN_TARGETS = frozenset({"make", "just", "tox", "nox", "task", "rake", "sh", "bash"})
+_RUN_TARGETS = frozenset(
+    {"make", "just", "tox", "nox", "task", "rake", "sh", "bash", "run-s", "run-p", "npm-run-all", "turbo", "nx"}
+)
 """After these, `pytest` is the name of a target or a script, which may do more."""
 _NAMES_A_PACKAGE = frozenset({"--with", "--from", "--extra", "--group", "-n", "--name", "-p", "--package"})
 """As in `uv run --with pytest pytest`."""
 _PACKAGE_SCRIPT = re.compile(r"(npm|pnpm|yarn)(?: run(?:-script)?)? (\w[\w:.-]*)")
+_IN_SCRIPTS = {"jest": Jest, "vitest": Vitest}
 _SHELL_SYNTAX = re.compile(r"[;&|`\n]|\$\(")
 
 
@@ -76,5 +80,8 @@ def _behind_script(name: str, launcher: Sequence[str], arguments: Sequence[str])
     plain = not arguments or not separator or arguments[0] == "--"
     if not plain or _SHELL_SYNTAX.search(script) or f"post{called[2]}" in scripts:
         return Runner((*launcher, *arguments))
-    kind = next((Jest if word == "jest" else Vitest for word in words if word in ("jest", "vitest")), Runner)
+    before_targets = takewhile(lambda word: word not in _RUN_TARGETS, words)
+    kind = next((_IN_SCRIPTS[word] for word in before_targets if word in _IN_SCRIPTS), None)
+    if not kind:
+        return Runner((*launcher, *arguments))
     return kind((*launcher, *separator), tuple(arguments[len(separator) :]))

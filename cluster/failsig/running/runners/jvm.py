@@ -12,10 +12,9 @@ _MAVEN_TEST = re.compile(r"((?:[a-z_]\w*\.)*[A-Z][\w$]*)(?:\.(\w+)(?:[(\[{:].*)?
 _LATER_GOAL = re.compile(r"(?:[\w-]+-)?(?:package|integration-test)|verify|install|deploy|site|[\w.-]+(?::[\w.@-]+)+")
 _GRADLE_TEST = re.compile(r"([\w.$]+) > (\w+)(?:\(.*\))?")
 _GRADLE_SCRIPT = Path(__file__).with_name("rerun.init.gradle")
-_GRADLE_SELECTION = "--tests|-x|--exclude-task"
 _GRADLE_OPTIONS = (
-    "-[bcgpIDP]|--(?:build-file|settings-file|gradle-user-home|project-dir|project-cache-dir|init-script|include-build"
-    "|system-prop|project-prop|console|warning-mode|max-workers|priority|configuration-cache-problems)"
+    "-[bcgpxIDP]|--(?:exclude-task|build-file|settings-file|gradle-user-home|project-dir|project-cache-dir|init-script"
+    "|include-build|system-prop|project-prop|console|warning-mode|max-workers|priority|configuration-cache-problems)"
 )
 
 
@@ -83,10 +82,11 @@ class Gradle(Runner):
         """Tasks that passed are up to date, and those whose tests have all run are excluded."""
         ran = [task for attempt in earlier for task in attempt.find(r"^failsig: (:\S+) does not fail fast$")]
         excluded = [] if "--fail-fast" in self.arguments else [f"--exclude-task={task}" for task in dict.fromkeys(ran)]
-        return [*self.launcher, *without(self.arguments, "--fail-fast|--continue"), "--continue", *excluded]
+        arguments = without(self.arguments, r"--fail-fast|--continue|--rerun-tasks|[\w:-]*\bclean")
+        return [*self.launcher, *arguments, "--continue", *excluded]
 
     def _options(self) -> list[str]:
         """Without the tasks and their filters."""
-        words = without(self.arguments, f"{_QUIET}|-w|--warn|--fail-fast|--continue|--rerun", _GRADLE_SELECTION)
+        words = without(self.arguments, f"{_QUIET}|-w|--warn|--fail-fast|--continue|--rerun", "--tests")
         pairs = zip(["", *words], words, strict=False)
         return [word for before, word in pairs if word.startswith("-") or re.fullmatch(_GRADLE_OPTIONS, before)]

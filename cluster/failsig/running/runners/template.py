@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePath
 
 from failsig.errors import InputError
@@ -60,9 +61,9 @@ def template_runner(command: Sequence[str], template: str, passed_pattern: str) 
                 f"run.template has the word {word!r}; a word may be {{command}}, or hold either {{test}} or {{regex}}"
             )
     spelled = [own for word in words for own in (command if word == "{command}" else [word])]
-    for program, option, script in zip(spelled, spelled[1:], spelled[2:], strict=False):
-        if PurePath(program).stem in _SHELLS and _SCRIPT_FOLLOWS.fullmatch(option) and _PLACEHOLDER.search(script):
-            raise InputError(f"run.template would hand test names to {program} as code; pass them after the script")
+    shell = next((word for word in spelled if PurePath(word).stem in _SHELLS), None)
+    if shell and any(_SCRIPT_FOLLOWS.fullmatch(one) and _PLACEHOLDER.search(other) for one, other in pairwise(spelled)):
+        raise InputError(f"run.template would hand test names to {shell} as code; pass them after the script")
     if not words or _PLACEHOLDER.search(spelled[0]):
         raise InputError(f"run.template must start with a program or {{command}}, not {template!r}")
     return TemplateRunner(tuple(command), tuple(words), passed_pattern)
