@@ -1,0 +1,79 @@
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import standin_gitlab
+
+import standin_github
+from failsig import Triage
+from histories import START, job, write_jobs
+
+REPO = "octo/app"
+
+
+class Shop:
+    """A project whose history grows by an hour with each job."""
+
+    def __init__(self):
+        self.jobs = []
+        self.triage = Triage("store")
+
+    def add(self, line=None, **fields):
+        number = len(self.jobs) + 1
+        time, url = START + timedelta(hours=number), f"https://example.com/{REPO}/actions/runs/{number}"
+        self.jobs.append(job(number, line, **{"repo": REPO, "time": time.isoformat(), "html_url": url} | fields))
+        return self.jobs[-1]
+
+    def flakes(self, line, times=4):
+        """On that many PRs, each passing on its rerun."""
+        for _ in range(times):
+            failed = self.add(line, run_attempt=1)
+            self.add(run_attempt=2, pr_number=failed["pr_number"], head_sha=failed["head_sha"])
+
+    def on_trunk(self, line=None, **fields):
+        return self.add(line, pr_number=None, head_branch="main", **fields)["head_sha"]
+
+    def passes(self, times):
+        for _ in range(times):
+            self.on_trunk()
+
+    def night(self, **options):
+        """The kinds of the notices, which are kept as `notified`."""
+        self.triage.ingest(write_jobs(self.jobs))
+        self.notified = self.triage.notify(**options)
+        return [notice.kind for notice in self.notified.notices]
+
+    def lose_store(self, keeping=slice(None)):
+        Path("store").rename(f"lost-{len(self.jobs)}")
+        self.triage = Triage("store")
+        self.jobs = self.jobs[keeping]
+
+
+@pytest.fixture
+def shop():
+    return Shop()
+
+
+@pytest.fixture(autouse=True)
+def no_waits(monkeypatch):
+    monkeypatch.setattr("failsig.remote.transport.RETRY_SECONDS", (0,))
+
+
+@pytest.fixture
+def github(monkeypatch):
+    with standin_github.GitHubStandIn() as server:
+        monkeypatch.setenv("GITHUB_API_URL", server.url)
+        monkeypatch.setenv("GITHUB_TOKEN", standin_github.TOKEN)
+        monkeypatch.setenv("GITHUB_ACTIONS", "true")
+        monkeypatch.setenv("GITHUB_REPOSITORY", REPO)
+        yield server
+
+
+@pytest.fixture
+def gitlab(monkeypatch):
+    with standin_gitlab.GitLabStandIn() as server:
+        monkeypatch.setenv("CI_API_V4_URL", server.api)
+        monkeypatch.setenv("GITLAB_TOKEN", standin_gitlab.TOKEN)
+        monkeypatch.setenv("GITLAB_CI", "true")
+        monkeypatch.setenv("CI_PROJECT_PATH", REPO)
+        yield server
