@@ -215,7 +215,7 @@ def test_the_status_stands_where_the_model_cannot_be_read(caplog):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["-rs"], ["-qq"], ["--strict-markers", "tests"], ["--rootdir", "tests", "tests"]]
+    "arguments", [["-rs"], ["-q"], ["--strict-markers", "tests"], ["--rootdir", "tests", "tests"]]
 )
 def test_other_ways_to_call_pytest(arguments):
     suite(FLAKY, STEADY, name="tests/test_shop.py")

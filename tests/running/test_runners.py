@@ -76,8 +76,15 @@ def test_pytest_keeps_the_paths_that_are_values():
 
 
 def test_go_keeps_a_count_and_the_tests_own_arguments():
-    words = rerun("go test -count=5 -coverprofile c.out ./... -args -live", "TestA/b", "TestA/c", "TestD")
-    assert words == shlex.split("go test -count=5 ./... -failfast=false -v '-run=^(TestA|TestD)$' -args -live")
+    words = rerun(
+        "go test -count=5 -coverprofile c.out ./... -args -live", "a :: TestA/b", "a :: TestA/c", "d :: TestD"
+    )
+    assert words == shlex.split("go test -count=5 a d -failfast=false -v '-run=^(TestA|TestD)$' -args -live")
+
+
+def test_a_go_package_that_failed_by_itself_is_not_rerun():
+    with pytest.raises(CannotSelect, match="outside its tests"):
+        rerun("go test ./...", "example.com/a :: TestA", "example.com/b")
 
 
 def test_go_s_stop_is_seen_in_the_environment(monkeypatch):

@@ -26,6 +26,7 @@ def run(
     records: _Records = None,
     model: options.ModelFile = None,
     context: options.Context = None,
+    changed_files: options.ChangedFiles = None,
     job: options.JobName = None,
     pr: options.PullRequest = None,
     sha: options.Sha = None,
@@ -43,13 +44,14 @@ def run(
     """
     from failsig.readers import JobDefaults
 
+    changed = options.changed_files_in(changed_files)
     result = options.open_triage(store, settings, encoder).run(
         command,
         reruns=reruns,
         records=records,
         model=model,
         context=context or (),
-        defaults=JobDefaults(job, pr=pr, sha=sha, branch=branch, repo=repo),
+        defaults=JobDefaults(job, pr=pr, sha=sha, branch=branch, repo=repo, changed_files=changed),
     )
     _explain(result)
     raise typer.Exit(result.status)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from failsig.logs import SCOPE_MARK
 from failsig.logs.redaction import MASK
 from failsig.running.attempts import Attempt
 from failsig.running.runners.base import CannotSelect, Runner, any_of, without
 
-_SEPARATOR = re.compile(" [>›] ")
+_SEPARATOR = re.compile(f" [>›] |{SCOPE_MARK}")
 _FILE = re.compile(r"\S+\.[cm]?[jt]sx?$")
 _SELECTING = "-t|--testNamePattern|--test-name-pattern|--shard"
 
@@ -26,10 +26,9 @@ def _file_and_titles(test: str) -> tuple[str, list[str]]:
 def _pattern(titles: Sequence[str]) -> str:
     """Runners match against the titles joined by spaces, and a title may itself hold a separator."""
     words = " ".join(titles).split()
-    return r"\s+([>›]\s+)?".join(".*".join(any_of([text])[1:-1] for text in word.split(MASK)) for word in words)
+    return r"\s+((>|›|::)\s+)?".join(".*".join(any_of([text])[1:-1] for text in word.split(MASK)) for word in words)
 
 
-@dataclass(frozen=True)
 class _JavaScriptRunner(Runner):
     def _by_name(self, failed: Attempt) -> tuple[list[str], list[str]]:
         """The command that selects by name, and the files that it needs to load, if all are known."""

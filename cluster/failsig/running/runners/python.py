@@ -17,8 +17,8 @@ class Pytest(Runner):
         if not_loaded := [test for test in tests if test.endswith(".py")]:
             raise CannotSelect(f"{not_loaded[0]} could not be loaded")
         arguments = without(self.arguments, "--", _SHARDING)
-        # Verbosity 0 brings the tally back after -qq. The first run's report and coverage are not overwritten.
-        extra = ["--maxfail=0", "--verbosity=0", "-rfE", "--junit-xml="]
+        # Verbosity 0 brings back the tally that -qq hides. The first run's report and coverage are not overwritten.
+        extra = ["--maxfail=0", "--verbosity=0", "--junit-xml="]
         extra += ["--no-cov"] if failed.find(r"^(?:-{3,}|_{3,}) coverage: platform ") else []
         if not all("::" in test and MASK not in test for test in tests):
             # The summary was turned off, or a name looked like a secret. pytest itself remembers them.
