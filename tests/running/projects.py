@@ -142,7 +142,8 @@ _GRADLE_BUILD = """
 plugins { id "java" }
 dependencies { testImplementation files("/usr/share/java/junit4.jar", "/usr/share/java/hamcrest.jar") }
 """
-_GRADLE = ["gradle", "--offline", "--no-daemon", "check"]
+# The daemon saves a start for each rerun, and ends by itself soon after.
+_GRADLE = ["gradle", "--offline", "-Dorg.gradle.daemon.idletimeout=10000", "check"]
 
 _RUST_RAN = """
 fn ran(name: &str) -> usize {
