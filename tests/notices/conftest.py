@@ -7,6 +7,9 @@ import standin_gitlab
 import standin_github
 from failsig import Triage
 from histories import START, job, write_jobs
+from standin_fixtures import github as github_stand_in, gitlab as gitlab_stand_in, waits
+
+__all__ = ["github_stand_in", "gitlab_stand_in", "waits"]
 
 REPO = "octo/app"
 
@@ -54,26 +57,15 @@ def shop():
     return Shop()
 
 
-@pytest.fixture(autouse=True)
-def no_waits(monkeypatch):
-    monkeypatch.setattr("failsig.remote.transport.RETRY_SECONDS", (0,))
+@pytest.fixture
+def github(github_stand_in, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_REPOSITORY", REPO)
+    return github_stand_in
 
 
 @pytest.fixture
-def github(monkeypatch):
-    with standin_github.GitHubStandIn() as server:
-        monkeypatch.setenv("GITHUB_API_URL", server.url)
-        monkeypatch.setenv("GITHUB_TOKEN", standin_github.TOKEN)
-        monkeypatch.setenv("GITHUB_ACTIONS", "true")
-        monkeypatch.setenv("GITHUB_REPOSITORY", REPO)
-        yield server
-
-
-@pytest.fixture
-def gitlab(monkeypatch):
-    with standin_gitlab.GitLabStandIn() as server:
-        monkeypatch.setenv("CI_API_V4_URL", server.api)
-        monkeypatch.setenv("GITLAB_TOKEN", standin_gitlab.TOKEN)
-        monkeypatch.setenv("GITLAB_CI", "true")
-        monkeypatch.setenv("CI_PROJECT_PATH", REPO)
-        yield server
+def gitlab(gitlab_stand_in, monkeypatch):
+    monkeypatch.setenv("GITLAB_CI", "true")
+    monkeypatch.setenv("CI_PROJECT_PATH", REPO)
+    return gitlab_stand_in

@@ -13,7 +13,7 @@ PATH = "/hooks/a-secret-part"
 
 
 @pytest.fixture
-def hook(monkeypatch):
+def hook(monkeypatch, waits):
     with StandIn() as server:
         server.files[PATH] = b"ok"
         monkeypatch.setenv("FAILSIG_ALERT_URL", server.url + PATH)
