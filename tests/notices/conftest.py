@@ -2,9 +2,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-import standin_gitlab
 
-import standin_github
 from failsig import Triage
 from histories import START, job, write_jobs
 from standin_fixtures import github as github_stand_in, gitlab as gitlab_stand_in, waits

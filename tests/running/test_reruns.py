@@ -137,7 +137,8 @@ def test_a_test_whose_name_changes_has_not_passed():
 
 
 def test_a_crash_in_the_rerun_blocks_even_a_known_flake():
-    test = "def test_flaky():\n  if ran('flaky') > 1: return os.path.exists('worse') and os._exit(5) or None\n  assert 0, 'drained twice'"
+    crash = "if os.path.exists('worse') and os.path.exists('ran.txt'): os._exit(5)"
+    test = f"def test_flaky():\n  {crash}\n  assert ran('flaky') > 1, 'the queue was drained twice'"
     learn(test)
     Path("worse").touch()
     assert run().status == 1
@@ -214,17 +215,16 @@ def test_the_status_stands_where_the_model_cannot_be_read(caplog):
     assert "cannot judge" in caplog.text
 
 
-@pytest.mark.parametrize(
-    "arguments", [["-rs"], ["-q"], ["--strict-markers", "tests"], ["--rootdir", "tests", "tests"]]
-)
+@pytest.mark.parametrize("arguments", [["-rs"], ["-q"], ["--strict-markers", "tests"], ["--rootdir", "tests", "tests"]])
 def test_other_ways_to_call_pytest(arguments):
     suite(FLAKY, STEADY, name="tests/test_shop.py")
     assert run("python", "-m", "pytest", *arguments).status == 0
     assert ran() == ["flaky", "steady", "flaky"]
 
 
-def test_a_name_that_looks_like_a_secret_is_rerun_and_not_recorded():
-    suite("@pytest.mark.parametrize('to', ['ann@example.com'])\ndef test_mail(to): assert ran('mail') > 1", STEADY)
+@pytest.mark.parametrize("to", ["ann@example.com", "two  spaces"])
+def test_a_name_that_is_not_kept_as_it_is_printed_is_still_rerun(to):
+    suite(f"@pytest.mark.parametrize('to', [{to!r}])\ndef test_mail(to): assert ran('mail') > 1", STEADY)
     assert run(records="records.jsonl").status == 0
     assert ran() == ["mail", "steady", "mail"]
     assert "ann@" not in Path("records.jsonl").read_text()

@@ -70,9 +70,10 @@ def test_a_script_counts_only_if_it_runs_nothing_after_the_tests(command, script
 def test_pytest_keeps_the_paths_that_are_values():
     for folder in ("src", "tests", "more", "out"):
         Path(folder).mkdir()
-    words = rerun("pytest --cov src --alluredir out -v more -k tests --splits 2 tests", "tests/a.py::test_b")
+    test = "tests/a.py::test_b"
+    words = rerun("pytest --cov src --alluredir out -v more -k tests --splits 2 tests", test, output=f"FAILED {test}")
     assert " ".join(words).startswith("pytest --cov src --alluredir out -v -k tests --maxfail=0")
-    assert words[-2:] == ["--", "tests/a.py::test_b"]
+    assert words[-2:] == ["--", test]
 
 
 def test_go_keeps_a_count_and_the_tests_own_arguments():

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from failsig.errors import InputError
+from failsig.logs import redact
 from failsig.records import Job, Scores, Verdict
 from failsig.running.attempts import Attempt
 from failsig.running.journal import Journal
@@ -102,7 +103,7 @@ class Reruns:
         spent = f"the {self._settings.run.max_minutes:g} minutes of run.max_minutes are spent"
         if (seconds := self._deadline - time.monotonic()) <= 0:
             raise _Stop(spent)
-        logger.info("failsig: %s: %s", purpose, shlex.join(command))
+        logger.info("failsig: %s: %s", purpose, redact(shlex.join(command), self._settings.patterns))
         try:
             result = self._attempt(command, seconds)
         except InputError as error:

@@ -86,6 +86,10 @@ def _exists(path: Path) -> bool:
         return False
 
 
+def escaped(text: str) -> str:
+    """For a regular expression. Go and JavaScript refuse some of the escapes of `re.escape`."""
+    return re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", text)
+
+
 def any_of(names: Iterable[str]) -> str:
-    """A regular expression for just these texts. Go and JavaScript refuse some of the escapes of `re.escape`."""
-    return "(" + "|".join(re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", name) for name in dict.fromkeys(names)) + ")"
+    return f"({'|'.join(map(escaped, dict.fromkeys(names)))})"

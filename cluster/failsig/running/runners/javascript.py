@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from failsig.logs import SCOPE_MARK
 from failsig.logs.redaction import MASK
 from failsig.running.attempts import Attempt
-from failsig.running.runners.base import CannotSelect, Runner, any_of, without
+from failsig.running.runners.base import CannotSelect, Runner, escaped, without
 
 _SEPARATOR = re.compile(f" [>›] |{SCOPE_MARK}")
 _FILE = re.compile(r"\S+\.[cm]?[jt]sx?$")
@@ -20,13 +20,13 @@ def _file_and_titles(test: str) -> tuple[str, list[str]]:
         return "", parts
     if position == len(parts) - 1:
         raise CannotSelect(f"{test} could not be loaded")
-    return parts[position].rpartition(" ")[2], parts[position + 1 :]
+    # As a filter, a part of the name will do, and it must not look like an option.
+    return parts[position].rpartition(" ")[2].lstrip("-"), parts[position + 1 :]
 
 
 def _pattern(titles: Sequence[str]) -> str:
-    """Runners match against the titles joined by spaces, and a title may itself hold a separator."""
-    words = " ".join(titles).split()
-    return r"\s+((>|›|::)\s+)?".join(".*".join(any_of([text])[1:-1] for text in word.split(MASK)) for word in words)
+    """Runners match against the titles joined by spaces. What looks like a separator may be part of a title."""
+    return r"\W+".join(escaped(title).replace(escaped(MASK), ".*").replace(" ", r"\s+") for title in titles)
 
 
 class _JavaScriptRunner(Runner):
@@ -50,7 +50,7 @@ class Jest(_JavaScriptRunner):
     def select(self, failed: Attempt) -> list[str]:
         command, files = self._by_name(failed)
         # A part of the tests cannot meet a threshold, and would overwrite the first run's coverage.
-        return [*without(command, "--coverage|--collectCoverage"), "--coverage=false", *(any_of([f]) for f in files)]
+        return [*without(command, "--coverage|--collectCoverage"), "--coverage=false", *map(escaped, files)]
 
     def unseen_stop(self, whole: Attempt, rerun: Attempt | None) -> str:
         return ""
@@ -59,8 +59,7 @@ class Jest(_JavaScriptRunner):
 class Vitest(_JavaScriptRunner):
     def select(self, failed: Attempt) -> list[str]:
         command, files = self._by_name(failed)
-        paths = [file if file[0] != "-" else f"./{file}" for file in files]
-        return [*without(command, r"--coverage(?:\.enabled)?"), "--coverage.enabled=false", *paths]
+        return [*without(command, r"--coverage(?:\.enabled)?"), "--coverage.enabled=false", *files]
 
     def unseen_stop(self, whole: Attempt, rerun: Attempt | None) -> str:
         unchecked = whole.find("Coverage enabled with ") and not whole.find("Coverage report from ")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from failsig.logs.redaction import MASK
 from failsig.running.attempts import Attempt
 from failsig.running.runners.base import CannotSelect, Runner, without, without_paths
 
@@ -20,8 +19,9 @@ class Pytest(Runner):
         # Verbosity 0 brings back the tally that -qq hides. The first run's report and coverage are not overwritten.
         extra = ["--maxfail=0", "--verbosity=0", "--junit-xml="]
         extra += ["--no-cov"] if failed.find(r"^(?:-{3,}|_{3,}) coverage: platform ") else []
-        if not all("::" in test and MASK not in test for test in tests):
-            # The summary was turned off, or a name looked like a secret. pytest itself remembers them.
+        summary = failed.find(r"^(?:FAILED|ERROR) (\S+::.*)")
+        if not all(any(f"{line} ".startswith(f"{test} ") for line in summary) for test in tests):
+            # The summary was turned off, or a name was masked or shortened. pytest itself remembers them.
             return [*self.launcher, *arguments, *extra, "--last-failed"]
         arguments = without_paths(arguments, tests, lambda option: bool(_PATH_OPTIONS.fullmatch(option)))
         return [*self.launcher, *arguments, *extra, "--", *tests]
