@@ -80,6 +80,11 @@ def test_each_row_of_a_data_driven_test_is_a_failure():
     assert len(read(suite(case("sum", FAILURE), case("sum", '<error message="no rows"/>'))).failures) == 2
 
 
+def test_each_subtest_that_fails_in_its_own_way_is_a_failure():
+    job = read(suite(case("sum", FAILURE + '<failure message="no rows"/>' + FAILURE)))
+    assert [failure.message for failure in job.failures] == ["expected 1 but was 2", "no rows"]
+
+
 def test_a_suite_that_counts_failures_and_lists_no_test_failed():
     job = read(COUNTED_ONLY)
     assert (job.conclusion, job.failures) == ("failure", ())

@@ -71,7 +71,7 @@ class _Reader:
         report, suite = self._report, suites[-1]
         report.started(suite.get("timestamp"))
         name = test_name(case, suite, suites[0])
-        key = (name, case.get("classname", ""), case.get("file", ""))
+        key = (name, case.get("file", ""))
         place = self._places[suite].get(key)
         failed, flaky = self._failure_in(case, name), _first(case, _FLAKY)
         if failed is not None or flaky is not None:
@@ -83,6 +83,11 @@ class _Reader:
                 self._put(suite, key, test)
             elif not _may_be_a_retry(case, suites) and test.wording != report.failed[place].wording:
                 self._put(suite, (*key, test.wording), test)
+            if not _may_be_a_retry(case, suites):
+                # A subtest or an assertion that fails after a known flake is a failure of its own.
+                for later in (failed_test(name, result, case) for result in case.findall("failure")[1:]):
+                    if later.wording != test.wording:
+                        self._put(suite, (*key, later.wording), later)
             if not case.get("name"):
                 report.unfinished = "a suite failed in its set-up"
         elif flaky is not None and place is None:
@@ -149,7 +154,7 @@ def _may_be_a_retry(case: Element, suites: Sequence[Element]) -> bool:
 
 
 def _first(parent: Element, tags: Iterable[str]) -> Element | None:
-    """A test counts once: what follows its first failure is a retry, or a teardown that failed in turn."""
+    """What follows a test's failure is a retry, or a teardown that failed in turn."""
     return next((child for tag in tags if (child := parent.find(tag)) is not None), None)
 
 
