@@ -14,7 +14,7 @@ from failsig.errors import InputError
 from failsig.support.opening import decoded
 
 SETTINGS_FILE = Path("failsig.toml")
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "failsig"
 
 
 @dataclass(frozen=True)

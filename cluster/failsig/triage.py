@@ -18,7 +18,7 @@ from failsig.history.timeline import DAY, moment
 from failsig.intake.routine import unpack
 from failsig.model_file.reading import Model
 from failsig.pipeline import quarantine, review
-from failsig.pipeline.cluster import Clustered, cluster
+from failsig.pipeline.cluster import Clustered, cluster, needs_clustering
 from failsig.pipeline.ingest import Ingested, ingest
 from failsig.pipeline.score import Scorer
 from failsig.pipeline.study import Study
@@ -31,9 +31,7 @@ from failsig.settings import Settings
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store import Store, jobs as stored_jobs
 from failsig.store.corrections import load_corrections
-from failsig.store.fingerprints import has_unclustered
 from failsig.store.passing_logs import routine_of
-from failsig.store.rederivation import is_outdated
 from failsig.store.signatures import load_reviews
 from failsig.store.snapshot import Snapshot, take_snapshot
 from failsig.support.parallel import Workers
@@ -508,7 +506,7 @@ class Triage:
 
     def _clustered_snapshot(self) -> Snapshot:
         with self._store.read() as db:
-            behind = has_unclustered(db) or is_outdated(db)
+            behind = needs_clustering(db, self.settings)
         if behind:
             cluster(self._store, self.settings, self._workers)
         return take_snapshot(self._store, self.settings)

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from failsig import FailsigError, InputError, Settings, Triage
-from failsig.embedding.encoders import MINILM_IDENTITY, comparable, open_encoder
-from failsig.embedding.encoders.minilm_files import FILES, ONNX_FILE
+from failsig.embedding.encoders import comparable, open_encoder
+from failsig.embedding.encoders.minilm_files import FILES, MINILM_IDENTITY, MINILM_NAME, ONNX_FILE
+from failsig.embedding.encoders.static_runtime import WEIGHTS_FILE, shipped_folder
 from failsig.embedding.encoders.torch_runtime import TorchEncoder
-from failsig.settings import DEFAULT_ENCODER
-from histories import DISK, IMPORT, LINKER, RESET, failsig, finish, job, start, write_jobs
+from failsig.embedding.vectors import unit
+from histories import DISK, IMPORT, LINKER, RESET, ROOT, failsig, finish, job, signatures_by_job, start, write_jobs
 
 TEXTS = [RESET, "Connection reset by peer while downloading", DISK, IMPORT, LINKER, "é 失败 💥", f"{DISK} " * 200]
 NO_NETWORK = """
@@ -20,6 +21,8 @@ def refuse(event, arguments):
 sys.addaudithook(refuse)
 """
 
+WITH_MINILM = Settings(encoder=MINILM_NAME)
+
 needs_torch = pytest.mark.skipif(
     not importlib.util.find_spec("sentence_transformers"), reason="needs the extra `torch`"
 )
@@ -27,12 +30,12 @@ needs_torch = pytest.mark.skipif(
 
 @pytest.fixture
 def minilm():
-    return open_encoder(DEFAULT_ENCODER, "cpu")
+    return open_encoder(MINILM_NAME, "cpu")
 
 
 @pytest.fixture(scope="module")
 def on_torch():
-    return TorchEncoder(DEFAULT_ENCODER, "cpu")
+    return TorchEncoder(MINILM_NAME, "cpu")
 
 
 @pytest.fixture
@@ -42,6 +45,51 @@ def cut_off(tmp_path):
         closed.bind(("127.0.0.1", 0))
         hub = f"http://127.0.0.1:{closed.getsockname()[1]}"
         yield {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_ENDPOINT": hub, "no_proxy": "*"}
+
+
+def test_the_default_needs_no_download_and_neither_does_an_old_model_file(cut_off):
+    old = ROOT / "tests" / "fixtures" / "format-1" / "model.failsig"
+    new_jobs = write_jobs([job(2, "KeyError: 'spout'")], "new.jsonl")
+    for arguments in (
+        ("nightly", write_jobs([job(1, RESET)])),
+        ("score", new_jobs),
+        ("score", new_jobs, "--model", old),
+    ):
+        ran = finish(start(*arguments, env=cut_off, prelude=NO_NETWORK))
+        assert ran.status == 0, ran.err
+    assert sum(file.stat().st_size for file in shipped_folder().iterdir()) < 10_000_000
+
+
+@needs_torch
+def test_the_default_is_a_sentence_transformer_too():
+    from sentence_transformers import SentenceTransformer
+
+    theirs = SentenceTransformer(str(shipped_folder()), device="cpu").encode(TEXTS)
+    assert np.allclose(unit(open_encoder("failsig", "cpu").encode(TEXTS)), unit(theirs), atol=2e-3)
+
+
+def test_a_saved_copy_of_the_default_is_the_same_encoder_and_damage_to_it_is_named(tmp_path):
+    for name in ("whole", "damaged"):
+        assert failsig("encoder", tmp_path / name).status == 0
+    assert open_encoder(str(tmp_path / "whole"), "cpu").identity == open_encoder("failsig", "cpu").identity
+    (tmp_path / "damaged" / WEIGHTS_FILE).write_text("<html>Not Found</html>")
+    with pytest.raises(FailsigError, match="is damaged"):
+        open_encoder(str(tmp_path / "damaged"), "cpu").encode([RESET])
+
+
+@pytest.mark.parametrize(
+    ("name", "errors"),
+    [
+        ("failsig", ["не удалось открыть журнал", "превышен размер очереди заказов"]),
+        (MINILM_NAME, ["the journal is sealed", "the order queue overflowed"]),
+    ],
+)
+def test_any_encoder_joins_a_variant_and_tells_other_errors_apart(name, errors):
+    lines = [RESET, f"{RESET} again", *(f"OSError: {error}" for error in errors)]
+    triage = Triage(settings=Settings(encoder=name))
+    triage.nightly(write_jobs([job(number, line) for number, line in enumerate(lines, 1)]))
+    first, second, *others = signatures_by_job(triage).values()
+    assert (first == second, len({first, *others})) == (True, 3)
 
 
 def test_vectors_have_unit_length_and_follow_meaning(minilm):
@@ -69,7 +117,9 @@ def test_a_model_built_on_one_runtime_is_scored_on_the_other(on_torch, tmp_path)
     assert (type(saved), saved.identity) == (TorchEncoder, on_torch.identity)
     triage = Triage("store", Settings(encoder=str(tmp_path / "saved")))
     triage.nightly(write_jobs([job(1, RESET), job(2, DISK)]))
-    (scored,) = Triage().score(write_jobs([job(3, f"{RESET} again")]), model="store/model.failsig").jobs
+    (scored,) = (
+        Triage(settings=WITH_MINILM).score(write_jobs([job(3, f"{RESET} again")]), model="store/model.failsig").jobs
+    )
     assert scored.signature == next(triage.export())["signature"]
 
 
@@ -87,11 +137,11 @@ def test_another_encoder_without_the_extra_says_what_to_install():
 
 def test_a_saved_folder_serves_a_runner_without_network(minilm, cut_off, tmp_path):
     folder = str(tmp_path / "saved")
-    assert failsig("encoder", folder).status == 0
+    assert failsig("encoder", folder, "--encoder", MINILM_NAME).status == 0
     saved = open_encoder(folder, "cpu")
     assert saved.identity == MINILM_IDENTITY
     assert np.array_equal(saved.encode(TEXTS), minilm.encode(TEXTS))
-    Triage().nightly(write_jobs([job(1, RESET)]))
+    Triage(settings=WITH_MINILM).nightly(write_jobs([job(1, RESET)]))
     ran = finish(start("score", write_jobs([job(2, DISK)]), "--encoder", folder, env=cut_off, prelude=NO_NETWORK))
     assert ran.status == 0, ran.err
 
@@ -99,11 +149,13 @@ def test_a_saved_folder_serves_a_runner_without_network(minilm, cut_off, tmp_pat
 def test_once_it_is_cached_no_command_touches_the_network(minilm):
     minilm.encode([RESET])
     for arguments in (("nightly", write_jobs([job(1, RESET)])), ("score", write_jobs([job(2, DISK)], "new.jsonl"))):
-        assert finish(start(*arguments, prelude=NO_NETWORK)).status == 0
+        assert finish(start(*arguments, "--encoder", MINILM_NAME, prelude=NO_NETWORK)).status == 0
 
 
 def test_when_it_cannot_be_had_the_error_gives_the_remedy_and_the_jobs_are_kept(cut_off):
-    ran = finish(start("nightly", write_jobs([job(1, RESET)]), env=cut_off | {"HF_HUB_OFFLINE": "1"}))
+    ran = finish(
+        start("nightly", write_jobs([job(1, RESET)]), "--encoder", MINILM_NAME, env=cut_off | {"HF_HUB_OFFLINE": "1"})
+    )
     assert (ran.status, "cannot download the encoder" in ran.err) == (3, True), ran.err
     assert "failsig encoder FOLDER" in ran.err
     assert Triage().nightly().clustered.signatures == 1

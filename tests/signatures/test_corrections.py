@@ -214,15 +214,15 @@ def test_a_new_fingerprint_version_keeps_ids_and_corrections(triage, upgrade, pr
 
 
 def test_fingerprints_that_a_new_version_joins_keep_both_ids(triage, upgrade):
-    next_night(triage, IMPORT.replace("teapot", "kettle"))
+    next_night(triage, DISK.replace("28", "122"))
     before = ids(triage)
-    assert before[100] != before[3]
+    assert before[100] != before[2]
     triage.label(before[100], "UNSTABLE")
-    upgrade(lambda masked: masked.replace("kettle", "teapot"))
+    upgrade(lambda masked: masked.replace("122", "28"))
     triage.nightly()
-    assert ids(triage) == before | {100: before[3]}
-    assert resolves_to(triage, before[100]) == before[3]
-    assert scored(triage, IMPORT).verdict == Verdict.UNSTABLE
+    assert ids(triage) == before | {100: before[2]}
+    assert resolves_to(triage, before[100]) == before[2]
+    assert scored(triage, DISK).verdict == Verdict.UNSTABLE
 
 
 def test_an_older_release_refuses_newer_fingerprints(triage, monkeypatch):
@@ -279,3 +279,58 @@ def test_a_verdict_on_a_part_that_came_back_blocks_until_the_whole_is_labelled(t
     assert scored(triage, LINES[4]).verdict == Verdict.REAL
     triage.label(whole, "UNSTABLE")
     assert scored(triage, LINES[6]).verdict == Verdict.UNSTABLE
+
+
+def timeout(test):
+    """A bland error, so a signature for each test."""
+    return f"FAILED tests/test_{test}.py::test_{test} - TimeoutError: timed out"
+
+
+def test_an_undone_merge_stops_excusing_at_once(triage):
+    known = ids(triage)
+    triage.label(known[1], "FLAKY")
+    merge = triage.merge(known[1], known[3])
+    triage.nightly()
+    assert not scored(triage, IMPORT).blocking
+    triage.undo(merge.number)
+    assert (scored(triage, IMPORT).signature, scored(triage, IMPORT).blocking) == (known[3], True)
+
+
+def test_a_label_and_a_split_hold_on_a_signature_that_no_training_has_seen(triage):
+    lines = [f"FAILED tests/test_kiln.py::test_{name} - RuntimeError: the kiln has gone cold" for name in "abc"]
+    triage.ingest(write_jobs([job(50, lines[0]), job(51, lines[1]), job(52, lines[2])]))
+    triage.cluster()
+    triage.label(ids(triage)[50], "UNSTABLE")
+    _, part = triage.split(ids(triage)[50], fingerprint(triage, 52))
+    assert scored(triage, lines[0].replace("test_a", "test_d")).verdict == Verdict.UNSTABLE
+    assert (scored(triage, lines[2]).signature, scored(triage, lines[2]).blocking) == (part, True)
+
+
+def test_a_merge_teaches_that_an_error_is_one_cause_in_any_test(triage):
+    next_night(triage, timeout("login"), timeout("search"), timeout("export"))
+    before = ids(triage)
+    merge = triage.merge(before[100], before[101])
+    assert scored(triage, timeout("basket")).signature == before[100]
+    triage.nightly()
+    assert (
+        scored(Triage("elsewhere"), timeout("basket"), model=triage.folder / "model.failsig").signature == before[100]
+    )
+    next_night(triage, timeout("basket"), day=2)
+    assert ids(triage) == before | {101: before[100], 200: before[100]}
+    triage.undo(merge.number)
+    assert len({ids(triage)[number] for number in (100, 101, 102, 200)}) == 4
+
+
+def test_a_newcomer_follows_the_part_that_was_split_off(triage):
+    next_night(triage, f"{RESET} again")
+    known = ids(triage)
+    assert known[100] == known[1]
+    split, part = triage.split(known[1], fingerprint(triage, 1))
+    detailed = job(
+        200, day=2, conclusion="failure", failures=[{"text": RESET, "message": RESET, "place": "get (a.py)"}]
+    )
+    assert triage.score(write_jobs([detailed])).jobs[0].signature == part
+    triage.nightly(write_jobs([detailed]))
+    assert ids(triage)[200] == part
+    triage.undo(split.number)
+    assert ids(triage)[200] == known[1]

@@ -9,6 +9,8 @@ HELD = [
     fingerprint_of("test_buy", LOCKED, "ledger", "buy (orders.py)"),
     fingerprint_of("test_sum", "AssertionError: 1 != 2", "", "test_sum (test_maths.py)"),
     fingerprint_of("test_login", "TimeoutError: timed out"),
+    fingerprint_of("", "the package index could not be loaded"),
+    fingerprint_of("", "FileNotFoundError: No such file: '/data/set/vocab.json'"),
 ]
 
 
@@ -21,6 +23,8 @@ HELD = [
         (("test_sum", "AssertionError: 1 is not true", "", "check (test_maths.py)"), True),
         (("test_mean", "AssertionError: 1 != 2", "", "test_mean (test_maths.py)"), False),
         (("test_login", "TimeoutError: timed out", "#password", "log_in (pages.py)"), True),
+        (("", "the package index could not be loaded: bad constraint"), False),
+        (("", "FileNotFoundError: No such file: '/data/set/weights.bin'"), False),
     ],
 )
 def test_a_verdict_covers_what_was_held_and_newcomers_of_its_kind(failure, covered):

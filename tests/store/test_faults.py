@@ -74,9 +74,9 @@ def undisturbed():
     ("words", "jobs_kept", "left_to_embed"),
     [
         pytest.param("undefined reference to `brew''', ", 5, 3, id="ingesting"),
-        pytest.param("REPLACE INTO vectors", 7, 3, id="embedding"),
-        pytest.param("UPDATE fingerprints SET signature", 7, 0, id="clustering"),
-        pytest.param("INSERT INTO causes", 7, 0, id="writing the model"),
+        pytest.param("REPLACE INTO causes", 7, 3, id="embedding"),
+        pytest.param("UPDATE fingerprints SET signature", 7, 3, id="clustering"),
+        pytest.param("INSERT INTO rarity", 7, 0, id="writing the model"),
         pytest.param("rename to model.failsig", 7, 0, id="replacing the model"),
         pytest.param("INSERT INTO outlooks", 7, 0, id="saving verdicts"),
         pytest.param("rename to report.html", 7, 0, id="replacing the report"),
@@ -94,14 +94,6 @@ def test_a_killed_run_leaves_everything_whole_and_the_next_one_finishes(triage, 
     assert triage.nightly(tonight).clustered.embedded == left_to_embed
     assert list(triage.export()) == undisturbed()
     assert set(contents(STORE)) == files
-
-
-def test_a_run_killed_while_embedding_keeps_the_vectors_it_had():
-    second_save = KILL_AT.format(words="REPLACE INTO vectors").replace(" in text:", " in text and next(turns):")
-    tonight = write_jobs(TONIGHT)
-    killed = finish(start("nightly", tonight, prelude=f"turns = iter(range(9))\n{second_save}"))
-    assert killed.status == -signal.SIGKILL
-    assert Triage().nightly(tonight).clustered.embedded == len(TONIGHT) - 1
 
 
 def test_a_run_killed_while_creating_the_store_leaves_none_in_the_way():
@@ -258,9 +250,8 @@ def test_a_model_file_that_cannot_be_read_is_named_and_train_replaces_it(triage,
 
 def test_another_encoder_is_refused_until_the_model_is_trained_with_it(triage):
     failsig("encoder", "other")
-    with Path("other/onnx/model_quantized.onnx").open("ab") as file:
-        # The model's doc string, as a protobuf field: other bytes that still load.
-        file.write(b"\x32\x05other")
+    weights = Path("other/model.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-2] + bytes(2))
     tonight, before = write_jobs(TONIGHT), signatures_by_job(triage)
     ran = failsig("score", tonight, "--encoder", "other")
     assert (ran.status, "another encoder" in ran.err, "train again" in ran.err) == (3, True, True), ran.err

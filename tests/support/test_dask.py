@@ -20,7 +20,7 @@ WATCH = """
 import os, signal, sys
 from pathlib import Path
 def watch(event, arguments):
-    if event == "import" and arguments[0] == "onnxruntime":
+    if event == "import" and arguments[0] == "safetensors":
         Path("embedded-on-a-worker").touch()
     if event == "open" and str(arguments[0]).endswith(".log"):
         Path("read-on-a-worker").touch()

@@ -36,9 +36,9 @@ def encoder(
     name: options.EncoderName = None,
     settings: options.SettingsFile = None,
 ) -> None:
-    """Save the encoder to a folder, for runners without network: pass that folder as --encoder there.
+    """Save an encoder to a folder, to pass as --encoder on runners without network. The default needs none.
 
-    Example: failsig encoder ./minilm
+    Example: failsig encoder ./minilm --encoder sentence-transformers/all-MiniLM-L6-v2
     """
     from failsig.embedding.encoders import open_encoder
 

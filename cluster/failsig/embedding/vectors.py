@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-_TAIL_WEIGHT = 0.4
-
 
 def unit(vectors: NDArray[np.number]) -> Floats:
     floats = vectors.astype(np.float32)
@@ -22,12 +20,26 @@ def pack(vectors: Floats) -> list[bytes]:
 
 
 def unpack(packed: Sequence[bytes]) -> Floats:
-    """Shape (len(packed), dimensions)."""
-    if not packed:
-        return np.zeros((0, 0), np.float32)
-    return unit(np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1))
+    """Unit vectors, of shape (len(packed), dimensions)."""
+    return unit(_integers(packed))
 
 
-def blend(lines: Sequence[bytes], tails: Sequence[bytes]) -> list[bytes]:
-    """One vector for each failure line and its tail. The line counts for more: tails vary with what ran before."""
-    return pack(unpack(lines) + np.float32(_TAIL_WEIGHT) * unpack(tails)) if lines else []
+class Points:
+    """Packed vectors, ready to be compared."""
+
+    def __init__(self, packed: Sequence[bytes]) -> None:
+        # Sums of products of small integers are exact in floats, so no distance depends on its batch or its machine.
+        self._rows = _integers(packed).astype(np.float32)
+        self._scales = 1 / np.sqrt(np.maximum((self._rows**2).sum(axis=1), 1))
+
+    def distances(self, packed: Sequence[bytes]) -> Floats:
+        """Cosine distances, with a row for each of `packed` and a column for each of these points."""
+        others = Points(packed)
+        found: Floats = others._rows @ self._rows.T
+        found *= np.outer(-others._scales, self._scales)
+        found += 1
+        return found
+
+
+def _integers(packed: Sequence[bytes]) -> NDArray[np.int8]:
+    return np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1 if packed else 0)

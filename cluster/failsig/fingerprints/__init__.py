@@ -1,8 +1,9 @@
 """A failure's text without its volatile parts, and what tells one cause from another."""
 
-from failsig.fingerprints.fingerprint import VERSION, Fingerprint, digest, fingerprint_of
-from failsig.fingerprints.masks import SEVERAL_PARAMETERS, tail_summary
+from failsig.fingerprints.fingerprint import VERSION, Fingerprint, Sighted, digest, fingerprint_of
+from failsig.fingerprints.masks import SEVERAL_PARAMETERS
 from failsig.fingerprints.outside import lies_outside, lies_outside_test
+from failsig.fingerprints.tails import tail_summary
 from failsig.logs import TIMED_OUT
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "TIMED_OUT",
     "VERSION",
     "Fingerprint",
+    "Sighted",
     "digest",
     "fingerprint_of",
     "lies_outside",

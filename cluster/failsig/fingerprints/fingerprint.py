@@ -3,12 +3,12 @@
 import hashlib
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from failsig.fingerprints.masks import mask, mask_test
 from failsig.fingerprints.outside import lies_outside
 from failsig.fingerprints.wording import is_bland, traits
-from failsig.logs import is_generic
+from failsig.logs import is_generic, without_scope
 from failsig.logs.messages import error_type_of
 
 VERSION = 2
@@ -26,7 +26,7 @@ class Fingerprint(NamedTuple):
     test: str
     message: str
     cause: str
-    """Equal for one distinctive error in any test; a bland error has one for each test."""
+    """Equal for one distinctive error in any test; a bland error has one for each test and place."""
     traits: str
     """Fingerprints whose traits differ never share a signature."""
     generic: bool
@@ -34,7 +34,24 @@ class Fingerprint(NamedTuple):
     subject: str
     place: str
     line_id: str
-    """Of the test and the message alone. It is the `id` where there is no subject and no place."""
+    """Of the test's own name and the message alone. It is the `id` where nothing more is known."""
+
+
+class Sighted(Protocol):
+    """A fingerprint's parts, in whichever record holds them."""
+
+    @property
+    def test(self) -> str: ...
+    @property
+    def message(self) -> str: ...
+    @property
+    def error_type(self) -> str: ...
+    @property
+    def subject(self) -> str: ...
+    @property
+    def place(self) -> str: ...
+    @property
+    def line_id(self) -> str: ...
 
 
 def digest(*parts: str) -> str:
@@ -43,20 +60,26 @@ def digest(*parts: str) -> str:
 
 @lru_cache(maxsize=100_000)
 def fingerprint_of(test: str, message: str, subject: str = "", place: str = "") -> Fingerprint:
-    test, generic = mask_test(test), is_generic(message)
-    masked, bland, message_traits = _describe(mask(message))
-    owner = test if bland or generic else ""
+    test, bare_test, generic = mask_test(test), mask_test(without_scope(test)), is_generic(message)
+    masked, outside = _without_incidentals(mask(message))
+    bland = generic or is_bland(masked)
+    line_id = digest(bare_test, masked)
+    own_id = digest(test, masked, subject, place) if subject or place or test != bare_test else line_id
+    # A distinctive error is one cause in any test, and an outside fault is one whatever it hit.
+    about = [] if outside else [part for part in (mask(subject), place if bland or not test else "") if part]
+    cause = digest(test if bland else "", masked, *about)
+    # With nothing but a bland message to go by, there are no grounds to join two tests.
+    hard_splits = f"{test if bland and not about else ''} {traits(masked)}"
     generic = not test and (generic or not masked)
-    line_id = digest(test, masked)
-    own_id = digest(test, masked, subject, place) if subject or place else line_id
-    grouping = (digest(owner, masked), f"{owner} {message_traits}", generic)
-    return Fingerprint(own_id, test, masked, *grouping, error_type_of(masked), subject, place, line_id)
+    return Fingerprint(
+        own_id, test, masked, cause, hard_splits, generic, error_type_of(masked), subject, place, line_id
+    )
 
 
 @lru_cache(maxsize=100_000)
-def _describe(masked: str) -> tuple[str, bool, str]:
-    if outside := lies_outside(masked):
+def _without_incidentals(masked: str) -> tuple[str, bool]:
+    """Also whether the cause lies outside the code."""
+    if lies_outside(masked):
         # A full disk is one cause, whichever file was being written; so is a lost connection, whatever it carried.
-        masked = _SUBJECT.sub("<id>", _NAMED_PATH.sub(r"\1", masked))
-        return masked, False, outside + " " + traits(masked.replace("'", " "))
-    return masked, is_bland(masked), traits(masked)
+        return _SUBJECT.sub("<id>", _NAMED_PATH.sub(r"\1", masked)), True
+    return masked, False

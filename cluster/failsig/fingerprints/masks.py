@@ -2,30 +2,18 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 PLACEHOLDER = re.compile(r"<(?:n|id|time|duration|size|host|localhost|url|path)>")
 SEVERAL_PARAMETERS = "[*]"
 """Ends the name of a test that failed with more than one set of parameters in one job."""
 LONGEST_MESSAGE = 600
-_TAIL_LINES = 6
-_TAIL_CHARACTERS = 300
 
 _QUOTES = str.maketrans(dict.fromkeys('‘’“”`"', "'"))
 _REASON_PHRASES = (
     "bad |unauthori|forbidden|not found|method not|request time|conflict|gone|too many|internal server|service |gateway"
     "|client error|server error"
 )
-CODE = re.compile(
-    r"(?i:\b(?:http(?:/[\d.]+)?(?: ?error| status| response)?|status(?:[ _]?code)?|response(?: code)?"
-    r"|error|returned|got|responded with|code(?: is)?)\W{1,3}(?:of |was |is )?)"
-    r"(?P<status>[1-5]\d\d)\b(?![.:]\d| ?(?:ms|s|bytes)\b)"
-    rf"|(?<![\w.:])(?P<phrase>[45]\d\d)(?=\W{{1,3}}(?i:{_REASON_PHRASES})| [!=]= 20[0-4]\b)"
-    r"|(?P<after>(?<=\b20[0-4] [!=]= )[45]\d\d\b|(?<=curl: \()\d+)"
-    r"|(?i:\b(?:exit(?:ed)?(?: with)?(?: ?code| status| value)?|(?:return|error|with) ?code"
-    r"|err(?:no|or)|winerror|signal)[ :=(]{1,3})(?P<code>0x[0-9A-Fa-f]{1,8}|-?\d{1,10})\b(?![.:]\d)"
-)
-_NAMED = r"\b(?:module|package|named|class|symbol:?|import) '?[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+"
-_ADVISORY = r"\b(?:(?:CVE|RUSTSEC|PYSEC|GO)-\d{4}-\d+|GHSA(?:-\w{4}){3}|(?:ORA|CWE|SQLSTATE)-\d+|(?i:utf)-\d+)\b"
 _UNIT = r"(?:ns|[uµ]s|ms|s|m|h|(?:nano|micro|milli)?(?:secs?|seconds?)|millis|mins?|minutes?|hours?)"
 _FILE = r"[\w.+@~%$<>-]"
 
@@ -42,46 +30,97 @@ _COMMON_FILE = re.compile(
     r"(?:index|main|mod|lib|utils?|types|models|views|__init__|conftest|setup|package|pom|Cargo|CMakeLists)(?:\.\w+)?"
 )
 _NOT_FOUND = re.compile(r"\b404\b|not found", re.IGNORECASE)
-# The first alternative that fits wins, and `keep` shields what names a cause from the rest.
-_VOLATILE = re.compile(
-    "|".join(
-        f"(?P<{name}>{pattern})"
-        for name, pattern in {
-            "keep": rf"{CODE.pattern}|{_NAMED}|{_ADVISORY}",
-            "time": r"\b\d{4}[-/]\d\d[-/]\d\d(?:[T _]\d\d[:-]\d\d(?:[:-]\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)?"
-            r"|(?:\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) )?"
-            r"(?<![\w:])\d\d:\d\d:\d\d(?:[.,]\d+)?\b(?!:)",
-            "localhost": r"(?:(?:\blocalhost)?/?\b127\.0\.0\.\d+|\blocalhost\b|\[::1\])(?::\d+)?",
-            "host": r"/?\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?\b|\[[0-9a-f]*:[0-9a-f:]+\](?::\d+)?"
-            r"|(?<![\w.-])(?!(?:java|javax|org|com|net|io)\.)(?:[a-z0-9-]+\.)+"
-            r"(?:com|org|net|io|dev|local|internal|cloud|co|edu|gov|lan|svc|corp)(?::\d+)?(?![\w-]|\.\w)"
-            r"|(?:(?<=resolve host: )|(?<=ENOTFOUND )|(?<=EAI_AGAIN )|(?<=host='))[\w.-]+",
-            "id": r"(?i:\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b0x[0-9a-f]+\b|(?<=\w@)[0-9a-f]{5,8}\b"
-            r"|(?<![a-z0-9])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}(?![a-z0-9]))"
-            r"|\b\.?(?:tmp|temp)(?:\.[A-Za-z0-9]{6,}|(?<=tmp)[A-Za-z0-9_]{6,10}|(?=[a-z_]*\d)\w{6,})\b"
-            r"|(?<![\w.-])[A-Za-z]\w*(?:-\w+){0,8}?-(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{5,}(?<!\d\d\d[a-z])"
-            r"(?:-\w+){0,8}(?![\w-]|\.\d)|\b(?=(?:[A-Za-z]*\d+[A-Za-z]){3})[A-Za-z0-9]{10,}\b",
-            "duration": rf"(?<![\w.])\d+(?:\.\d+)? ?{_UNIT}(?: ?\d+(?:\.\d+)? ?{_UNIT})*\b",
-            "size": r"(?<![\w.])\d+(?:\.\d+)? ?(?:[KMGTk]i?B?|B|bytes?)\b",
-            "n": r"(?<![\w.])-\d+(?:\.\d+)?\b|(?<!\w)v?\d+(?:[.,:]\d+)*(?:e[-+]?\d+)?(?:st|nd|rd|th|[LfF])?\b"
-            r"|(?<=[A-Za-z_])\d{6,}|(?<=[a-z]_)\d+\b|(?<=\brank)\d+|(?<=\bgw)\d+|(?<=\b[a-z])\d\d?(?=[-@][A-Za-z])",
-        }.items()
-    )
+
+
+class Mask(NamedTuple):
+    placeholder: str
+    """Empty where the pattern shields what names a cause from the masks after it."""
+    pattern: str
+    example: str
+
+
+# The first that fits wins.
+MASKS = (
+    Mask(
+        "",
+        r"(?i:\b(?:http(?:/[\d.]+)?(?: ?error| status| response)?|status(?:[ _]?code)?|response(?: code)?"
+        r"|error|returned|got|responded with|code(?: is)?)\W{1,3}(?:of |was |is )?)"
+        r"[1-5]\d\d\b(?![.:]\d| ?(?:ms|s|bytes)\b)",
+        "HTTP status 503",
+    ),
+    Mask("", rf"(?<![\w.:])[45]\d\d(?=\W{{1,3}}(?i:{_REASON_PHRASES})| [!=]= 20[0-4]\b)", "404 Not Found"),
+    Mask("", r"(?<=\b20[0-4] [!=]= )[45]\d\d\b|(?<=curl: \()\d+", "curl: (56)"),
+    Mask(
+        "",
+        r"(?i:\b(?:exit(?:ed)?(?: with)?(?: ?code| status| value)?|(?:return|error|with) ?code"
+        r"|err(?:no|or)|winerror|signal)[ :=(]{1,3})(?:0x[0-9A-Fa-f]{1,8}|-?\d{1,10})\b(?![.:]\d)",
+        "exit status 2",
+    ),
+    Mask("", r"\b(?:module|package|named|class|symbol:?|import) '?[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+", "module scipy.io"),
+    Mask(
+        "",
+        r"\b(?:(?:CVE|RUSTSEC|PYSEC|GO)-\d{4}-\d+|GHSA(?:-\w{4}){3}|(?:ORA|CWE|SQLSTATE)-\d+|(?i:utf)-\d+)\b",
+        "CVE-2024-1111",
+    ),
+    Mask(
+        "<time>",
+        r"\b\d{4}[-/]\d\d[-/]\d\d(?:[T _]\d\d[:-]\d\d(?:[:-]\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)?",
+        "2026-03-01T10:00:00Z",
+    ),
+    Mask(
+        "<time>",
+        r"(?:\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) )?"
+        r"(?<![\w:])\d\d:\d\d:\d\d(?:[.,]\d+)?\b(?!:)",
+        "Sun Mar 1 10:00:00",
+    ),
+    Mask("<localhost>", r"(?:(?:\blocalhost)?/?\b127\.0\.0\.\d+|\blocalhost\b|\[::1\])(?::\d+)?", "127.0.0.1:8080"),
+    Mask("<host>", r"/?\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?\b", "192.0.2.7:443"),
+    Mask("<host>", r"\[[0-9a-f]*:[0-9a-f:]+\](?::\d+)?", "[2001:db8::7]:443"),
+    Mask(
+        "<host>",
+        r"(?<![\w.-])(?!(?:java|javax|org|com|net|io)\.)(?:[a-z0-9-]+\.)+"
+        r"(?:com|org|net|io|dev|local|internal|cloud|co|edu|gov|lan|svc|corp)(?::\d+)?(?![\w-]|\.\w)",
+        "cache.example.com",
+    ),
+    Mask("<host>", r"(?:(?<=resolve host: )|(?<=ENOTFOUND )|(?<=EAI_AGAIN )|(?<=host='))[\w.-]+", "ENOTFOUND mirror"),
+    Mask("<id>", r"(?i:\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)", "0b9f1c3e-1111-4222-8333-abcdef012345"),
+    Mask("<id>", r"(?i:\b0x[0-9a-f]+\b|(?<=\w@)[0-9a-f]{5,8}\b)", "Ledger@1b6d3"),
+    Mask("<id>", r"(?i:(?<![a-z0-9])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}(?![a-z0-9]))", "commit 4f1a9b2"),
+    Mask(
+        "<id>",
+        r"\b\.?(?:tmp|temp)(?:\.[A-Za-z0-9]{6,}|(?<=tmp)[A-Za-z0-9_]{6,10}|(?=[a-z_]*\d)\w{6,})\b",
+        "tmpk_xwqzrt",
+    ),
+    Mask(
+        "<id>",
+        r"(?<![\w.-])[A-Za-z]\w*(?:-\w+){0,8}?-(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{5,}(?<!\d\d\d[a-z])"
+        r"(?:-\w+){0,8}(?![\w-]|\.\d)",
+        "builder-x2k4q",
+    ),
+    Mask("<id>", r"\b(?=(?:[A-Za-z]*\d+[A-Za-z]){3})[A-Za-z0-9]{10,}\b", "Zk3Qp7Lm2Xw"),
+    Mask("<duration>", rf"(?<![\w.])\d+(?:\.\d+)? ?{_UNIT}(?: ?\d+(?:\.\d+)? ?{_UNIT})*\b", "12m3s"),
+    Mask("<size>", r"(?<![\w.])\d+(?:\.\d+)? ?(?:[KMGTk]i?B?|B|bytes?)\b", "7.9 GiB"),
+    Mask("<n>", r"(?<![\w.])-\d+(?:\.\d+)?\b", "-0.5"),
+    Mask("<n>", r"(?<!\w)v?\d+(?:[.,:]\d+)*(?:e[-+]?\d+)?(?:st|nd|rd|th|[LfF])?\b", "v1.2.3"),
+    Mask("<n>", r"(?<=[A-Za-z_])\d{6,}|(?<=[a-z]_)\d+\b", "table_17"),
+    Mask("<n>", r"(?<=\brank)\d+|(?<=\bgw)\d+|(?<=\b[a-z])\d\d?(?=[-@][A-Za-z])", "rank3"),
 )
+# No mask starts on a space or between two letters. Ruling those out first saves trying each of them there.
+# The empty group after each tells which one matched.
+_VOLATILE = re.compile(rf"(?! |(?<=[A-Za-z])[A-Za-z])(?:{'|'.join(f'(?:{own.pattern})()' for own in MASKS)})")
 _POSITION = re.compile(r"(?<=\w)(?::\[<n>\]|\(<n>\)|:<n>)")
 _NUMBER_LIST = re.compile(r"<n>(?:,? <n>)+")
 _PARAMETERS = re.compile(
     r"(?<=[\w)])\[.*\]|(?<=\w)\(.*\)(?:\[.*\])?$|(?: \(| #|#)\d+\)?$"
-    r"|_(?:cpu|cuda|xpu|mps)(?:_(?:b?float|u?int|complex|bool)\d*)*$"
+    r"|:\d+:\d+(?= ›)|_(?:cpu|cuda|xpu|mps)(?:_(?:b?float|u?int|complex|bool)\d*)*$"
 )
 _WORKSPACE = re.compile(r"^(?:[A-Za-z]:)?[/\\]\S*[/\\]|^\./")
-_LIBRARY_FRAME = re.compile(r"at (?:java|jdk|sun|org\.junit|org\.testng|node:)|\.\.\. \d+ more|site-packages")
 
 
 @lru_cache(maxsize=50_000)
 def mask(message: str) -> str:
-    text = " ".join(message[:LONGEST_MESSAGE].translate(_QUOTES).split())
-    text = _MACHINE.sub(r"\1<id>", _LEAD_IN.sub("", text))
+    text = _LEAD_IN.sub("", " ".join(message[:LONGEST_MESSAGE].translate(_QUOTES).split()))
+    text = _MACHINE.sub(r"\1<id>", text)
     if "/" in text or "\\" in text:
         # What was not found is the cause; what could not be reached is not.
         text = _URL.sub(_url_with_name if _NOT_FOUND.search(text) else "<url>", text)
@@ -98,16 +137,8 @@ def mask_test(test: str) -> str:
     return name + SEVERAL_PARAMETERS * test.endswith(SEVERAL_PARAMETERS)
 
 
-def tail_summary(tail: str, message: str) -> str:
-    """The few masked lines of a tail that are worth embedding: those from the failure onwards, else those before."""
-    lines = [line for line in map(str.strip, tail.splitlines()) if line and not _LIBRARY_FRAME.search(line)]
-    at = next((number for number, line in enumerate(lines) if message[:40] in line), 0)
-    chosen = (lines[at:] + lines[:at][::-1])[:_TAIL_LINES]
-    return "\n".join(dict.fromkeys(mask(line[:_TAIL_CHARACTERS]) for line in chosen))[:_TAIL_CHARACTERS]
-
-
 def _placeholder(match: re.Match[str]) -> str:
-    return match[0] if match.lastgroup == "keep" else f"<{match.lastgroup}>"
+    return MASKS[(match.lastindex or 0) - 1].placeholder or match[0]
 
 
 def _path_with_name(match: re.Match[str]) -> str:

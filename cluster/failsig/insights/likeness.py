@@ -1,4 +1,4 @@
-"""How alike a signature's members are, and which other signatures are near it, by the cached vectors."""
+"""How alike a signature's members are, and which other signatures are near it, by the stored vectors."""
 
 from __future__ import annotations
 
@@ -12,15 +12,13 @@ from failsig.embedding.vectors import unpack
 from failsig.insights.catalog import Catalog
 from failsig.insights.records import Related, Variant
 from failsig.settings import Settings
-from failsig.signatures.members import causes_of
 from failsig.store import Store
-from failsig.store.vectors import vectors_for
-from failsig.support.parallel import Workers
+from failsig.store.vectors import load_causes
 
 _MOST_CANDIDATES = 4000
 _MOST_RELATED = 5
-_LEAST_SIMILARITY = 0.7
-_LEAST_BLAND_SIMILARITY = 0.98
+_LEAST_SIMILARITY = 0.5
+"""Half of what is telling in them is shared."""
 _SAME_TEST_BONUS = 1.0
 
 
@@ -38,10 +36,12 @@ class Likeness:
         self._keys = [key for key in dict.fromkeys(candidates) if not catalog.members[key][0].generic]
         needed = {member.cause for key in wanted for member in catalog.members[key]}
         needed.update(catalog.members[key][0].cause for key in self._keys)
-        # From all members, as clustering does, or a cause could get another tail and miss the cache.
-        causes = causes_of(m for m in catalog.snapshot.members if m.cause in needed and not m.generic)
-        self._vectors = unpack(vectors_for(causes, store, settings, Workers())[0])
-        self._row = {cause.key: row for row, cause in enumerate(causes)}
+        with store.read() as db:
+            embedded = load_causes(db, needed)
+        # A cause that came after the last clustering has no vector yet.
+        self._keys = [key for key in self._keys if catalog.members[key][0].cause in embedded]
+        self._vectors = unpack([cause.vector for cause in embedded.values()])
+        self._row = {cause: row for row, cause in enumerate(embedded)}
         self._position = {key: position for position, key in enumerate(self._keys)}
         centres = self._vectors[[self._row[catalog.members[key][0].cause] for key in self._keys]]
         own = [key for key in wanted if key in self._position]
@@ -50,7 +50,7 @@ class Likeness:
     def variants(self, key: str) -> tuple[Variant, ...]:
         members, counts = self._catalog.members[key], self._catalog.failures_by_fingerprint
         cosines = [1.0] * len(members)
-        if len(members) > 1 and not any(member.generic for member in members):
+        if len(members) > 1 and all(member.cause in self._row for member in members):
             vectors = self._vectors[[self._row[member.cause] for member in members]]
             cosines = (vectors @ vectors[0]).tolist()
         found = [
@@ -67,10 +67,7 @@ class Likeness:
         scores = cosines.copy()
         scores[same_test] += _SAME_TEST_BONUS
         scores[self._position[key]] = 0
-        member = self._catalog.members[key][0]
-        # A bland error belongs to its test, and reads much like any other test's.
-        bland = bool(member.test) and member.traits.startswith(member.test)
-        near = np.flatnonzero(scores >= (_LEAST_BLAND_SIMILARITY if bland else _LEAST_SIMILARITY))
+        near = np.flatnonzero(scores >= _LEAST_SIMILARITY)
         best = near[np.argsort(-scores[near], kind="stable")[:_MOST_RELATED]].tolist()
         others = [(self._catalog.signatures[self._keys[at]], at) for at in best]
         return tuple(Related(s.id, s.title, round(float(cosines[at]), 2), at in same_test) for s, at in others)

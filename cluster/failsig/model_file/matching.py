@@ -1,4 +1,4 @@
-"""Gives a new failure its signature without clustering again, by the rules that clustering follows."""
+"""Gives a failure the signature that the next nightly run will give it."""
 
 from __future__ import annotations
 
@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
 from failsig.classifier.features import Text
-from failsig.embedding.causes import embed_causes
-from failsig.embedding.vectors import Floats, unpack
+from failsig.embedding.causes import embed_causes, embed_wordings
+from failsig.embedding.words import wording_of
 from failsig.fingerprints import Fingerprint, tail_summary
 from failsig.history.timeline import Identity, identity_of
-from failsig.model_file.reading import KnownCause, Model
+from failsig.model_file.reading import Model
 from failsig.records import Failure
 from failsig.settings import Settings
-from failsig.signatures.clustering import MAX_DISTANCE, MEMBERS_COMPARED, NEIGHBOURS, agrees_with_all
-from failsig.signatures.members import Cause, cause_of
+from failsig.signatures.members import cause_of
+from failsig.signatures.placing import Anchor, exact_anchor
+from failsig.signatures.scope import error_of
+from failsig.store import Store
+from failsig.store.known import KnownFailures
+from failsig.store.signatures import load_lessons
 from failsig.support.parallel import Workers
-
-_MOST_REMEMBERED = 50_000
 
 
 class Match(NamedTuple):
@@ -29,54 +29,51 @@ class Match(NamedTuple):
     """None for a generic line."""
 
 
+class _Reading(NamedTuple):
+    text: Text | None = None
+    nearest: Anchor | None = None
+
+
 class Matcher:
-    def __init__(self, model: Model, settings: Settings) -> None:
-        self._model, self._settings = model, settings
-        self.corrected: dict[str, str] = {}
-        """Signatures by fingerprint, where a reviewer may have moved one since the model was written."""
-        self._placed: dict[Cause, tuple[str | None, Text]] = {}
-        self._block = lru_cache(maxsize=256)(self._read_block)
+    """With a store, signatures are those of this moment: corrections and clusterings since the training count."""
+
+    def __init__(self, model: Model, settings: Settings, store: Store | None = None) -> None:
+        self._model, self._settings, self._store = model, settings, store
+        self._neighbourhood = lru_cache(maxsize=256)(model.known.neighbourhood)
 
     def match(self, failures: Sequence[tuple[Failure, Fingerprint]]) -> list[Match]:
         """Each is matched by itself, so the result does not depend on the batch."""
-        if len(self._placed) > _MOST_REMEMBERED:
-            self._placed.clear()
-        causes = [
-            None if fingerprint.generic else self._cause(failure, fingerprint) for failure, fingerprint in failures
+        pairs = list(zip((own for _, own in failures), self._read(failures), strict=True))
+        if self._store is None or not pairs:
+            return [self._match(own, reading, None, self._model.lessons) for own, reading in pairs]
+        with self._store.read() as db:
+            today, lessons = KnownFailures(db), load_lessons(db)
+            return [self._match(own, reading, today, lessons) for own, reading in pairs]
+
+    def _match(
+        self, own: Fingerprint, reading: _Reading, today: KnownFailures | None, lessons: dict[str, str]
+    ) -> Match:
+        anchor = (today and exact_anchor(own, today)) or exact_anchor(own, self._model.known)
+        if not anchor and not own.generic and (signature := lessons.get(error_of(own))):
+            anchor = Anchor(own.id, signature, False)
+        elif not anchor and reading.nearest:
+            anchor = (today and today.by_id(reading.nearest.fingerprint)) or reading.nearest
+        generic = own.generic or bool(anchor and anchor.generic)
+        return Match(identity_of(own, anchor.signature if anchor else None, generic), reading.text)
+
+    def _read(self, failures: Sequence[tuple[Failure, Fingerprint]]) -> list[_Reading]:
+        """The model has the vectors of the causes that it knows. The others are embedded."""
+        readings = [_Reading(None if own.generic else self._model.text(own.cause)) for _, own in failures]
+        new = [
+            (at, own, tail_summary(failure.tail, failure.message if failure.message or failure.test else failure.text))
+            for at, (failure, own) in enumerate(failures)
+            if not own.generic and readings[at].text is None
         ]
-        new = list({cause: None for cause in causes if cause and cause not in self._placed})
-        for cause, vector in zip(new, embed_causes(new, self._settings, Workers()), strict=True):
-            self._placed[cause] = self._nearest(cause, vector), Text(cause, vector)
-        matches = []
-        for (_, own), key in zip(failures, causes, strict=True):
-            signature, text = self._placed[key] if key else (None, None)
-            known = self._model.fingerprint(own.id) or self._model.fingerprint(own.line_id)
-            signature, generic = known or (signature, own.generic)
-            signature = self.corrected.get(own.id, signature)
-            matches.append(Match(identity_of(own, signature, generic), text))
-        return matches
-
-    def _cause(self, failure: Failure, own: Fingerprint) -> Cause:
-        if known := self._model.cause(own.cause):
-            if known.cause not in self._placed:
-                self._placed[known.cause] = known.signature, Text(known.cause, known.vector)
-            return known.cause
-        summary = tail_summary(failure.tail, failure.message if failure.message or failure.test else failure.text)
-        return cause_of(own.cause, own.traits, own.test, own.message, summary)
-
-    def _nearest(self, cause: Cause, vector: bytes) -> str | None:
-        block, vectors = self._block(cause.traits)
-        if not block:
-            return None
-        distances = 1 - vectors @ unpack([vector])[0]
-        for position in np.argsort(distances, kind="stable")[:NEIGHBOURS]:
-            near = block[int(position)]
-            if distances[position] <= MAX_DISTANCE and agrees_with_all(cause.line, [near.cause.line]):
-                lines = [other.cause.line for other in block if other.cluster == near.cluster]
-                if agrees_with_all(cause.line, lines[:MEMBERS_COMPARED]):
-                    return near.signature
-        return None
-
-    def _read_block(self, traits: str) -> tuple[list[KnownCause], Floats]:
-        block = self._model.causes_with(traits)
-        return block, unpack([known.vector for known in block])
+        causes = [cause_of(own.cause, own.traits, own.test, own.message, tail) for _, own, tail in new]
+        texts = map(Text, causes, embed_causes(causes, self._settings, Workers()))
+        wordings = [wording_of(own, tail) for _, own, tail in new]
+        vectors = embed_wordings(wordings, self._model.rarity, self._settings, Workers()) if new else []
+        for (at, own, _), text, vector in zip(new, texts, vectors, strict=True):
+            (cause,) = self._neighbourhood(own.traits).nearest([vector])
+            readings[at] = _Reading(text, self._model.known.by_cause(cause) if cause else None)
+        return readings

@@ -6,26 +6,23 @@ import sqlite3
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
 from failsig import fingerprints
+from failsig.classifier.features import Text
 from failsig.classifier.weights import Classifier
+from failsig.embedding.words import Rarity
 from failsig.errors import FailsigError, InputError
+from failsig.model_file.first_format import FirstFormatFailures
 from failsig.model_file.history import saved_history
 from failsig.model_file.layout import APPLICATION_ID, CHECKSUM_BYTES, FORMAT, TABLES, checksum
 from failsig.signatures.corrections import Review
 from failsig.signatures.members import Cause
+from failsig.store.known import KnownFailures
 
 _REBUILD = "Fetch it again, or write a new one with `failsig train`"
-
-
-class KnownCause(NamedTuple):
-    cause: Cause
-    signature: str
-    cluster: str
-    vector: bytes
 
 
 class Model:
@@ -41,8 +38,10 @@ class Model:
             signature: Review().updated(details, author, time and datetime.fromisoformat(time))
             for signature, (details, author, time) in self.meta.get("reviews", {}).items()
         }
+        self.lessons: dict[str, str] = self.meta.get("lessons", {})
         self.classifier = Classifier.from_json(self.meta.get("classifier"))
         self.format: int = db.execute("PRAGMA user_version").fetchone()[0]
+        self.known = FirstFormatFailures(db) if self.format == 1 else KnownFailures(db, "fingerprints")
         self.history = saved_history(db, self.format)
 
     @classmethod
@@ -72,11 +71,6 @@ class Model:
             raise FailsigError(f"the model file {path} has fingerprints from a newer release. Upgrade failsig.")
         return model
 
-    def fingerprint(self, fingerprint: str) -> tuple[str, bool] | None:
-        """Its signature, and whether it is generic."""
-        row = self._db.execute("SELECT signature, generic FROM fingerprints WHERE id = ?", (fingerprint,)).fetchone()
-        return (row[0], bool(row[1])) if row else None
-
     def has_signature(self, signature: str) -> bool:
         return signature in self._signatures
 
@@ -84,23 +78,21 @@ class Model:
     def _signatures(self) -> set[str]:
         return {signature for (signature,) in self._db.execute("SELECT signature FROM fingerprints")}
 
-    def cause(self, key: str) -> KnownCause | None:
-        return next(iter(self._causes("key", key)), None)
+    @cached_property
+    def rarity(self) -> Rarity:
+        row = self.format > 1 and self._db.execute("SELECT causes, counts FROM rarity").fetchone()
+        return Rarity(row[0], orjson.loads(row[1])) if row else Rarity()
 
-    def causes_with(self, traits: str) -> list[KnownCause]:
-        """Oldest first."""
-        return self._causes("traits", traits)
+    def text(self, cause: str) -> Text | None:
+        query = "SELECT key, traits, line, tail_summary, text_vector FROM causes WHERE key = ?"
+        row = self.format > 1 and self._db.execute(query, (cause,)).fetchone()
+        return Text(Cause(*row[:-1]), row[-1]) if row else None
 
     def routine(self, repo: str, family: str) -> bytes:
         """The packed hashes of the lines that passing runs of this job print."""
         query = "SELECT lines FROM routine WHERE repo = ? AND family = ?"
         row = self.format > 1 and self._db.execute(query, (repo, family)).fetchone()
         return row[0] if row else b""
-
-    def _causes(self, column: str, value: str) -> list[KnownCause]:
-        query = f"SELECT signature, cluster, vector, key, traits, line, tail_summary FROM causes WHERE {column} = ?"
-        rows = self._db.execute(f"{query} ORDER BY rowid", (value,))
-        return [KnownCause(Cause(*cause), signature, cluster, vector) for signature, cluster, vector, *cause in rows]
 
 
 def _is_whole(path: Path) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from pathlib import Path
 
 import orjson
 
@@ -13,21 +12,27 @@ from failsig.errors import FailsigError
 from failsig.history.past import RunHistory
 from failsig.model_file.history import history_rows
 from failsig.model_file.layout import APPLICATION_ID, FORMAT, TABLES, checksum
-from failsig.signatures.ids import commonest_signature_by_cause
 from failsig.signatures.members import Cause, Member
+from failsig.store import Store
+from failsig.store.signatures import load_lessons
+from failsig.store.vectors import load_causes, load_rarity
 from failsig.support.atomic_files import replacing
 
 
 def write_model(
-    path: Path,
+    store: Store,
     meta: Mapping[str, object],
     members: Sequence[Member],
     causes: Sequence[tuple[Cause, bytes]],
     history: RunHistory,
     routine: Iterable[tuple[str, str, bytes]],
 ) -> None:
-    signature_of = commonest_signature_by_cause(members)
-    cluster_of = {member.cause: member.cluster for member in members}
+    path = store.model_path
+    with store.read() as source:
+        embedded, rarity = load_causes(source, (cause.key for cause, _ in causes)), load_rarity(source)
+        meta = {**meta, "lessons": load_lessons(source)}
+    known = sorted((m.id, m.signature, m.generic, m.line_id, m.cause, m.first_seen) for m in members)
+    rows = ((*c, text_vector, own.vector, own.reach) for c, text_vector in causes if (own := embedded.get(c.key)))
     with replacing(path) as draft:
         try:
             with closing(sqlite3.connect(draft)) as db, db:
@@ -36,10 +41,9 @@ def write_model(
                     f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {TABLES}"
                 )
                 db.executemany("INSERT INTO meta VALUES (?, ?)", ((k, orjson.dumps(v)) for k, v in meta.items()))
-                known = sorted((m.id, m.signature, m.generic) for m in members)
-                db.executemany("INSERT INTO fingerprints VALUES (?, ?, ?)", known)
-                rows = ((c.key, signature_of[c.key], cluster_of[c.key], *c[1:], vector) for c, vector in causes)
+                db.executemany("INSERT INTO fingerprints VALUES (?, ?, ?, ?, ?, ?)", known)
                 db.executemany("INSERT INTO causes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+                db.execute("INSERT INTO rarity VALUES (?, ?)", (rarity.causes, orjson.dumps(rarity.counts)))
                 db.executemany("INSERT INTO routine VALUES (?, ?, ?)", routine)
                 db.executemany("REPLACE INTO history VALUES (?, ?)", sorted(history_rows(history)))
         except sqlite3.OperationalError as error:

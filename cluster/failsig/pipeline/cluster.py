@@ -1,19 +1,30 @@
-"""Embeds what is new and clusters every fingerprint again."""
+"""Gives new fingerprints their signatures, and clusters all of them again when the history has doubled."""
 
 from __future__ import annotations
 
+import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from failsig.embedding.vectors import unpack
+from failsig.embedding.causes import embed_causes, embed_wordings
+from failsig.embedding.words import Rarity, wording_of
 from failsig.settings import Settings
-from failsig.signatures.clustering import cluster_causes
+from failsig.signatures.clustering import Point
 from failsig.signatures.generic_lines import learn_generic
-from failsig.signatures.members import causes_of
-from failsig.store import Store, fingerprints as stored
-from failsig.store.rederivation import bring_fingerprints_up_to_date
-from failsig.store.signatures import load_lineages, regroup
-from failsig.store.vectors import vectors_for
+from failsig.signatures.growth import grow
+from failsig.signatures.members import Member, causes_of, examples_of
+from failsig.signatures.newcomers import place_newcomers
+from failsig.store import Store, fingerprints as stored, vectors
+from failsig.store.corrections import add_followers, bound_verdicts, load_corrections
+from failsig.store.known import KnownFailures
+from failsig.store.rederivation import bring_fingerprints_up_to_date, is_outdated
+from failsig.store.signatures import load_lineages, load_reviews, regroup
 from failsig.support.parallel import Workers
+from failsig.verdicts.overrides import read_overrides
+
+_GROWTH = 2
+"""Rarity changes little until the causes have doubled, and so all the full runs together cost twice the last."""
 
 
 @dataclass(frozen=True)
@@ -24,23 +35,80 @@ class Clustered:
     merged: int
     """Ids that now resolve to another."""
     embedded: int
-    """Texts that had no vector yet."""
+    """Causes that had no vector yet."""
+
+
+def needs_clustering(db: sqlite3.Connection, settings: Settings) -> bool:
+    return stored.has_unclustered(db) or is_outdated(db) or not vectors.has_vectors_of(db, settings)
 
 
 def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
+    everyone = _prepared_members(store)
+    members = [member for member in everyone if not member.generic]
+    examples = examples_of(members)
+    with store.read() as db:
+        comparable = vectors.has_vectors_of(db, settings)
+        rarity, embedded = (vectors.load_rarity(db), vectors.embedded_keys(db)) if comparable else (Rarity(), set())
+        new = [example for example in examples if example.cause not in embedded]
+        # With the rarity that the model file has, so that each goes where `score` put it.
+        vector_of = _embed(new, rarity, settings, workers)[0] if embedded else {}
+        placed, followers = place_newcomers(members, vector_of, KnownFailures(db), load_corrections(db))
+        afresh = not embedded or len(examples) >= _GROWTH * rarity.causes
+        fixed = _reviewed_clusters(db, members, settings) if afresh else set()
+        embedding = examples if afresh else new
+        recurring = stored.recurring_causes(db, [example.cause for example in embedding])
+    if afresh:
+        vector_of, rarity = _embed(examples, None, settings, workers)
+    # Between full runs, only what found no place is clustered. What did find one has no reach of its own, or a
+    # signature could creep from neighbour to neighbour.
+    loose = {member.cause for member in members if afresh or member.id not in placed}
+    points = {e.cause: Point(e.traits, vector_of[e.cause], e.cause in recurring) for e in embedding if e.cause in loose}
+    clusters, reach_of = grow(members, placed, points, fixed)
+    clusters |= {member.id: f"generic {member.id}" for member in everyone if member.generic}
+    causes = causes_of(embedding)
+    rows = [
+        vectors.Embedded(cause.key, cause.traits, vector_of[cause.key], reach_of.get(cause.key, 0.0), text_vector)
+        for cause, text_vector in zip(causes, embed_causes(causes, settings, workers), strict=True)
+    ]
+    with store.write() as db:
+        if afresh:
+            vectors.start_afresh(db, settings, rarity)
+        vectors.save_causes(db, rows)
+        before = _standing_ids(db)
+        stored.set_clusters(db, {m.id: clusters[m.id] for m in everyone if clusters[m.id] != m.cluster})
+        add_followers(db, followers)
+        regroup(db)
+        after = _standing_ids(db)
+    return Clustered(len(everyone), len(after), len(after - before), len(before - after), len(new))
+
+
+def _prepared_members(store: Store) -> list[Member]:
     with store.write() as db:
         bring_fingerprints_up_to_date(db)
+        bound_verdicts(db)
         members = stored.load_members(db)
-        if stored.set_learned_generic(db, learn_generic(members, stored.picked_together(db))):
-            members = stored.load_members(db)
-    causes = causes_of(member for member in members if not member.generic)
-    vectors, embedded = vectors_for(causes, store, settings, workers)
-    founders = cluster_causes(causes, unpack(vectors))
-    cluster_of = {cause.key: causes[founder].key for cause, founder in zip(causes, founders, strict=True)}
-    clusters = {m.id: m.id if m.generic else cluster_of[m.cause] for m in members}
-    with store.write() as db:
-        before = {lineage.id for lineage in load_lineages(db) if not lineage.merged_into}
-        stored.set_clusters(db, {m.id: clusters[m.id] for m in members if clusters[m.id] != m.cluster})
-        regroup(db)
-        after = {lineage.id for lineage in load_lineages(db) if not lineage.merged_into}
-    return Clustered(len(members), len(after), len(after - before), len(before - after), embedded)
+        changed = stored.set_learned_generic(db, learn_generic(members, stored.picked_together(db)))
+        return stored.load_members(db) if changed else members
+
+
+def _embed(
+    examples: Sequence[Member], rarity: Rarity | None, settings: Settings, workers: Workers
+) -> tuple[dict[str, bytes], Rarity]:
+    """By cause. Without `rarity`, it is learned from these."""
+    wordings = [wording_of(example, example.tail_summary) for example in examples]
+    rarity = rarity or Rarity.learn(wordings)
+    packed = embed_wordings(wordings, rarity, settings, workers)
+    return {example.cause: vector for example, vector in zip(examples, packed, strict=True)}, rarity
+
+
+def _reviewed_clusters(db: sqlite3.Connection, members: Sequence[Member], settings: Settings) -> set[str]:
+    """What people have corrected or given a verdict is merged only by people."""
+    reviews = load_reviews(db)
+    standing = [own for own in reviews.corrections if not own.undone_at]
+    keys = {*read_overrides(Path(settings.overrides)), *(own.subject for own in standing)}
+    signatures = {reviews.aliases.get(key, key) for key in keys}
+    return {member.cluster for member in members if member.cluster and member.signature in signatures}
+
+
+def _standing_ids(db: sqlite3.Connection) -> set[str]:
+    return {lineage.id for lineage in load_lineages(db) if not lineage.merged_into}

@@ -15,7 +15,7 @@ from failsig.store.database import get_meta
 from failsig.store.jobs import failures_of_jobs, revision_before_last
 from failsig.store.passing_logs import routine_of
 from failsig.store.runs import load_recent_runs
-from failsig.store.signatures import load_reviews, signatures_after_splits
+from failsig.store.signatures import load_reviews
 
 MOST_RECENT_JOBS = 50_000
 
@@ -23,7 +23,8 @@ MOST_RECENT_JOBS = 50_000
 class RecentJobs:
     def __init__(self, store: Store, settings: Settings, matcher: Matcher, model_revision: int) -> None:
         self._store, self._settings, self._matcher = store, settings, matcher
-        self._revision = model_revision
+        self._revision = self._model_revision = model_revision
+        self._regroupings = 0
         self._identities: dict[str, Identity] = {}
         self.runs: dict[int, Run] = {}
         self.reviews: dict[str, Review] = {}
@@ -37,7 +38,8 @@ class RecentJobs:
         with self._store.read() as db:
             reviews = load_reviews(db)
             self.reviews, self.aliases, self.salt = reviews.signatures, reviews.aliases, get_meta(db, "salt")
-            self._matcher.corrected = signatures_after_splits(db, reviews.corrections)
+            if (regroupings := get_meta(db, "regroupings", 0)) != self._regroupings:
+                self._regroupings, self._revision, self._identities = regroupings, self._model_revision, {}
             revision = get_meta(db, "revision", 0)
             if revision <= self._revision:
                 return False
@@ -55,7 +57,7 @@ class RecentJobs:
             return routine_of(db, repo, family)
 
     def _match(self, db: sqlite3.Connection, runs: list[Run]) -> None:
-        """Against the model, whose signatures may be older than the store's."""
+        """As a scored failure is, so that those which are not clustered yet have a signature too."""
         unknown = {
             failure.fingerprint: run.key
             for run in runs

@@ -48,12 +48,12 @@ class Scorer:
     def __init__(self, model_path: Path | None, store: Store | None, settings: Settings) -> None:
         encoder = open_encoder(settings.encoder, settings.device).identity
         self._model = model = Model.open(model_path) if model_path else Model.starter(encoder)
-        if not comparable(model.encoder, encoder):
+        if model.format > 1 and not comparable(model.encoder, encoder):
             raise FailsigError(
                 f"{model_path} was built with another encoder, {model.meta['encoder_name']} ({model.encoder}), than "
                 f"{settings.encoder} ({encoder}). Pass that one as --encoder, or train again with this one."
             )
-        self._settings, self._matcher = settings, Matcher(model, settings)
+        self._settings, self._matcher = settings, Matcher(model, settings, store)
         self._recent = store and RecentJobs(store, settings, self._matcher, model.meta.get("revision", 0))
         self._layers: list[History] = [model.history]
         self._past = Past(model.history)

@@ -71,7 +71,7 @@ def train(
     members = [member for member in snapshot.members if member.cluster]
     clustered = {member.cause for member in members}
     causes = [cause for cause in study.causes if cause[0].key in clustered]
-    write_model(store.model_path, meta, members, causes, study.history, routine)
+    write_model(store, meta, members, causes, study.history, routine)
 
     verdicts = {j.run.key: Judged(j.verdict, j.blocking, j.p_flaky) for j in judgements}
     tonight = replace(study.rules, past=Past(study.history), classifier=classifier, evidence_of=None)
@@ -97,6 +97,8 @@ def _previous(path: Path, encoder: str) -> Fitted | None:
         model = Model.open(path)
     except FailsigError:
         logger.warning("%s cannot be read, and is written anew.", path)
+        return None
+    if model.format == 1:
         return None
     if not comparable(model.encoder, encoder):
         logger.warning("The encoder has changed: from now on, score with the same --encoder as this run.")

@@ -1,96 +1,123 @@
-"""HDBSCAN on a sparse graph of near causes, with hard splits and a cap on distance."""
+"""HDBSCAN on a sparse graph of near causes. docs/signatures.md gives the measurements behind the distances."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from failsig.embedding.vectors import Floats
-from failsig.fingerprints.wording import say_the_same
-from failsig.signatures.members import Cause
+from failsig.embedding.vectors import Floats, Points
 
-MAX_DISTANCE = 0.25
-"""Cosine distance. Beyond it, two causes never share a signature."""
-NEIGHBOURS = 16
-MEMBERS_COMPARED = 16
-_ALWAYS_NEAR = 0.15
-_APART = 2.0
+ALWAYS_NEAR = 0.04
+"""Cosine distance. Nearer than this, two causes are as good as one."""
+HORIZON = 0.22
+"""Causes that are further apart are no neighbours, however lonely they are."""
+FURTHEST_REACH = 0.18
+_NEIGHBOURS = 16
+_LONGEST_CHAIN = 32
+"""One cause has a handful of wordings. A cluster with more links causes that each differ a little from the last."""
+_DISTANCES_AT_ONCE = 4_000_000
 
 Edges = dict[tuple[int, int], float]
+_Link = tuple[int, int, float]
 
 
-def cluster_causes(causes: Sequence[Cause], vectors: Floats) -> list[int]:
-    """For each cause, the position of the oldest cause in its cluster.
+class Point(NamedTuple):
+    """A cause, as clustering sees it."""
 
-    `causes` come oldest first, and `vectors` has shape (len(causes), dimensions).
-    """
-    edges = _near_pairs(causes, vectors)
-    density = _hdbscan(edges)
-    earlier = defaultdict(list)
-    for (first, second), distance in edges.items():
-        if density[first] == density[second] != -1:
-            earlier[second].append((distance, first))
-    # A short line can sit near two longer ones that differ, so each cause must agree with all of the cluster that it
-    # joins. Taking the oldest first means that a newcomer never changes the clusters that were there before it.
-    founders = list(range(len(causes)))
-    lines = {number: [cause.line] for number, cause in enumerate(causes)}
-    for number in sorted(earlier):
-        for _, neighbour in sorted(earlier[number]):
-            if agrees_with_all(causes[number].line, lines[founders[neighbour]][:MEMBERS_COMPARED]):
-                founders[number] = founders[neighbour]
-                lines[founders[number]].append(causes[number].line)
-                break
-    return founders
+    traits: str
+    vector: bytes
+    recurs: bool
 
 
-def agrees_with_all(line: str, others: Iterable[str]) -> bool:
-    return all(say_the_same(line, other) for other in others)
-
-
-def _near_pairs(causes: Sequence[Cause], vectors: Floats) -> Edges:
+def near_pairs(points: Sequence[Point]) -> Edges:
+    """Each point's nearest neighbours within the horizon, among those with its traits."""
     blocks = defaultdict(list)
-    for number, cause in enumerate(causes):
-        blocks[cause.traits].append(number)
+    for number, point in enumerate(points):
+        blocks[point.traits].append(number)
     edges: Edges = {}
-    for block in blocks.values():
-        if len(block) < 2:
-            continue
-        import faiss
-
-        own = vectors[block]
-        cosines, found = faiss.knn(own, own, min(NEIGHBOURS + 1, len(block)), faiss.METRIC_INNER_PRODUCT)
-        for row, column in zip(*np.nonzero(cosines >= 1 - MAX_DISTANCE), strict=True):
-            first, second = sorted((block[row], block[found[row, column]]))
-            if first != second and say_the_same(causes[first].line, causes[second].line):
-                edges[first, second] = round(1 - float(cosines[row, column]), 4)
+    for block in (block for block in blocks.values() if len(block) > 1):
+        vectors = [points[number].vector for number in block]
+        for own, distances in zip(block, distance_rows(vectors, Points(vectors), len(block)), strict=True):
+            near = np.flatnonzero(distances <= HORIZON)
+            if len(near) > _NEIGHBOURS:
+                near = near[np.argsort(distances[near], kind="stable")[:_NEIGHBOURS]]
+            for column, distance in zip(near.tolist(), distances[near].tolist(), strict=True):
+                if (other := block[column]) != own:
+                    edges[min(own, other), max(own, other)] = distance
     return edges
 
 
-def _hdbscan(edges: Edges) -> dict[int, int]:
-    """A label for each cause that has a neighbour; -1 is noise."""
+def distance_rows(vectors: Sequence[bytes], others: Points, count: int) -> Iterator[Floats]:
+    """From each vector to the `count` others, without holding the whole matrix."""
+    step = max(_DISTANCES_AT_ONCE // count, 1)
+    for start in range(0, len(vectors), step):
+        yield from others.distances(vectors[start : start + step])
+
+
+def cluster_points(points: Sequence[Point], edges: Edges) -> list[int]:
+    """For each point, the position of the first point in its cluster."""
+    if not edges:
+        return list(range(len(points)))
+    knots = _parts([(*pair, 1.0) for pair, distance in edges.items() if distance <= ALWAYS_NEAR], len(points)).tolist()
+    between: Edges = {}
+    for (a, b), distance in edges.items():
+        if (pair := (min(knots[a], knots[b]), max(knots[a], knots[b])))[0] != pair[1]:
+            between[pair] = min(distance, between.get(pair, distance))
+    sightings = np.bincount(knots, [1 + point.recurs for point in points])
+    labels = _hdbscan(between, (sightings > 1).tolist())
+    first: dict[tuple[bool, int], int] = {}
+    return [first.setdefault((knot in labels, labels.get(knot, knot)), number) for number, knot in enumerate(knots)]
+
+
+def reaches(clusters: Sequence[object], edges: Edges) -> list[float]:
+    """How near a newcomer must be to each point to join its cluster: less near where there is room."""
+    found = [FURTHEST_REACH] * len(clusters)
+    for (a, b), distance in edges.items():
+        if clusters[a] != clusters[b]:
+            for number in (a, b):
+                found[number] = max(min(found[number], distance / 2), ALWAYS_NEAR)
+    return found
+
+
+def _hdbscan(edges: Edges, recurs: Sequence[bool]) -> dict[int, int]:
+    """A label for each knot that is not noise. A knot is a point, or several that are always near."""
     if not edges:
         return {}
     from hdbscan import HDBSCAN
-    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
+    node = {knot: number for number, knot in enumerate(sorted({knot for pair in edges for knot in pair}))}
+    links = [(node[a], node[b], distance) for (a, b), distance in edges.items()]
+    # A cause that recurs stands twice, and so is dense by itself. It then takes a far shorter distance to join it
+    # to another such than to a one-off. This is what keeps apart a family of errors from one template.
+    twins = [node[knot] for knot in node if recurs[knot]]
+    links += [(own, len(node) + count, ALWAYS_NEAR) for count, own in enumerate(twins)]
+    # Two spare pairs let a lone cluster count as one, and hdbscan refuses a graph in pieces.
+    size = len(node) + len(twins) + 4
+    links += [(size - 4, size - 3, ALWAYS_NEAR), (size - 2, size - 1, ALWAYS_NEAR)]
+    _, starts = np.unique(_parts(links, size), return_index=True)
+    links += [(int(a), int(b), HORIZON * 1.001) for a, b in pairwise(starts)]
+    # Only these links matter to it, and it visits each in Python.
+    tree = minimum_spanning_tree(_graph(links, size))
+    clusterer = HDBSCAN(min_cluster_size=2, min_samples=1, max_cluster_size=_LONGEST_CHAIN, metric="precomputed")
+    labels = clusterer.fit_predict(tree + tree.T).tolist()
+    return {knot: labels[number] for knot, number in node.items() if labels[number] >= 0}
+
+
+def _parts(links: Sequence[_Link], size: int) -> NDArray[np.intp]:
     from scipy.sparse.csgraph import connected_components
 
-    nodes = sorted({node for pair in edges for node in pair})
-    position = {node: number for number, node in enumerate(nodes)}
-    # The floor stops a tight cluster from being cut finer. Two spare pairs let a lone cluster count as one.
-    links = [(position[a], position[b], max(distance, _ALWAYS_NEAR)) for (a, b), distance in edges.items()]
-    size = len(nodes) + 4
-    links += [(size - 4, size - 3, _ALWAYS_NEAR), (size - 2, size - 1, _ALWAYS_NEAR)]
+    parts: NDArray[np.intp] = connected_components(_graph(links, size), directed=False)[1]
+    return parts
 
-    def graph() -> coo_matrix:
-        rows, columns, distances = zip(*links, strict=True)
-        half = coo_matrix((distances, (rows, columns)), shape=(size, size))
-        return half + half.T
 
-    # hdbscan refuses a graph in pieces.
-    _, starts = np.unique(connected_components(graph(), directed=False)[1], return_index=True)
-    links += [(int(a), int(b), _APART) for a, b in pairwise(starts)]
-    labels = HDBSCAN(min_cluster_size=2, min_samples=1, metric="precomputed").fit_predict(graph())
-    return dict(zip(nodes, labels.tolist(), strict=False))
+def _graph(links: Sequence[_Link], size: int) -> Any:
+    from scipy.sparse import coo_matrix
+
+    rows, columns, distances = np.array(links).reshape(-1, 3).T
+    return coo_matrix((distances, (rows.astype(int), columns.astype(int))), shape=(size, size))

@@ -9,8 +9,9 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
 
+from failsig.fingerprints import Sighted
 from failsig.records import Verdict
-from failsig.signatures.scope import Sighted, is_within
+from failsig.signatures.scope import is_within
 
 
 class CorrectionKind(StrEnum):
@@ -124,6 +125,11 @@ def job_reviews(corrections: Iterable[Correction]) -> dict[int, Review]:
             key = correction.details["job"]
             reviews[key] = reviews.get(key, Review()).updated(correction.details, correction.author, correction.time)
     return reviews
+
+
+def lessons_of(corrections: Iterable[Correction]) -> dict[str, Correction]:
+    """By error: the merge in which a reviewer said that it is one cause in any test."""
+    return {error: own for own in corrections if not own.undone_at for error in own.details.get("teaches", ())}
 
 
 def _combined(reviews: Sequence[Review]) -> Review:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from failsig.fingerprints import digest
@@ -61,8 +61,13 @@ def _corrected_groups(members: Sequence[Member], corrections: Sequence[Correctio
     groups = defaultdict(set)
     for fingerprint, group in group_of.items():
         groups[group].add(fingerprint)
+    # An older export names a failure by its line alone.
+    heirs = defaultdict(list)
+    for member in members if corrections else ():
+        heirs[member.line_id].append(member.id)
     for correction in corrections:
-        named = {key for key in correction.details.get("fingerprints", ()) if key in group_of}
+        keys = correction.details.get("fingerprints", ())
+        named = {heir for key in keys for heir in ([key] if key in group_of else heirs[key])}
         if correction.kind == CorrectionKind.MERGE:
             moving = {fingerprint for key in named for fingerprint in groups[group_of[key]]}
         elif correction.kind == CorrectionKind.SPLIT:
@@ -80,9 +85,3 @@ def _later_arrivals(members: Sequence[Member], named: set[str]) -> set[str]:
     """An error that was split off in all its tests stays split off when it turns up in another."""
     causes = {member.cause for member in members if member.id in named}
     return {member.id for member in members if member.cause in causes}
-
-
-def commonest_signature_by_cause(members: Iterable[Member]) -> dict[str, str]:
-    """A split can put one cause in two signatures. Its fingerprints that come later join the larger part."""
-    counts = Counter((member.cause, member.signature) for member in members if member.signature)
-    return {cause: signature for (cause, signature), _ in reversed(counts.most_common())}

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+_CLASSIFIED_CHARACTERS = 300
+"""The classifier reads the lines nearest to the failure."""
+
 
 class Member(NamedTuple):
     """A stored fingerprint. `test`, `message` and `tail_summary` are masked; `example` is a line as it was seen."""
@@ -37,13 +40,17 @@ class Cause(NamedTuple):
 
 
 def cause_of(key: str, traits: str, test: str, message: str, tail_summary: str) -> Cause:
-    return Cause(key, traits, message or test, tail_summary)
+    return Cause(key, traits, message or test, tail_summary[:_CLASSIFIED_CHARACTERS])
 
 
-def causes_of(members: Iterable[Member]) -> list[Cause]:
-    """In the order of `members`, each with the earliest tail that any of its fingerprints has."""
+def examples_of(members: Iterable[Member]) -> list[Member]:
+    """For each cause, in the order of `members`, the fingerprint that has the earliest tail."""
     best: dict[str, Member] = {}
     for member in members:
         if member.cause not in best or member.example_rank < best[member.cause].example_rank:
             best[member.cause] = member
-    return [cause_of(m.cause, m.traits, m.test, m.message, m.tail_summary) for m in best.values()]
+    return list(best.values())
+
+
+def causes_of(members: Iterable[Member]) -> list[Cause]:
+    return [cause_of(m.cause, m.traits, m.test, m.message, m.tail_summary) for m in examples_of(members)]

@@ -2,28 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Set
-from typing import Protocol
 
-from failsig.fingerprints import digest
-from failsig.fingerprints.wording import is_bland
+from failsig.fingerprints import Sighted, digest
+from failsig.fingerprints.wording import is_bland, names_in
 from failsig.signatures.members import Member
-
-
-class Sighted(Protocol):
-    """A fingerprint's parts, in whichever record holds them."""
-
-    @property
-    def test(self) -> str: ...
-    @property
-    def message(self) -> str: ...
-    @property
-    def error_type(self) -> str: ...
-    @property
-    def subject(self) -> str: ...
-    @property
-    def place(self) -> str: ...
-    @property
-    def line_id(self) -> str: ...
 
 
 def scope_of(members: Iterable[Member]) -> list[str]:
@@ -38,9 +20,9 @@ def is_within(failure: Sighted, scope: Set[str]) -> bool:
 
 
 def _kind(failure: Sighted) -> str:
-    # Any two assertions have the same type and no subject, so there the test stands in for one.
-    about = failure.subject or (failure.test if is_bland(failure.message) else "")
-    return digest("kind", failure.error_type, about)
+    # Any two assertions have the same type and no subject, so something must stand in for one.
+    about = failure.subject or (failure.test if is_bland(failure.message) else " ".join(names_in(failure.message)))
+    return digest("kind", failure.error_type or failure.message, about)
 
 
 def error_of(failure: Sighted) -> str:

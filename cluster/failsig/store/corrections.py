@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import orjson
 
 from failsig.history.timeline import moment
 from failsig.signatures.corrections import Correction, CorrectionKind
+from failsig.signatures.scope import scope_of
 from failsig.store.database import as_json
+from failsig.store.fingerprints import load_members
 
 
 def load_corrections(db: sqlite3.Connection) -> list[Correction]:
@@ -47,6 +49,21 @@ def add_correction(
 def amend(db: sqlite3.Connection, correction: Correction, **details: object) -> None:
     query = "UPDATE corrections SET details = ? WHERE number = ?"
     db.execute(query, (as_json({**correction.details, **details}), correction.number))
+
+
+def add_followers(db: sqlite3.Connection, followers: Mapping[int, Sequence[str]]) -> None:
+    """By a merge's or a split's number, new fingerprints that it applies to."""
+    for correction in load_corrections(db):
+        if correction.number in followers:
+            amend(db, correction, fingerprints=[*correction.details["fingerprints"], *followers[correction.number]])
+
+
+def bound_verdicts(db: sqlite3.Connection) -> None:
+    """Older releases did not record what a verdict was about. It is what the signature holds before it grows again."""
+    for own in load_corrections(db):
+        if own.kind == CorrectionKind.SIGNATURE_LABEL and "verdict" in own.details and "covers" not in own.details:
+            query = "SELECT coalesce(merged_into, id) FROM signatures WHERE id = ?"
+            amend(db, own, covers=scope_of(load_members(db, [key for (key,) in db.execute(query, (own.subject,))])))
 
 
 def mark_undone(db: sqlite3.Connection, number: int, time: float, author: str) -> None:

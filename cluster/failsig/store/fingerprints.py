@@ -58,6 +58,13 @@ def has_unclustered(db: sqlite3.Connection) -> bool:
     return db.execute("SELECT 1 FROM fingerprints WHERE cluster ISNULL LIMIT 1").fetchone() is not None
 
 
+def recurring_causes(db: sqlite3.Connection, causes: Sequence[str]) -> set[str]:
+    """Those of `causes` that more than one job had."""
+    query = """SELECT cause FROM fingerprints JOIN failures ON fingerprint = id
+        WHERE cause IN (SELECT value FROM json_each(?)) GROUP BY cause HAVING min(job) < max(job)"""
+    return {cause for (cause,) in db.execute(query, (as_json(causes),))}
+
+
 def picked_together(db: sqlite3.Connection) -> Iterator[tuple[str, list[str]]]:
     """The change and the fingerprints of each failed job whose log, tail or report was read."""
     query = """SELECT job, coalesce(pr_number, nullif(head_sha, ''), job), fingerprint

@@ -25,6 +25,8 @@ def bring_fingerprints_up_to_date(db: sqlite3.Connection) -> None:
     examples, successors = _derive(db)
     places = db.execute("SELECT id, cluster, signature FROM fingerprints ORDER BY first_seen DESC, id").fetchall()
     db.execute("DELETE FROM fingerprints")
+    # The vectors were made from the old texts.
+    set_meta(db, "encoder", None)
     examples.save(db)
     for old, cluster, signature in places:
         moves = ((cluster, signature, new) for new in successors[old])

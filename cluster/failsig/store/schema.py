@@ -53,6 +53,14 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             for name in ("error_type", "subject", "place", "line_id")
         ),
         "UPDATE fingerprints SET line_id = id",
+        "CREATE INDEX fingerprints_by_line ON fingerprints (line_id)",
+        "CREATE INDEX fingerprints_by_cause ON fingerprints (cause)",
+        # It was a cache. `reach` is how near a newcomer must be; `text_vector` is the classifier's.
+        "DROP TABLE vectors",
+        """CREATE TABLE causes (
+            key TEXT PRIMARY KEY, traits TEXT NOT NULL, reach REAL NOT NULL, vector BLOB NOT NULL,
+            text_vector BLOB NOT NULL)""",
+        "CREATE INDEX causes_by_traits ON causes (traits)",
         # The newest few of each job. `lines` holds their hashes.
         """CREATE TABLE passing_logs (
             repo TEXT NOT NULL, family TEXT NOT NULL, change TEXT NOT NULL, time REAL NOT NULL, lines BLOB NOT NULL,

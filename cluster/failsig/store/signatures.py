@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-from failsig.signatures.corrections import Correction, CorrectionKind, Review, job_reviews, signature_reviews
+from failsig.signatures.corrections import Correction, Review, job_reviews, lessons_of, signature_reviews
 from failsig.signatures.ids import Lineage, assign_ids
 from failsig.store.corrections import load_corrections
-from failsig.store.database import as_json, get_meta
+from failsig.store.database import get_meta, set_meta
 from failsig.store.fingerprints import load_members
 
 
@@ -36,11 +35,9 @@ def load_reviews(db: sqlite3.Connection) -> Reviews:
     return Reviews(corrections, by_signature, job_reviews(corrections), aliases)
 
 
-def signatures_after_splits(db: sqlite3.Connection, corrections: Iterable[Correction]) -> dict[str, str]:
-    """Today's signature of each fingerprint that was ever split off."""
-    named = [key for c in corrections if c.kind == CorrectionKind.SPLIT for key in c.details["fingerprints"]]
-    query = "SELECT id, signature FROM fingerprints WHERE id IN (SELECT value FROM json_each(?)) AND signature NOTNULL"
-    return dict(db.execute(query, (as_json(named),)))
+def load_lessons(db: sqlite3.Connection) -> dict[str, str]:
+    """Today's signature for each error that a merge has taught."""
+    return {error: resolve(db, own.subject) or own.subject for error, own in lessons_of(load_corrections(db)).items()}
 
 
 def resolve(db: sqlite3.Connection, signature: str) -> str | None:
@@ -61,6 +58,7 @@ def regroup(db: sqlite3.Connection) -> None:
     )
     moved = ((signature_of[m.id], m.id) for m in members if signature_of.get(m.id, m.signature) != m.signature)
     db.executemany("UPDATE fingerprints SET signature = ? WHERE id = ?", moved)
+    set_meta(db, "regroupings", get_meta(db, "regroupings", 0) + 1)
 
 
 def set_founder(db: sqlite3.Connection, signature: str, fingerprint: str) -> None:
@@ -69,18 +67,26 @@ def set_founder(db: sqlite3.Connection, signature: str, fingerprint: str) -> Non
 
 def adopt_id(db: sqlite3.Connection, signature: str, fingerprint: str) -> None:
     """Take over an id from another store's export. If the fingerprint has one here, it resolves to that."""
-    db.execute("UPDATE fingerprints SET signature = ? WHERE id = ? AND signature ISNULL", (signature, fingerprint))
-    db.execute(
-        """INSERT OR IGNORE INTO signatures (id, founder, merged_into)
-        SELECT :id, id, nullif(signature, :id) FROM fingerprints WHERE id = :founder""",
-        {"id": signature, "founder": fingerprint},
-    )
+    for heir in _heirs(db, fingerprint):
+        db.execute("UPDATE fingerprints SET signature = ? WHERE id = ? AND signature ISNULL", (signature, heir))
+        db.execute(
+            """INSERT OR IGNORE INTO signatures (id, founder, merged_into)
+            SELECT :id, id, nullif(signature, :id) FROM fingerprints WHERE id = :founder""",
+            {"id": signature, "founder": heir},
+        )
 
 
 def adopt_lineage(db: sqlite3.Connection, lineage: Lineage) -> None:
     """Take over an id that no exported job has, or the true founder of one that `adopt_id` has just brought."""
+    lineage = lineage._replace(founder=min(_heirs(db, lineage.founder), default=lineage.founder))
     db.execute("INSERT OR IGNORE INTO signatures (id, founder, merged_into) VALUES (?, ?, ?)", lineage[:3])
     if db.execute(
         "SELECT 1 FROM fingerprints WHERE signature = ? AND id = ? AND cluster ISNULL", lineage[:2]
     ).fetchone():
         set_founder(db, lineage.id, lineage.founder)
+
+
+def _heirs(db: sqlite3.Connection, fingerprint: str) -> list[str]:
+    """An older export names a failure by its line alone, and here it may have gained a subject or a place."""
+    found = [key for (key,) in db.execute("SELECT id FROM fingerprints WHERE id = ?1 OR line_id = ?1", (fingerprint,))]
+    return [fingerprint] if fingerprint in found else sorted(found)

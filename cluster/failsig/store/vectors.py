@@ -1,35 +1,58 @@
-"""The cache of vectors, by encoder and text."""
+"""Each cause's vectors and reach, and the encoder and word counts that they were made with."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from failsig.embedding.causes import embed_causes, texts_of
+from failsig.embedding.causes import embed_causes
 from failsig.embedding.encoders import open_encoder
+from failsig.embedding.words import Rarity
 from failsig.settings import Settings
 from failsig.signatures.members import Cause
-from failsig.store.database import Store, as_json
+from failsig.store.database import Store, as_json, get_meta, set_meta
 from failsig.support.parallel import Workers
 
 
+class Embedded(NamedTuple):
+    key: str
+    traits: str
+    vector: bytes
+    reach: float
+    text_vector: bytes
+    """The classifier's."""
+
+
+def has_vectors_of(db: sqlite3.Connection, settings: Settings) -> bool:
+    return bool(get_meta(db, "encoder") == open_encoder(settings.encoder, settings.device).identity)
+
+
+def load_rarity(db: sqlite3.Connection) -> Rarity:
+    return Rarity(*get_meta(db, "rarity", ()))
+
+
+def start_afresh(db: sqlite3.Connection, settings: Settings, rarity: Rarity) -> None:
+    db.execute("DELETE FROM causes")
+    set_meta(db, "encoder", open_encoder(settings.encoder, settings.device).identity)
+    set_meta(db, "rarity", tuple(rarity))
+
+
+def save_causes(db: sqlite3.Connection, causes: Iterable[Embedded]) -> None:
+    db.executemany("REPLACE INTO causes (key, traits, vector, reach, text_vector) VALUES (?, ?, ?, ?, ?)", causes)
+
+
+def embedded_keys(db: sqlite3.Connection) -> set[str]:
+    return {key for (key,) in db.execute("SELECT key FROM causes")}
+
+
+def load_causes(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, Embedded]:
+    query = "SELECT key, traits, vector, reach, text_vector FROM causes WHERE key IN (SELECT value FROM json_each(?))"
+    return {row[0]: Embedded._make(row) for row in db.execute(query, (as_json(list(keys)),))}
+
+
 def vectors_for(causes: Sequence[Cause], store: Store, settings: Settings, workers: Workers) -> tuple[list[bytes], int]:
-    """Through the store's cache. Also returns how many texts were not in it."""
-    if not causes:
-        return [], 0
-    encoder, texts = open_encoder(settings.encoder, settings.device).identity, texts_of(causes)
+    """The classifier's vectors. Also returns how many the store lacked, since they came after the last clustering."""
     with store.read() as db:
-        known = load_vectors(db, encoder, texts)
-
-    def save(vectors: dict[str, bytes]) -> None:
-        with store.write() as db:
-            save_vectors(db, encoder, vectors)
-
-    return embed_causes(causes, settings, workers, known, save), len(texts) - len(known)
-
-
-def load_vectors(db: sqlite3.Connection, encoder: str, text_hashes: Iterable[str]) -> dict[str, bytes]:
-    query = "SELECT text_hash, vector FROM vectors WHERE encoder = ? AND text_hash IN (SELECT value FROM json_each(?))"
-    return dict(db.execute(query, (encoder, as_json(list(text_hashes)))))
-
-
-def save_vectors(db: sqlite3.Connection, encoder: str, vectors: Mapping[str, bytes]) -> None:
-    db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", ((encoder, *pair) for pair in vectors.items()))
+        stored = load_causes(db, (cause.key for cause in causes)) if has_vectors_of(db, settings) else {}
+    missing = [cause for cause in causes if cause.key not in stored]
+    made = iter(embed_causes(missing, settings, workers))
+    return [stored[cause.key].text_vector if cause.key in stored else next(made) for cause in causes], len(missing)

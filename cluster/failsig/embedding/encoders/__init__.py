@@ -1,6 +1,5 @@
-"""Turns text into vectors: MiniLM on ONNX Runtime, or any model on sentence-transformers."""
+"""Turns text into vectors: our own table with numpy, MiniLM on ONNX Runtime, or any model on sentence-transformers."""
 
-from failsig.embedding.encoders.choice import Encoder, comparable, open_encoder
-from failsig.embedding.encoders.minilm_files import MINILM_IDENTITY
+from failsig.embedding.encoders.choice import Encoder, comparable, open_encoder, word_vectors
 
-__all__ = ["MINILM_IDENTITY", "Encoder", "comparable", "open_encoder"]
+__all__ = ["Encoder", "comparable", "open_encoder", "word_vectors"]

@@ -1,10 +1,11 @@
-"""Finds the default encoder's files, and downloads them once."""
+"""Finds MiniLM's files, and downloads them once."""
 
 import os
 from pathlib import Path
 
 from failsig.errors import FailsigError
 
+MINILM_NAME = "sentence-transformers/all-MiniLM-L6-v2"
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 ONNX_FILE = "onnx/model_quantized.onnx"
@@ -34,5 +35,6 @@ def _download(cache: Path) -> None:
     except Exception as error:  # The library lets the errors of its several HTTP clients through.
         raise FailsigError(
             f"cannot download the encoder {REPOSITORY} ({type(error).__name__}). On a runner without network, save it "
-            "elsewhere with `failsig encoder FOLDER`, copy the folder here and pass `--encoder FOLDER`."
+            f"elsewhere with `failsig encoder FOLDER --encoder {MINILM_NAME}`, copy the folder here and pass "
+            "`--encoder FOLDER`."
         ) from error

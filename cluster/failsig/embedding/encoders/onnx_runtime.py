@@ -1,4 +1,4 @@
-"""The default encoder: int8 MiniLM on ONNX Runtime."""
+"""MiniLM in int8 on ONNX Runtime, which needs no PyTorch."""
 
 import hashlib
 import shutil

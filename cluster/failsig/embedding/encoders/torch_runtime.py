@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from failsig.embedding.encoders.minilm_files import MINILM_FLOAT_IDENTITY
+from failsig.embedding.encoders.minilm_files import MINILM_FLOAT_IDENTITY, MINILM_NAME
 from failsig.embedding.encoders.onnx_runtime import MAX_TOKENS
 from failsig.embedding.vectors import Floats, unit
 from failsig.errors import InputError
-from failsig.settings import DEFAULT_ENCODER
 
 _MINILM_CHECKSUM = "02722ca7"
 
@@ -26,7 +25,7 @@ class TorchEncoder:
     @cached_property
     def identity(self) -> str:
         """From the weights, so that a model is the same by name and from a folder."""
-        if self._name == DEFAULT_ENCODER:
+        if self._name == MINILM_NAME:
             return MINILM_FLOAT_IDENTITY
         checksum = hashlib.sha256()
         for weights in self._model.state_dict().values():
@@ -48,7 +47,7 @@ class TorchEncoder:
             from sentence_transformers import SentenceTransformer
         except ImportError:
             raise InputError(
-                f"the encoder {self._name!r} on {self._device} is neither the default nor a folder saved by "
+                f"the encoder {self._name!r} on {self._device} is not the default, MiniLM or a folder saved by "
                 "`failsig encoder`, so it needs sentence-transformers: install failsig with the extra `torch`"
             ) from None
         try:
