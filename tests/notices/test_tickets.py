@@ -23,6 +23,7 @@ def test_a_ticket_is_opened_updated_closed_and_reopened(provider, request, shop)
     shop.flakes(POOL)
     assert shop.night(tickets=True) == ["opened"]
     assert "test_checkout" in server.issues[0]["title"] + shop.notified.notices[0].text
+    shop.passes(1)
     assert shop.night(tickets=True) == []
     shop.flakes(POOL, 1)
     assert shop.night(tickets=True) == ["updated"]

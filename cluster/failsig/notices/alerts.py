@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from failsig.history.timeline import DAY
 from failsig.insights.catalog import Catalog
-from failsig.insights.records import Outage, Signature, Trend
+from failsig.insights.records import Outage, SignatureDetail, Trend
 from failsig.insights.wording import rate_of, reach_of
 from failsig.notices.records import Notice, NoticeKind
+from failsig.notices.tickets import Details
 from failsig.output.escaping import shorten, terminal_text
 from failsig.remote.interface import MergedChange
 
@@ -47,10 +48,12 @@ class Due(NamedTuple):
     """To be saved once the alerts are sent. An empty one is deleted."""
 
 
-def alerts_due(catalog: Catalog, sent: Mapping[str, str], suspects: Callable[[Outage], Sequence[MergedChange]]) -> Due:
+def alerts_due(
+    catalog: Catalog, details: Details, sent: Mapping[str, str], suspects: Callable[[Outage], Sequence[MergedChange]]
+) -> Due:
     """`sent` holds the bookmarks: for each thing that was told, when it was last seen to hold."""
     due, now = Due([], {}), catalog.snapshot.newest
-    told = {_today_s_key(key, catalog): key for key in sent}
+    told = {_current_key(key, catalog) for key in sent}
 
     def is_news(key: str) -> bool:
         due.bookmarks[key] = str(now)
@@ -65,17 +68,17 @@ def alerts_due(catalog: Catalog, sent: Mapping[str, str], suspects: Callable[[Ou
         if (key := _trunk_key(outage)) in told and key not in due.bookmarks:
             due.alerts.append(_repaired(outage))
             due.bookmarks[key] = ""
-    for signature in catalog.ranked:
-        newsworthy = signature.flaky and signature.recurring and not (signature.generic or signature.fixed)
-        if newsworthy and signature.trend in _FLAKE_NEWS and is_news(f"{BOOKMARK}{signature.trend}/{signature.id}"):
-            due.alerts.append(_flake(signature, catalog))
+    flakes = [s for s in catalog.ranked if s.flaky and s.recurring and s.trend in _FLAKE_NEWS and not s.fixed]
+    untold = [s.id for s in flakes if not s.generic and is_news(f"{BOOKMARK}{s.trend}/{s.id}")]
+    due.alerts.extend(map(_flake, details(untold)))
     for key, last_held in sent.items():
         if float(last_held) < now - _QUIET_DAYS * DAY:
             due.bookmarks.setdefault(key, "")
     return due
 
 
-def _today_s_key(key: str, catalog: Catalog) -> str:
+def _current_key(key: str, catalog: Catalog) -> str:
+    """A merge gives a signature another id, and that is no news."""
     start, _, signature = key.rpartition("/")
     return f"{start}/{catalog.snapshot.reviews.aliases.get(signature, signature)}"
 
@@ -91,6 +94,7 @@ def _broken(outage: Outage, suspects: Sequence[MergedChange]) -> Alert:
     lines += [(f"First bad commit: {_quote(bad.commit[:10])}", bad.commit_url)] if bad.commit else []
     lines += [(f"Last good commit: {_quote(outage.last_good[:10]) or 'none is stored'}", outage.compare_url)]
     lines += [(f"PR {change.number}: {_quote(change.title)}", change.url) for change in suspects]
+    lines += [("It has failed on one commit so far, so it may yet be a flake.", "")] if outage.commits < 2 else []
     facts = _outage_facts(outage) | {
         "pull_requests": [{"number": change.number, "title": change.title, "url": change.url} for change in suspects]
     }
@@ -101,26 +105,26 @@ def _broken(outage: Outage, suspects: Sequence[MergedChange]) -> Alert:
 def _repaired(outage: Outage) -> Alert:
     assert outage.repair
     repair, bad = outage.repair, outage.first_bad
-    lines = (
-        (f"Jobs: {_some(outage.jobs)}", repair.url),
-        (f"Red since {_quote(bad.commit[:10])}, and green with {_quote(repair.commit[:10])}", repair.commit_url),
-    )
+    red, green = _quote(bad.commit[:10]), _quote(repair.commit[:10])
+    how = f"It broke with {red}, and passes with {green}." if red != green else f"It passed on a rerun of {red}."
+    lines = ((f"Jobs: {_some(outage.jobs)}", repair.url), (how, repair.commit_url))
     facts = _outage_facts(outage) | {"repaired_by": repair.commit}
     title = f"Trunk is repaired{_where(outage)}"
     return Alert(NoticeKind.TRUNK_REPAIRED, title, lines, repair.url, outage.signatures, facts)
 
 
-def _flake(signature: Signature, catalog: Catalog) -> Alert:
-    (kind, words), url = _FLAKE_NEWS[signature.trend], catalog.tracks[signature.id][-1].run.url
+def _flake(detail: SignatureDetail) -> Alert:
+    signature = detail.signature
+    (kind, words), url = _FLAKE_NEWS[signature.trend], detail.latest[0].url if detail.latest else ""
     lines = [(f"Signature {signature.id}: {rate_of(signature)}, on {reach_of(signature)}", url)]
     lines += [(f"Ticket: {_quote(signature.ticket)}", signature.ticket)] if signature.ticket else []
     facts = {name: getattr(signature, name) for name in ("failures", "runs", "changes", "owners", "ticket")}
-    title = f"{words}: {_quote(signature.title)}"
+    title = f"{words}: {_quote(detail.ticket_title.partition(': ')[2])}"
     return Alert(kind, title, (*lines, *_owners(signature.owners)), url, (signature.id,), facts)
 
 
 def _outage_facts(outage: Outage) -> dict[str, object]:
-    facts = {name: getattr(outage, name) for name in ("repo", "jobs", "errors", "owners", "last_good")}
+    facts = {name: getattr(outage, name) for name in ("repo", "jobs", "errors", "owners", "commits", "last_good")}
     return facts | {"first_bad": outage.first_bad.commit}
 
 

@@ -50,6 +50,7 @@ def notify(store: Store, catalog: Catalog, audience: Audience) -> Notified:
     webhook = Webhook(address, audience.alert_format) if audience.alerts and not audience.dry_run else None
     notices: list[Notice] = []
     errors: list[str] = []
+    details = partial(details_of, catalog, store=store, settings=catalog.settings)
     remember = None if audience.dry_run else partial(_remember, store)
     with ExitStack() as stack:
         tracker = None
@@ -58,7 +59,6 @@ def notify(store: Store, catalog: Catalog, audience: Audience) -> Notified:
             provider = stack.enter_context(connect(name, project, catalog.settings, audience.api_url))
             tracker = provider.tracker(to_write=audience.tickets and not audience.dry_run)
         if audience.tickets and tracker:
-            details = partial(details_of, catalog, store=store, settings=catalog.settings)
             try:
                 notices.extend(tickets.TicketDesk(catalog, details, tracker, remember, errors).keep(project))
             except FailsigError as error:
@@ -66,7 +66,7 @@ def notify(store: Store, catalog: Catalog, audience: Audience) -> Notified:
         if audience.alerts:
             with store.read() as db:
                 sent = get_bookmarks(db, alerts.BOOKMARK)
-            due = alerts.alerts_due(catalog, sent, partial(_suspects, tracker, project, catalog))
+            due = alerts.alerts_due(catalog, details, sent, partial(_suspects, tracker, project, catalog))
             try:
                 if webhook and due.alerts:
                     webhook.send(due.alerts)

@@ -16,8 +16,9 @@ class Marker(NamedTuple):
     """Digests of its errors, which unlike its id come out the same in a store that is built anew."""
     opened: str
     """The day, in UTC."""
-    fixed_after: str = ""
-    """The time of its last failure, once failsig has closed the issue as fixed."""
+    last_failed: str
+    fixed: bool = False
+    """failsig closed the issue after that failure."""
 
 
 def marker_in(body: str) -> Marker | None:
@@ -25,18 +26,24 @@ def marker_in(body: str) -> Marker | None:
         return None
     fields = dict(field.split("=") for field in block["fields"].split())
     causes = tuple(filter(None, fields.get("causes", "").split(",")))
-    return Marker(fields.get("signature", ""), causes, fields.get("opened", ""), fields.get("fixed_after", ""))
+    signature, opened, last_failed = (fields.get(name, "") for name in ("signature", "opened", "last_failed"))
+    return Marker(signature, causes, opened, last_failed, "fixed" in fields)
+
+
+def call_to(owners: Sequence[str]) -> str:
+    """A sentence that mentions them. An e-mail address cannot be mentioned."""
+    handles = [owner for owner in owners if _HANDLE.fullmatch(owner) and owner != _EVERYONE]
+    return f"For {' '.join(handles)}." if handles else ""
 
 
 def body_with(body: str, marker: Marker, text: str, owners: Sequence[str]) -> str:
     """What people wrote above and below the block stays."""
     fields = marker._asdict() | {"causes": ",".join(marker.causes)}
     spelled = " ".join(f"{name}={value}" for name, value in fields.items() if value)
-    mentions = " ".join(owner for owner in owners if _HANDLE.fullmatch(owner) and owner != _EVERYONE)
     paragraphs = (
         f"{_START} {spelled} -->",
         text,
-        mentions and f"For {mentions}.",
+        call_to(owners),
         "failsig rewrites this text, closes the issue when the failure is fixed, and reopens it if it comes back.",
         _END,
     )

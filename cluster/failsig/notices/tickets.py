@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -13,11 +14,12 @@ from failsig.insights.catalog import Catalog
 from failsig.insights.overview import priorities
 from failsig.insights.records import Signature, SignatureDetail
 from failsig.notices.records import Notice, NoticeKind
-from failsig.notices.ticket_body import Marker, body_with, marker_in
+from failsig.notices.ticket_body import Marker, body_with, call_to, marker_in
 from failsig.remote.interface import Issue, Tracker
 from failsig.remote.transport import RemoteError
 from failsig.support.plurals import counted
 
+Details = Callable[[Sequence[str]], Iterator[SignatureDetail]]
 BOOKMARK = "notices/ticket/"
 _KEPT_CAUSES = 50
 """The commonest ones. They take under a kilobyte of the issue."""
@@ -36,7 +38,7 @@ class TicketDesk:
     def __init__(
         self,
         catalog: Catalog,
-        details: Callable[[Sequence[str]], Iterator[SignatureDetail]],
+        details: Details,
         tracker: Tracker,
         remember: Callable[[Mapping[str, str]], None] | None,
         errors: list[str],
@@ -87,7 +89,7 @@ class TicketDesk:
 
     def _open(self, detail: SignatureDetail) -> Notice:
         signature, label, url = detail.signature, self._settings.ticket_label, ""
-        body = self._body("", detail, self._today)
+        body = body_with("", self._marker(signature, self._today), detail.ticket_text, signature.owners)
         if self._remember:
             issue = self._tracker.open_issue(detail.ticket_title, body, [label])
             self._remember({BOOKMARK + signature.id: (url := issue.url)})
@@ -102,37 +104,32 @@ class TicketDesk:
         (issue, marker), signature = ticket, detail.signature
         if self._remember and not signature.ticket:
             self._remember({BOOKMARK + signature.id: issue.url})
-        last = _stamp(signature.last_seen)
-        kind, comment, fixed_after = NoticeKind.UPDATED, "", marker.fixed_after
-        if not issue.open:
-            if signature.fixed or not self._is_back(ticket, signature):
-                return
-            kind, comment, fixed_after = NoticeKind.REOPENED, f"This is back. It last failed on {last[:10]}.", ""
+        now = self._marker(signature, marker.opened)
         # Whoever reopens a fixed one is not overruled, until it has failed and been fixed once more.
-        elif signature.fixed and last > marker.fixed_after:
-            kind, fixed_after = NoticeKind.CLOSED, last
-            comment = f"Fixed: since its last failure on {last[:10]}, there were enough passes for its old rate."
-        body = self._body(issue.body, detail, marker.opened, fixed_after)
-        # The services change line ends and trailing space when a person saves the text.
-        if kind == NoticeKind.UPDATED and body.split() == issue.body.split():
+        now = now._replace(fixed=marker.fixed and now.last_failed <= marker.last_failed)
+        kind, comment, day = NoticeKind.UPDATED, "", now.last_failed[:10]
+        if not issue.open:
+            if signature.fixed or not ((marker.fixed and not now.fixed) or self._has_spread(signature, issue)):
+                return
+            kind, comment = NoticeKind.REOPENED, f"This is back. It last failed on {day}."
+        elif signature.fixed and not now.fixed:
+            kind, now = NoticeKind.CLOSED, now._replace(fixed=True)
+            comment = f"Fixed: since its last failure on {day}, there were enough passes for its old rate."
+        elif now == marker and call_to(signature.owners) in issue.body:
             return
+        body = body_with(issue.body, now, detail.ticket_text, signature.owners)
         if self._remember:
             self._tracker.edit_issue(issue.number, body=body, open=kind == NoticeKind.REOPENED if comment else None)
         yield Notice(kind, issue.title, body, issue.url, (signature.id,))
         if self._remember and comment:
             self._tracker.comment_on_issue(issue.number, comment)
 
-    def _is_back(self, ticket: Ticket, signature: Signature) -> bool:
+    def _has_spread(self, signature: Signature, closed: Issue) -> bool:
         """After a person's fix, branches that lack it go on failing for a while. So trunk must fail, or many must."""
-        closed_at, fixed_after = ticket.issue.closed_at, ticket.marker.fixed_after
-        if fixed_after and _stamp(signature.last_seen) > fixed_after:
-            return True
-        since = [
-            hit for hit in self._catalog.tracks[signature.id] if closed_at and hit.run.time > closed_at.timestamp()
-        ]
-        return any(hit.run.trunk for hit in since) or len({h.change for h in since}) >= max(
-            self._settings.min_changes, 1
-        )
+        after = closed.closed_at.timestamp() if closed.closed_at else math.inf
+        hits = [hit for hit in self._catalog.tracks[signature.id] if hit.run.time > after]
+        changes = len({hit.change for hit in hits})
+        return bool(hits) and (any(hit.run.trunk for hit in hits) or changes >= self._settings.min_changes)
 
     def _close_double(self, double: Issue, kept: Issue, signature: Signature) -> Iterator[Notice]:
         if double.open:
@@ -142,11 +139,11 @@ class TicketDesk:
                 self._tracker.comment_on_issue(double.number, comment)
             yield Notice(NoticeKind.CLOSED, double.title, comment, double.url, (signature.id,))
 
-    def _body(self, old: str, detail: SignatureDetail, opened: str, fixed_after: str = "") -> str:
-        signature = detail.signature
+    def _marker(self, signature: Signature, opened: str) -> Marker:
         causes = list(dict.fromkeys(member.cause for member in self._catalog.members[signature.id]))[:_KEPT_CAUSES]
-        marker = Marker(signature.id, tuple(sorted(causes)), opened, fixed_after)
-        return body_with(old, marker, detail.ticket_text, signature.owners)
+        # Such texts compare as the times do.
+        last_failed = f"{signature.last_seen:%Y-%m-%dT%H:%M:%S}" if signature.last_seen else ""
+        return Marker(signature.id, tuple(sorted(causes)), opened, last_failed)
 
     @contextmanager
     def _going_on(self) -> Iterator[None]:
@@ -160,8 +157,3 @@ class TicketDesk:
 def is_of(job_repo: str, repo: str, catalog: Catalog) -> bool:
     """Where a store holds several repositories, each one's tracker hears only of its own."""
     return job_repo.lower() in (repo.lower(), "") or len(catalog.denominators.repos - {""}) == 1
-
-
-def _stamp(time: datetime | None) -> str:
-    """Such texts compare as the times do."""
-    return f"{time:%Y-%m-%dT%H:%M:%S}" if time else ""
