@@ -9,7 +9,16 @@ import pytest
 from failsig import Verdict
 from histories import DISK, GENERIC, IMPORT, RESET, SAMPLE, contents, failsig, finish, job, start, write_jobs
 
-HEAVY = {"torch", "sentence_transformers", "sklearn", "hdbscan", "faiss", "scipy", "distributed", "huggingface_hub"}
+HEAVY = {
+    "torch",
+    "sentence_transformers",
+    "sklearn",
+    "hdbscan",
+    "onnxruntime",
+    "scipy",
+    "distributed",
+    "huggingface_hub",
+}
 LIST_IMPORTS = (
     "import atexit, pathlib, sys; atexit.register(lambda: pathlib.Path('imported').write_text(' '.join(sys.modules)))"
 )
@@ -159,7 +168,7 @@ def test_score_changes_nothing_and_imports_nothing_heavy():
     before, jobs = contents(".failsig"), write_jobs([job(4, "FAILED test_new.py::test_it - KeyError: 'tea'")])
     for source in ((), ("--model", ".failsig/model.failsig")):
         imported = imported_by("score", jobs, *source)
-        assert ("onnxruntime" in imported, imported & HEAVY) == (True, set())
+        assert ("tokenizers" in imported, imported & HEAVY) == (True, set())
     assert contents(".failsig") == before
 
 

@@ -47,8 +47,9 @@ def copy_of(triage, folder="copy"):
 
 
 def verdicts(triage, *lines):
+    """None for a job that blocks."""
     jobs = write_jobs([job(900 + n, line, day=51) for n, line in enumerate(lines)], "new.jsonl")
-    return [scored.verdict for scored in triage.score(jobs).jobs]
+    return [None if scored.blocking else scored.verdict for scored in triage.score(jobs).jobs]
 
 
 def test_prune_drops_old_jobs_and_keeps_ids_and_corrections(reviewed):
