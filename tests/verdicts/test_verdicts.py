@@ -226,7 +226,7 @@ def test_a_part_that_is_split_off_loses_the_signatures_verdict_at_once():
 
 
 def test_what_recurs_without_any_label_is_unsure_rather_than_real():
-    triage = trained([job(n, BUG, pr=100 + n) for n in range(3)])
+    triage = trained([job(n, BUG, pr=100 + n) for n in range(3)] + [job(-n, pr=n) for n in range(2, 12)])
     assert [only(triage, job(day, BUG, pr=1)).verdict for day in (1.5, 4)] == ["REAL", "UNSURE"]
 
 

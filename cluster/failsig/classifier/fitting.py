@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from failsig.classifier.features import FEATURES, Text
-from failsig.classifier.weights import FLAKY_FROM, Weights
+from failsig.classifier.weights import LOWEST_THRESHOLD, Weights
 
 REAL_FOR_THRESHOLD = 50
 _LEAST_TO_CALIBRATE = 10
@@ -40,7 +40,8 @@ class Spreads(NamedTuple):
     embedding: float
 
 
-ADAPTING = Spreads(evidence=0.7, tokens=4.0, embedding=4.0)
+ADAPTING = Spreads(evidence=1.5, tokens=2.0, embedding=2.0)
+"""Chosen by the loss of predictions made in advance, on the public histories."""
 
 
 def fit(examples: Sequence[Example], prior: Weights, spreads: Spreads = ADAPTING) -> Weights:
@@ -81,9 +82,9 @@ def calibration(logits: Sequence[float], flaky: Sequence[bool]) -> tuple[float, 
 def threshold_for(real_scores: Sequence[float], max_missed_real: float) -> float:
     """The lowest threshold that would have cleared no more than that share of these real failures."""
     if len(real_scores) < REAL_FOR_THRESHOLD:
-        return FLAKY_FROM
+        return LOWEST_THRESHOLD
     first_to_block = sorted(real_scores, reverse=True)[math.floor(max_missed_real * len(real_scores))]
-    return max(FLAKY_FROM, first_to_block + 1e-4)
+    return max(LOWEST_THRESHOLD, first_to_block + 1e-4)
 
 
 def _regression(

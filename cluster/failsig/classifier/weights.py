@@ -14,8 +14,10 @@ import orjson
 from failsig.classifier.features import FEATURES, TOKEN_SLOTS, Text
 from failsig.embedding.vectors import Floats
 
-FLAKY_FROM = 0.8
+FLAKY_FROM = 0.7
 REAL_BELOW = 0.3
+LOWEST_THRESHOLD = 0.8
+"""Clearing a flake asks for more than naming it, since a wrong name only costs a rerun."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ class Classifier:
     wording: Weights
     """Reads the words alone, and is never adapted. Its log-odds are one of the features."""
     weights: Weights
-    threshold: float = FLAKY_FROM
+    threshold: float = LOWEST_THRESHOLD
     """A flake with a lower `p_flaky` earns a rerun, but is not cleared."""
 
     def to_json(self) -> dict[str, Any]:

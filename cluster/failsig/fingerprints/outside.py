@@ -28,7 +28,7 @@ _KINDS = {
         r"text file busy|could not get lock",
     ),
     "machine": (
-        r"\b(?:runner|agent|pod|emulator|simulator|vm)\b.{0,80}"
+        r"\b(?:runner|agent|pod|emulator|simulator|(?<!forked )(?<!java )vm)\b.{0,80}"
         r"(?:shut ?down|lost|offline|disconnect|evict|preempt|terminated|come back|to (?:start|boot))",
         r"lost (?:communication|contact)|removed or offline|system.failure|channelclosed|agentoffline",
         r"spot (?:instance|interruption)|docker daemon|address already in use|eaddrinuse|port is already allocated",

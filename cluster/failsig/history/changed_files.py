@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from failsig.history.timeline import Identity
+from failsig.logs import SCOPE_MARK
 
 _PATH = re.compile(r"[\w@+./-]+\.[A-Za-z]\w*")
 _NAME = re.compile(r"\w+")
@@ -27,9 +28,11 @@ def touched_file(failure: Identity, changed_files: tuple[str, ...]) -> str:
             # One of the two may lack leading folders, but those that both have must agree.
             if all(a == b for a, b in zip(reversed(parts), reversed(path.parts), strict=False)):
                 return str(path)
-    # Most runners name a test by its class or module, not by its file.
+    # Most runners name a test by its class or module, not by its file, and Go by its package's folder.
     names = _NAME.findall(_PATH.sub(_unless_a_file, failure.test))
-    return next((str(by_stem[name]) for name in names if name in by_stem), "")
+    package = failure.test.partition(SCOPE_MARK)[0] if SCOPE_MARK in failure.test else ""
+    in_package = (path for paths in by_name.values() for path in paths if package.endswith(f"/{path.parent}"))
+    return str(next((by_stem[name] for name in names if name in by_stem), "") or next(in_package, ""))
 
 
 def _unless_a_file(match: re.Match[str]) -> str:

@@ -15,7 +15,7 @@ from failsig.history.executions import Executions
 from failsig.history.fixes import is_fixed
 from failsig.history.ledger import code_of
 from failsig.history.marks import Sought, class_of
-from failsig.history.natures import Nature, nature_of
+from failsig.history.natures import Nature, checks_the_source, nature_of
 from failsig.history.past import Past, Sighting
 from failsig.history.recurrence import HORIZON_DAYS, voice_of
 from failsig.history.signs import CONFIRMING, Label, Sign, standing
@@ -27,6 +27,7 @@ RECORD_READ = 30
 RATE_DAYS = 14
 
 _WORDINGS_TO_VARY = 3
+_FEWEST_FOR_A_HABIT = 3
 _LONGEST_ROW = 20
 _TIME = attrgetter("time")
 
@@ -47,6 +48,10 @@ class Record(NamedTuple):
     flaky: int = 0
     real: int = 0
 
+    @property
+    def usually_flaky(self) -> bool:
+        return self.flaky >= _FEWEST_FOR_A_HABIT and 2 * self.flaky > self.changes
+
 
 class OwnChange(NamedTuple):
     """Earlier runs of the judged change. They can only count against it."""
@@ -66,9 +71,12 @@ class Evidence(NamedTuple):
     """Of its job on other changes, lately."""
     failed_runs: int = 0
     on_trunk: bool = False
+    in_lint_job: bool = False
     in_test: bool = False
     changes: Sequence[Change] = ()
     """Those with this very failure since it was last fixed, newest first."""
+    runs_known: int = 0
+    """Of its job, ever."""
     runs_since_first: int = 0
     in_a_row: int = 0
     """On how many changes its job's very latest runs had it, with no run between that did not."""
@@ -120,8 +128,10 @@ def gather(past: Past, run: Run, failure: Identity | None, as_of: float) -> Evid
         until,
         *of_job,
         run.trunk,
+        checks_the_source(run.family),
         bool(failure.test),
         changes,
+        runs_known=end,
         runs_since_first=end - executions.position(changes[-1].latest.time) if changes else 0,
         in_a_row=_in_a_row(same, executions, until),
         fixed=bool(every) and not changes,

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 from failsig.history.timeline import DAY
 
-_BY_LUCK = 0.01
+# The question is asked anew every day, so the chance on any one day has to be small.
+_BY_LUCK = 0.002
 # A few failures close together overstate their rate, so they count as spread over at least this many passes.
 _FEWEST_PASSES = 30
 # A busy job passes thirty times in an hour, while a flake may depend on the time of day.

@@ -22,6 +22,7 @@ _TOOLS = (
     r"|rustfmt|checkstyle|spotless|(?:spot|find)bugs|codespell|licen[sc]es?|formatting"
 )
 _CHECKS_THE_SOURCE = re.compile(rf"(?<![a-z])(?:{_TOOLS}|golden|up.?to.?date|changelog)(?![a-z])")
+_PATH = re.compile(r"<path>\S*")
 _DIAGNOSTIC = re.compile(r"(?:\S+ )?\S+\.\w{1,5}:<n>")
 _AT_RUN_TIME = re.compile(r"runtime error|assert|check failed|panic|sanitizer|exception")
 _POLICY = re.compile(
@@ -59,6 +60,11 @@ class Nature(Enum):
         return self in (Nature.OUTSIDE, Nature.TEST, Nature.ERROR)
 
 
+def checks_the_source(name: str) -> bool:
+    """Whether a test, a job or a message is named after a linter, a formatter or the like."""
+    return _CHECKS_THE_SOURCE.search(name.lower()) is not None
+
+
 def outside_fault(failure: Identity) -> str:
     """Its kind, such as `network`, or an empty string."""
     return (lies_outside_test if failure.test else lies_outside)(failure.message)
@@ -71,7 +77,7 @@ def nature_of(failure: Identity) -> Nature:
         return Nature.WRAPPER
     if outside_fault(failure):
         return Nature.OUTSIDE
-    if _IN_THE_SOURCE.search(message) or _CHECKS_THE_SOURCE.search(failure.test.lower() or message):
+    if _IN_THE_SOURCE.search(message) or checks_the_source(failure.test or _PATH.sub("", message)):
         return Nature.MISTAKE
     if failure.test:
         return Nature.TEST

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, cached_property
 
 from failsig.classifier.features import Text
@@ -13,9 +13,7 @@ from failsig.embedding.encoders import open_encoder
 from failsig.evaluation.replay import midnight_before
 from failsig.evaluation.trial import Trial, try_gate
 from failsig.history.evidence import gather
-from failsig.history.past import Past, RunHistory
-from failsig.history.timeline import Run
-from failsig.readers.job_names import is_listed
+from failsig.history.past import Past
 from failsig.settings import Settings
 from failsig.signatures.members import causes_of
 from failsig.store import Store
@@ -39,7 +37,7 @@ class Study:
         causes = causes_of(member for member in snapshot.members if not member.generic)
         self.causes = list(zip(causes, vectors_for(causes, store, settings, workers)[0], strict=True))
         self.encoder = open_encoder(settings.encoder, settings.device).identity
-        self.history = RunHistory(without_follow_on_jobs(snapshot.runs, settings), snapshot.shard_ledgers)
+        self.history = snapshot.history
         starter, reviews = starter or shipped_starter(), snapshot.reviews.signatures
         texts = {cause.key: Text(cause, vector) for cause, vector in self.causes}
         past = Past(self.history, horizon=horizon)
@@ -57,9 +55,3 @@ class Study:
 
     def trial(self) -> Trial:
         return try_gate(self._runs, self.history, self.rules, self.schooling)
-
-
-def without_follow_on_jobs(runs: Sequence[Run], settings: Settings) -> Sequence[Run]:
-    """They pass and fail with the jobs that they report on, and so prove nothing."""
-    follows = cache(lambda name: is_listed(name, settings.follow_on_jobs))
-    return [run for run in runs if not follows(run.name)] if settings.follow_on_jobs else runs

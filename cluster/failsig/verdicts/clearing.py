@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 from failsig.history.evidence import Change, Evidence
+from failsig.history.labels import COMMITS_TO_STAY
 from failsig.history.natures import Nature
 from failsig.history.recurrence import HORIZON_DAYS, RUNS_OF_A_BREAKAGE
 from failsig.history.signs import Sign
@@ -14,6 +15,7 @@ OUTAGE_HOURS = 6
 _CHANGES_IN_AN_OUTAGE = 3
 _WITNESSES = 2
 _BY_CHANCE = 0.05
+_BEYOND_DOUBT = 0.01
 # A short history shows rates that no tolerated flake has, and those would excuse any number of repeats.
 _HIGHEST_RATE = 0.2
 
@@ -41,11 +43,19 @@ def outage(evidence: Evidence) -> list[Change]:
 
 
 def fails_more_here(evidence: Evidence) -> bool:
-    """Whether the change's earlier commits had it more often than its rate elsewhere can explain."""
+    """Whether the change's earlier commits had it too often for it to be cleared."""
+    return _chance_of_repeats(evidence, _HIGHEST_RATE) < _BY_CHANCE
+
+
+def is_the_changes_own(evidence: Evidence) -> bool:
+    """Whether they had it so often that the change is to blame, which takes more."""
+    return evidence.here.commits + 1 >= COMMITS_TO_STAY and _chance_of_repeats(evidence, 1.0) < _BEYOND_DOUBT
+
+
+def _chance_of_repeats(evidence: Evidence, highest_rate: float) -> float:
     commits, runs, _ = evidence.here
-    rate = min((len(evidence.changes) + 0.5) / (evidence.runs_since_first + 10), _HIGHEST_RATE)
-    fewer = sum(math.comb(runs, k) * rate**k * (1 - rate) ** (runs - k) for k in range(commits))
-    return 1 - fewer < _BY_CHANCE
+    rate = min((len(evidence.changes) + 0.5) / (evidence.runs_since_first + 10), highest_rate)
+    return 1 - sum(math.comb(runs, k) * rate**k * (1 - rate) ** (runs - k) for k in range(commits))
 
 
 def _is_no_evidence(evidence: Evidence) -> Doubt | None:
@@ -66,10 +76,11 @@ def _is_unseen(evidence: Evidence) -> Doubt | None:
 
 
 def _lacks_witnesses(evidence: Evidence) -> Doubt | None:
-    # Trunk holds only merged code, so one confirmed flake there is nobody's own bug.
-    proven = any(change.latest.trunk for change in evidence.confirmed)
-    witnesses = evidence.confirmed if evidence.nature is Nature.MISTAKE else evidence.labelled(flaky=True)
-    if proven or _voices(witnesses) >= _WITNESSES or outage(evidence):
+    witnesses = _witnesses(evidence)
+    # Trunk holds only merged code, so a flake there is nobody's own bug. But a breakage that was reverted at once
+    # looks like one, so without a pass on the same commit it takes a job that is known to flake.
+    on_trunk = witnesses if evidence.job.usually_flaky else evidence.confirmed
+    if any(change.latest.trunk for change in on_trunk) or _voices(witnesses) >= _WITNESSES or outage(evidence):
         return None
     if len(witnesses) >= _WITNESSES:
         reason = "The changes that it flaked on share an author or a base, and may share the bug: rerun the job."
@@ -88,6 +99,14 @@ def _comes_in_a_run(evidence: Evidence) -> Doubt | None:
         return None
     reason = f"The job's last {evidence.in_a_row} runs all had it, which looks like a breakage: check trunk."
     return Doubt("it looks like a breakage", reason)
+
+
+def _witnesses(evidence: Evidence) -> list[Change]:
+    if evidence.nature is Nature.MISTAKE:
+        return evidence.confirmed
+    # Once the same code has both failed and passed, any other sighting shows that it is not that change's own.
+    unlabelled = [change for change in evidence.changes if not change.label]
+    return evidence.labelled(flaky=True) + (unlabelled if evidence.confirmed else [])
 
 
 def _voices(changes: list[Change]) -> int:

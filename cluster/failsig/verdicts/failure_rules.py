@@ -10,7 +10,6 @@ from typing import NamedTuple
 from failsig.classifier.features import Facts, Text, features_of, probability
 from failsig.classifier.weights import FLAKY_FROM, REAL_BELOW, Classifier
 from failsig.history.evidence import Evidence, gather
-from failsig.history.labels import COMMITS_TO_STAY
 from failsig.history.natures import Nature
 from failsig.history.past import Past
 from failsig.history.timeline import Identity, Run, moment
@@ -21,7 +20,7 @@ from failsig.verdicts import clearing, reasons
 
 # What keeps turning up on other changes, with no word on any, is hardly this change's fault.
 _RECURRING = 3
-_FEWEST_FOR_A_HABIT = 3
+_RUNS_TO_KNOW = 10
 
 
 @dataclass
@@ -86,7 +85,7 @@ class _Case(NamedTuple):
         return self.ruling(verdict, obstacle, [*said, *conclusion], reasons.links_of(self.evidence))
 
     def held(self, obstacle: str, conclusion: str) -> Ruling:
-        """It cannot be a flake to be excused, so the classifier only decides how sure the blame is."""
+        """It cannot be excused, and the conclusion is grounds for blame if the classifier agrees."""
         return self.with_evidence(Verdict.REAL if self.p_flaky < REAL_BELOW else Verdict.UNSURE, obstacle, conclusion)
 
 
@@ -127,7 +126,10 @@ def _broken_on_trunk(case: _Case) -> Ruling | None:
 
 
 def _mistake(case: _Case) -> Ruling | None:
-    if case.evidence.nature is not Nature.MISTAKE or case.evidence.confirmed:
+    evidence = case.evidence
+    # What a lint job says in words of its own is a finding, unless other changes are getting the same.
+    finding = evidence.in_lint_job and evidence.nature is Nature.REMARK and not evidence.changes
+    if not (evidence.nature is Nature.MISTAKE or finding) or evidence.confirmed:
         return None
     return case.with_evidence(Verdict.REAL, "it reads like a mistake in the source", reasons.MISTAKE)
 
@@ -136,9 +138,8 @@ def _fails_more_here(case: _Case) -> Ruling | None:
     if not clearing.fails_more_here(case.evidence):
         return None
     obstacle, said = "it fails more often on this change", reasons.of_repeats(case.evidence.here)
-    if case.evidence.here.commits + 1 >= COMMITS_TO_STAY:
-        return case.with_evidence(Verdict.REAL, obstacle, said)
-    return case.held(obstacle, said)
+    own = clearing.is_the_changes_own(case.evidence)
+    return case.with_evidence(Verdict.REAL, obstacle, said) if own else case.held(obstacle, said)
 
 
 def _failed_again(case: _Case) -> Ruling | None:
@@ -162,19 +163,22 @@ def _flaky(case: _Case) -> Ruling | None:
     by_its_words = evidence.nature is Nature.OUTSIDE or not evidence.in_test
     if case.p_flaky < FLAKY_FROM or not (evidence.changes or related or by_its_words):
         return None
+    trusted = case.rules.settings.trust_text and not evidence.fixed and (by_its_words or evidence.labelled(flaky=True))
+    if not trusted and (doubt := clearing.doubt_about(evidence)):
+        return case.with_evidence(Verdict.FLAKY, *doubt)
     if case.p_flaky < threshold:
         return case.with_evidence(Verdict.FLAKY, "below the threshold", reasons.of_threshold(threshold))
-    trusted = case.rules.settings.trust_text and not evidence.fixed and (by_its_words or evidence.labelled(flaky=True))
-    return case.with_evidence(Verdict.FLAKY, *(() if trusted else clearing.doubt_about(evidence) or ()))
+    return case.with_evidence(Verdict.FLAKY)
 
 
 def _real(case: _Case) -> Ruling | None:
     evidence = case.evidence
-    recurs = len(evidence.changes) >= _RECURRING and not evidence.labelled(flaky=False)
-    job_flakes = evidence.job.flaky >= _FEWEST_FOR_A_HABIT and 2 * evidence.job.flaky > evidence.job.changes
-    if case.p_flaky >= REAL_BELOW or recurs or (job_flakes and not evidence.changes):
-        return None
-    return case.with_evidence(Verdict.REAL, "it looks real")
+    if evidence.changes:
+        grounds = len(evidence.changes) < _RECURRING or bool(evidence.labelled(flaky=False))
+    else:
+        # That a test never failed before means something only once its job has been seen to run.
+        grounds = not evidence.job.usually_flaky and (not evidence.in_test or evidence.runs_known >= _RUNS_TO_KNOW)
+    return case.with_evidence(Verdict.REAL, "it looks real") if grounds and case.p_flaky < REAL_BELOW else None
 
 
 def _unsure(case: _Case) -> Ruling:

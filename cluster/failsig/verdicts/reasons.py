@@ -117,7 +117,8 @@ def _of_sightings(evidence: Evidence, failure: Identity) -> str:
     if evidence.fixed:
         return f"Seen{here} before, but so many passes followed that it counted as fixed."
     if not sightings:
-        return f"Not seen before{here} on any other change." if failure.signature else "New: no signature is near."
+        unknown = "" if evidence.runs_known else ", but the history has no run of this job yet"
+        return f"Not seen before{here} on any other change{unknown}."
     on_prs = sum(sighting.change.startswith("#") for sighting in sightings)
     on_trunk = sum(sighting.trunk for sighting in sightings)
     counts = ((on_prs, "other PR"), (on_trunk, "trunk commit"), (len(sightings) - on_prs - on_trunk, "other change"))

@@ -1,0 +1,157 @@
+from dataclasses import replace
+
+import pytest
+
+from failsig import Account, Verdict
+from failsig.history.labels import find_labels
+from failsig.history.signs import Label, Sign, standing
+from failsig.history.timeline import DAY, identity_of, run_of
+from failsig.intake.job_failures import fingerprint
+from failsig.logs import failure_from_line
+from scenarios import BUG, COMPILE, NETWORK, RACE, START, job, rerun
+
+
+def run(one):
+    found = run_of(one, one.id, ("main",))
+    owns = [fingerprint(failure_from_line(line)) for line in one.failure_lines]
+    found.failures, found.label = tuple(identity_of(own, None, own.generic) for own in owns), one.label
+    return found
+
+
+def labels(jobs, line=RACE):
+    """The standing label of each job that has the line, oldest first."""
+    runs = sorted(map(run, jobs), key=lambda run: run.time)
+    found, own = find_labels(runs), fingerprint(failure_from_line(line)).id
+    return [standing(found.get((r.key, own), ())) for r in runs if own in [f.fingerprint for f in r.failures]]
+
+
+def signs(jobs, line=RACE):
+    return [label and label.sign for label in labels(jobs, line)]
+
+
+def day_of(label):
+    return pytest.approx((label.known_at - START.timestamp()) / DAY, abs=0.01)
+
+
+def scattered(days, line=RACE, author=lambda n: f"dev{n}"):
+    failed = [job(day, line, pr=100 + n, author_hash=author(n)) for n, day in enumerate(days)]
+    return failed + [job(day + 0.5, pr=500 + n) for n, day in enumerate(days)]
+
+
+class TestOneCommit:
+    first = job(0, RACE, pr=1)
+
+    def test_a_pass_on_rerun_is_known_when_the_rerun_ends(self):
+        (label,) = labels([self.first, rerun(self.first)])
+        assert (label.sign, label.flaky, day_of(label)) == (Sign.PASSED_ON_RERUN, True, 1 / 24)
+
+    def test_failing_again_is_about_the_test_and_not_the_job(self):
+        assert labels([self.first, rerun(self.first, RACE)])[0][:2] == (Sign.FAILED_AGAIN, False)
+        assert labels([self.first, rerun(self.first, BUG)])[0][:2] == (Sign.PASSED_ON_SAME_COMMIT, True)
+        other_error = RACE.partition(" - ")[0] + " - KeyError: 'queue'"
+        assert signs([self.first, rerun(self.first, other_error)]) == [Sign.FAILED_AGAIN]
+
+    @pytest.mark.parametrize(
+        ("line", "account"),
+        [
+            (COMPILE, None),
+            (BUG, Account(unfinished="pytest stopped at the first failure")),
+            (BUG, Account(left_over=("a worker crashed",))),
+            (BUG, Account(failed_tests=2, picked_tests=1)),
+        ],
+    )
+    def test_a_run_that_may_not_have_reached_the_test_shows_nothing(self, line, account):
+        assert signs([self.first, replace(rerun(self.first, line), account=account)]) == [None]
+
+    def test_an_earlier_pass_counts_once_the_job_passes_again(self):
+        passed = job(0, pr=1, head_sha="same", workflow_id=1)
+        failed = job(1, RACE, pr=1, head_sha="same", workflow_id=2)
+        assert signs([passed, failed]) == [None]
+        (label,) = labels([passed, failed, job(3, pr=2)])
+        assert (label.sign, day_of(label)) == (Sign.PASSED_ON_SAME_COMMIT, 3)
+
+    def test_a_twin_of_the_same_name_in_the_same_run_shows_nothing(self):
+        assert signs([job(0, RACE, pr=1, head_sha="a"), job(0.1, pr=1, head_sha="a")]) == [None]
+
+    def test_jobs_without_a_commit_are_not_of_one_commit(self):
+        jobs = [job(n, *[RACE] * (n == 0), pr=n + 1, head_sha="", workflow_id=n + 1) for n in range(2)]
+        assert signs(jobs) == [None]
+
+
+class TestOnePr:
+    def test_three_commits_in_a_row_are_real_and_two_are_not(self):
+        commits = [job(n, RACE, pr=1) for n in range(4)]
+        assert signs(commits[:2]) == [None, None]
+        assert [(label.sign, day_of(label)) for label in labels(commits)] == [(Sign.STAYED, n) for n in (2, 2, 2, 3)]
+        assert Sign.STAYED not in signs([*commits, job(1.5, pr=1)])
+
+    def test_going_with_the_next_commit_is_real_only_if_no_other_change_had_it_or_it_is_a_mistake(self):
+        def went(line, *others):
+            return signs([job(0, line, pr=1), job(1, pr=1), *others], line)[0]
+
+        assert went(BUG) == went(COMPILE, job(5, COMPILE, pr=2)) == Sign.WENT_WITH_NEXT_COMMIT
+        assert went(BUG, job(5, BUG, pr=2)) is None
+
+    def test_a_real_label_falls_on_the_first_failure_and_a_flaky_one_on_all(self):
+        assert signs([job(0, BUG, RACE, pr=1, label=Verdict.REAL)]) == [None]
+        assert signs([job(0, BUG, RACE, pr=1, label=Verdict.FLAKY)]) == [Sign.GIVEN]
+
+
+class TestTrunk:
+    @staticmethod
+    def trunk(pattern, line=RACE):
+        return signs([job(n / 10, *[line] * (mark == "x")) for n, mark in enumerate(pattern)], line)
+
+    def test_one_failure_between_passes_is_a_flake_unless_it_is_a_mistake(self):
+        assert self.trunk(".x.") == [Sign.ALONE_ON_TRUNK]
+        assert self.trunk("x.") == self.trunk(".x") == self.trunk(".x.", COMPILE) == [None]
+        assert self.trunk(".xx.") == [None, None]
+
+    def test_four_in_a_row_are_a_breakage_unless_they_are_an_outage(self):
+        assert self.trunk(".xxx.") == [None] * 3
+        assert self.trunk(".xxxxx.") == [Sign.BREAKAGE] * 5
+        assert self.trunk(".xxxx.", COMPILE) == [Sign.BREAKAGE] * 4
+        assert self.trunk(".xxxx.", NETWORK) == [None] * 4
+
+    def test_reruns_do_not_lengthen_a_row(self):
+        broken = [job(1, RACE), job(2, RACE)]
+        assert Sign.BREAKAGE not in signs([job(0), *broken, *(rerun(one, RACE) for one in broken), job(3)])
+
+
+class TestRecurrence:
+    def test_four_days_in_a_week_by_three_authors_are_a_flake_from_then_on(self):
+        found = labels(scattered([0, 2, 4, 7, 20]))
+        assert [(label.sign, day_of(label)) for label in found] == [(Sign.RECURS, day) for day in (7, 7, 7, 7, 20)]
+
+    @pytest.mark.parametrize(
+        "jobs",
+        [
+            scattered([0, 4, 8]),
+            scattered([0, 2, 4, 6]),
+            scattered([0, 0.1, 0.2, 8]),
+            scattered([0, 40, 80, 120]),
+            scattered([0, 3, 6, 9], author=lambda n: f"dev{n % 2}"),
+            [job(3 * n, RACE, head_branch="topic") for n in range(4)] + [job(3 * n + 1, pr=9) for n in range(4)],
+            [job(3 * n, RACE, pr=n + 1) for n in range(4)],
+            scattered([0, 3, 6, 9]) + [job(n / 2 + 0.1) for n in range(18)],
+        ],
+        ids=["few", "brief", "a burst", "far apart", "two authors", "one branch", "no passes", "never on trunk"],
+    )
+    def test_what_falls_short_of_that_gets_no_label(self, jobs):
+        assert set(signs(jobs)) == {None}
+
+    @pytest.mark.parametrize("line", [COMPILE, "ERROR: ask a maintainer for a label", "ERROR: giving up"])
+    def test_a_mistake_a_policy_or_a_remark_may_recur_all_it_likes(self, line):
+        assert set(signs(scattered(range(20), line), line)) == {None}
+
+    def test_a_row_of_prs_is_a_breakage_however_long_it_lingers(self):
+        row = [job(0.1 + n / 100, RACE, pr=n + 1) for n in range(4)]
+        assert signs([job(0, pr=9), *row, *scattered([3, 6, 9])])[:4] == [Sign.BREAKAGE] * 4
+
+
+def test_the_most_trusted_label_that_was_known_stands_and_a_recurring_flake_may_fail_twice():
+    again, passed = Label(Sign.FAILED_AGAIN, False, 1), Label(Sign.PASSED_ON_RERUN, True, 2)
+    assert [standing([again, passed], at) for at in (1, 2, 3)] == [None, again, passed]
+    assert standing([again], 1) is None
+    assert not standing([Label(Sign.GIVEN, True, 0), Label(Sign.GIVEN, False, 0)]).flaky
+    assert standing([again, Label(Sign.RECURS, True, 1)]) is None

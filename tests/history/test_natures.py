@@ -1,0 +1,99 @@
+import pytest
+
+from failsig.history.changed_files import touched_file
+from failsig.history.marks import class_of
+from failsig.history.natures import Nature, nature_of
+from failsig.history.timeline import identity_of
+from failsig.intake.job_failures import fingerprint
+from failsig.logs import failure_from_line
+
+
+def identity(line, **parts):
+    own = fingerprint(failure_from_line(line))
+    return identity_of(own, None, own.generic)._replace(**parts)
+
+
+LINES = {
+    Nature.OUTSIDE: [
+        "curl: (56) Recv failure: Connection reset by peer",
+        "FAILED a.py::test_get - OSError: [Errno 28] No space left on device",
+    ],
+    Nature.TEST: [
+        "FAILED a.py::test_drain - TimeoutError: the pull request queue never emptied",
+        "FAILED a.py::test_page - AssertionError: assert 'Bad Gateway' == 'Connection timed out'",
+        "FAILED a.py::test_retry - KeyError: 'connection reset'",
+        "FAILED a.py::test_retry - RuntimeError: test_connection_reset_by_peer left a thread behind",
+        "FAILED a.py::test_own_server - ConnectionRefusedError: [Errno 111] Connection refused",
+        "FAILED a.py::test_big - The forked VM terminated without properly saying goodbye",
+        "FAILED a.py::test_splinter - assert 1 == 2",
+    ],
+    Nature.ERROR: ["java.lang.OutOfMemoryError: Metaspace", "ConcurrentModificationException: the cache changed"],
+    Nature.MISTAKE: [
+        "src/peer.py:12:1: F401 'os' imported but unused",
+        "src/net.cc:9:3: error: use of undeclared identifier 'connection_reset'",
+        "error[E0308]: mismatched types",
+        "CONFLICT (content): Merge conflict in go.sum",
+        "FAILED a.py::test_sum - NameError: name 'total' is not defined",
+        "FAILED tests/test_style.py::test_flake8 - AssertionError: assert 1 == 0",
+        "FAILED a.py::test_schema - AssertionError: schema.json is out of date",
+    ],
+    Nature.POLICY: [
+        "ERROR: this change adds no test. Ask a maintainer for the label no-test.",
+        "ValueError: the PR needs two approvals",
+        "Error: the CLA is not signed",
+    ],
+    Nature.WRAPPER: [
+        "ERROR: the smoke suite in /srv/app/smoke has FAILED!!!",
+        "RuntimeError: some browser tests did not pass",
+        "Process completed with exit code 1.",
+    ],
+    Nature.REMARK: ["ERROR: giving up", "Error: the kiln is cold", "/ci/checks/lint.sh: Not a directory"],
+}
+
+
+@pytest.mark.parametrize(("nature", "line"), [(nature, line) for nature, lines in LINES.items() for line in lines])
+def test_each_line_has_its_nature(nature, line):
+    assert nature_of(identity(line)) is nature
+
+
+@pytest.mark.parametrize("part", ["subject", "place"])
+def test_a_subject_or_a_place_makes_a_remark_recognisable(part):
+    assert nature_of(identity("ERROR: giving up", **{part: "load (cache.c)"})) is Nature.ERROR
+
+
+@pytest.mark.parametrize(
+    ("test", "holder"),
+    [
+        ("tests/test_a.py::TestPad::test_edge", "tests/test_a.py::TestPad"),
+        ("tests/test_a.py::test_edge[*]", "tests/test_a.py"),
+        ("com.example.PadTest.testEdge", "com.example.PadTest"),
+        ("com.example.PadTest", "com.example.PadTest"),
+        ("PadTest#edge", "PadTest"),
+        ("[firefox] › e2e/a.spec.ts › team › invites", "[firefox] › e2e/a.spec.ts › team"),
+        ("example.com/app/ws :: TestDial", "example.com/app/ws "),
+        ("Opens the till", "Opens the till"),
+    ],
+)
+def test_a_tests_class_is_its_name_without_the_last_part(test, holder):
+    assert class_of(test) == holder
+
+
+@pytest.mark.parametrize(
+    ("parts", "changed", "touched"),
+    [
+        ({"test": "tests/test_cart.py::test_total"}, "tests/test_cart.py", True),
+        ({"test": "test_cart.py::test_total"}, "shop/tests/test_cart.py", True),
+        ({"test": "web/test_cart.py::test_total"}, "shop/test_cart.py", False),
+        ({"test": "tests/test_cart.py::test_total"}, "docs/tests.md", False),
+        ({"test": "com.example.CartTest.total"}, "src/test/java/com/example/CartTest.java", True),
+        ({"test": "com.example.CartTest.total"}, "src/main/java/com/example/Till.java", False),
+        ({"test": "tests.test_cart.Cart.test_total"}, "tests\\test_cart.py", True),
+        ({"test": "example.com/app/ws :: TestDial"}, "ws/dial_test.go", True),
+        ({"test": "example.com/app/ws :: TestDial"}, "store/disk_test.go", False),
+        ({"place": "add (cart.js) < run (till.js)"}, "src/till.js", True),
+        ({"message": "<path>/cart.c:<n>: heap overflow"}, "src/cart.c", True),
+    ],
+)
+def test_a_changed_file_is_found_in_the_test_the_place_or_the_error(parts, changed, touched):
+    found = touched_file(identity("TimeoutError: too slow", **parts), ("README.md", changed))
+    assert found == (changed.replace("\\", "/") if touched else "")

@@ -1,0 +1,248 @@
+"""What lifts a block and what does not. Each refusal stands beside a case that passes."""
+
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from failsig import Account, Failure, Settings, Triage, Verdict
+from scenarios import BUG, COMPILE, NETWORK, RACE, flakes, job, only, outcome, rerun, trained
+
+CLEARED = ("FLAKY", False)
+FINISHED = Account(failed_tests=1, picked_tests=1, tests_ran=True)
+
+
+def logged(day, pr, message="TimeoutError: not visible", subject="#cart", place="open (shop.ts)", **fields):
+    """A job whose log was read."""
+    failure = Failure(message, message, "shop › pays", subject=subject, place=place)
+    return job(day, pr=pr, conclusion="failure", failures=(failure,), account=FINISHED, **fields)
+
+
+def confirmed(failed):
+    return [*failed, *(replace(rerun(first), failures=(), account=None) for first in failed)]
+
+
+def last_reason(triage, new, **options):
+    return [reason for reason in only(triage, new, **options).reasons if "lines alone" not in reason][-1]
+
+
+class TestExactness:
+    @pytest.mark.parametrize(
+        "other",
+        [{"subject": "#till"}, {"place": "close (shop.ts)"}, {"message": "TypeError: not visible"}, {"subject": ""}],
+    )
+    def test_another_subject_place_or_error_is_another_failure(self, other):
+        triage = trained(confirmed([logged(n, 100 + n) for n in range(5)]))
+        assert outcome(triage, logged(6, 1)) == CLEARED
+        assert only(triage, logged(6, 1, **other)).blocking
+
+    def test_a_sighting_without_subject_and_place_counts_for_the_same_line(self):
+        triage = trained(confirmed([logged(n, 100 + n, subject="", place="") for n in range(5)]))
+        assert outcome(triage, logged(6, 1)) == CLEARED
+        assert only(triage, logged(6, 1, "TimeoutError: not attached")).blocking
+
+    def test_a_record_with_only_its_line_is_judged_on_that(self):
+        triage = trained(confirmed([logged(n, 100 + n) for n in range(5)]))
+        assert outcome(triage, replace(logged(6, 1, subject="", place=""), account=None)) == CLEARED
+
+    def test_the_wording_counts_unless_it_differs_every_time(self):
+        def with_words(*words):
+            return confirmed([logged(n, 100 + n, f"IOError: no topic {word}") for n, word in enumerate(words)])
+
+        new = logged(6, 1, "IOError: no topic oak")
+        assert only(trained(with_words("ash", "ash", "ash", "elm", "elm", "fir")), new).blocking
+        varied = Triage("varied", Settings())
+        varied.add(with_words("ash", "elm", "fir", "yew"))
+        varied.train()
+        assert outcome(varied, new) == CLEARED
+        assert only(varied, logged(6, 1, "IOError: no topic oak", place="close (shop.ts)")).blocking
+
+    def test_one_hosts_outage_says_nothing_of_another(self):
+        line = "curl: (6) Could not resolve host: {}.example.com"
+        triage = trained(flakes(line.format("mirror")))
+        assert outcome(triage, job(6, line.format("mirror"), pr=1)) == CLEARED
+        assert outcome(triage, job(6, line.format("mirorr"), pr=1)) == ("FLAKY", True)
+
+    @pytest.mark.parametrize(
+        ("line", "said"),
+        [
+            ("ERROR: the smoke suite in /srv/app/smoke has FAILED!!!", "names no cause"),
+            ("ERROR: ask a maintainer for the label no-test", "once a person has acted"),
+            ("ERROR: giving up", "may have had other causes"),
+            (COMPILE, "may have had other causes"),
+        ],
+    )
+    def test_some_lines_are_no_evidence_however_often_they_passed_on_rerun(self, line, said):
+        triage = trained(flakes(line, 20))
+        assert only(triage, job(21, line, pr=1)).blocking
+        assert said in last_reason(triage, job(21, line, pr=1))
+
+
+class TestIndependence:
+    def test_it_takes_two_prs_or_one_commit_of_trunk(self):
+        triage = trained([*flakes(RACE, 1), *flakes(BUG, 2), *confirmed([job(0, NETWORK)])])
+        assert [only(triage, job(3, line, pr=1)).blocking for line in (RACE, BUG, NETWORK)] == [True, False, False]
+
+    def test_once_it_is_confirmed_any_unrelated_sighting_is_a_second_witness(self):
+        triage = trained([*flakes(RACE, 1), job(1, RACE, pr=50), *(job(n + 0.5, BUG, pr=60 + n) for n in range(2))])
+        assert [only(triage, job(3, line, pr=1)).blocking for line in (RACE, BUG)] == [False, True]
+
+    def test_one_lone_failure_on_trunk_is_enough_only_in_a_job_that_usually_flakes(self):
+        lone = [job(5), job(6, BUG), job(7)]
+        assert only(trained(lone), job(9, BUG, pr=1)).blocking
+        assert outcome(trained(flakes(RACE)), job(9, BUG, pr=1)) == CLEARED
+
+    def test_one_authors_prs_are_one_witness_and_none_for_that_author(self):
+        by_ann = [job(n, RACE, pr=100 + n, author_hash="ann") for n in range(5)]
+        triage = trained(confirmed(by_ann))
+        assert "share an author" in last_reason(triage, job(6, RACE, pr=1, author_hash="bob"))
+        triage = trained(confirmed([job(5, RACE, pr=200, author_hash="cat")]))
+        assert outcome(triage, job(6, RACE, pr=1, author_hash="bob")) == CLEARED
+        assert only(triage, job(6, RACE, pr=1, author_hash="ann")).blocking
+
+    def test_a_stack_of_prs_is_one_witness_also_without_authors(self):
+        stack = [job(n, RACE, pr=100 + n, head_sha=f"stack{n + 1}", base_sha=f"stack{n}") for n in range(5)]
+        triage = trained(confirmed([*stack, job(5, RACE, pr=200, base_sha="stack0")]))
+        assert outcome(triage, job(6, RACE, pr=1)) == CLEARED
+        assert only(triage, job(6, RACE, pr=1, head_sha="stack0")).blocking
+        assert only(triage, job(6, RACE, pr=1, base_sha="stack1")).blocking
+
+    def test_the_commits_of_one_branch_do_not_vouch_for_each_other(self):
+        triage = trained(confirmed([job(n, RACE, head_branch="topic") for n in range(5)]))
+        assert only(triage, job(6, RACE, head_branch="topic")).blocking
+
+    def test_what_was_as_often_real_is_not_cleared(self):
+        real = [job(n + 0.5, RACE, pr=300 + n, label=Verdict.REAL) for n in range(3)]
+        triage = trained(flakes(RACE, 3) + real)
+        assert only(triage, job(6, RACE, pr=1)).blocking
+
+
+class TestItsOwnChange:
+    def test_a_flake_on_every_commit_of_a_pr_is_that_prs(self):
+        triage, earlier = trained(flakes(RACE)), [job(6 + n / 10, RACE, pr=1) for n in range(6)]
+        new = job(7, RACE, pr=1)
+        assert outcome(triage, new, context=earlier) == ("REAL", True)
+        assert "7 commits of this change in 7 runs" in last_reason(triage, new, context=earlier)
+        assert outcome(triage, new, context=earlier[:2]) == ("UNSURE", True)
+        assert outcome(triage, new, context=earlier[:1]) == CLEARED
+
+    def test_a_long_pr_meets_a_common_flake_now_and_then(self):
+        earlier = [job(6 + n / 20, *[RACE] * (n % 8 == 0), pr=1) for n in range(15)]
+        assert outcome(trained(flakes(RACE)), job(7, RACE, pr=1), context=earlier) == CLEARED
+
+    def test_a_rare_flake_twice_in_a_row_earns_a_rerun_but_blocks(self):
+        triage = trained(flakes(RACE) + [job(n / 40, pr=500 + n) for n in range(200)])
+        assert outcome(triage, job(7, RACE, pr=1)) == CLEARED
+        assert outcome(triage, job(7, RACE, pr=1), context=[job(6, RACE, pr=1)]) == ("UNSURE", True)
+
+    def test_a_failure_in_a_touched_test_is_not_cleared_by_history_or_by_trunk(self):
+        triage = trained([*flakes(RACE), job(5.9, BUG)])
+        assert outcome(triage, job(6, RACE, pr=1, changed_files=("README.md",))) == CLEARED
+        touched = job(6, RACE, pr=1, changed_files=("tests/test_queue.py",))
+        assert outcome(triage, touched) == ("UNSURE", True)
+        assert "touches tests/test_queue.py" in last_reason(triage, touched)
+        assert outcome(triage, job(6, BUG, pr=1, changed_files=("test_tax.py",))) == ("BROKEN_TRUNK", True)
+
+
+class TestOverTime:
+    def test_recurrence_among_passes_clears_where_nobody_reruns(self):
+        failed = [job(2 * n, RACE, pr=100 + n, author_hash=f"dev{n % 4}") for n in range(8)]
+        triage = trained(failed + [job(n / 2 + 0.1, pr=500 + n) for n in range(30)])
+        assert outcome(triage, job(16, RACE, pr=1)) == CLEARED
+        assert only(triage, job(16, RACE.replace("RuntimeError", "KeyError"), pr=1)).blocking
+
+    def test_a_known_flake_that_now_fails_every_run_is_not_cleared(self):
+        triage, row = trained(flakes(RACE, 20)), [job(21 + n / 10, RACE, pr=50 + n) for n in range(3)]
+        assert outcome(triage, job(22, RACE, pr=1), context=[*row, job(21.9, pr=60)]) == CLEARED
+        assert only(triage, job(22, RACE, pr=1), context=row).blocking
+
+    def test_a_fixed_flake_blocks_and_its_old_sightings_stay_spent(self):
+        triage = trained(flakes(RACE, 10) + [job(10 + n / 10, pr=500 + n) for n in range(100)])
+        assert outcome(triage, job(11, RACE, pr=1)) == CLEARED
+        assert "counted as fixed" in only(triage, job(21, RACE, pr=1)).reasons[0]
+        assert only(triage, job(21, RACE, pr=1)).blocking
+        again = only(triage, job(22, RACE, pr=2), context=[job(21, RACE, pr=1), job(21.5, pr=3)])
+        assert (again.blocking, again.reasons[0][:31]) == (True, "Seen in this test on 1 other PR")
+
+    @pytest.mark.parametrize(
+        ("line", "others", "hours_ago", "author", "blocks"),
+        [
+            (NETWORK, 3, 1, str, False),
+            (NETWORK, 2, 1, str, True),
+            (NETWORK, 3, 7, str, True),
+            (NETWORK, 3, 1, lambda n: "ann", True),
+            (RACE, 3, 1, str, True),
+        ],
+    )
+    def test_one_outside_fault_on_several_changes_right_now_is_an_outage(self, line, others, hours_ago, author, blocks):
+        context = [job(1 - hours_ago / 24, line, pr=50 + n, author_hash=author(n)) for n in range(others)]
+        scored = only(Triage("none", Settings()), job(1, line, pr=1), context=context)
+        assert (scored.blocking, any("outage" in reason for reason in scored.reasons)) == (blocks, not blocks)
+
+
+class TestBlame:
+    def test_a_first_sighting_is_real_in_a_sound_job_and_unsure_in_one_that_usually_flakes(self):
+        lines = [f"FAILED test_{word}.py::test_it - ValueError: the {word} is askew" for word in ("ash", "elm", "fir")]
+        history = [one for n, line in enumerate(lines) for one in flakes(line, 1, n, 100 + n)]
+        history += [job(n / 9, pr=500 + n, name=name) for n in range(10) for name in ("ci / other", history[0].name)]
+        history += [job(1, BUG.replace("rate", word), pr=7, name="ci / third", label=Verdict.REAL) for word in "abc"]
+        triage = trained(history)
+        scored = only(triage, job(6, BUG, pr=1))
+        assert (scored.verdict, scored.worth_rerun) == ("UNSURE", True)
+        assert outcome(triage, job(6, BUG, pr=1, name="ci / other")) == ("REAL", True)
+        assert outcome(triage, job(6, COMPILE, pr=1)) == ("REAL", True)
+
+    def test_with_no_history_of_its_job_a_failed_test_is_not_blamed(self):
+        scored = only(Triage("none", Settings()), job(0, BUG, pr=1))
+        assert (scored.verdict, scored.p_flaky < 0.3) == ("UNSURE", True)
+        assert "no run of this job yet" in scored.reasons[0]
+
+    def test_what_a_lint_job_says_is_real_unless_other_changes_get_the_same(self):
+        line = "ERROR: the cache was never read"
+        triage = trained([job(0, "ERROR: no such script", pr=2, name="ci / spotbugs")])
+        assert "lint error" in last_reason(triage, job(1, line, pr=1, name="ci / spotbugs"))
+        assert "lint error" not in last_reason(triage, job(1, line, pr=1))
+        assert "lint error" not in last_reason(triage, job(1, "ERROR: no such script", pr=1, name="ci / spotbugs"))
+
+    def test_a_flaky_class_earns_a_rerun_and_lifts_no_block_even_where_text_is_trusted(self):
+        triage = trained(flakes(RACE, 10), trust_text=True)
+        assert outcome(triage, job(11, "FAILED test_queue.py::test_fill - TimeoutError: full", pr=1)) == ("FLAKY", True)
+
+    def test_a_flaky_test_with_a_new_kind_of_error_is_not_called_flaky(self):
+        new = job(11, "FAILED test_queue.py::test_drain - TimeoutError: full", pr=1)
+        assert outcome(trained(flakes(RACE, 10)), new) == ("UNSURE", True)
+
+
+class TestTrunk:
+    def test_the_pr_may_fail_no_more_than_trunk_does(self):
+        triage, same_error = trained([job(1, BUG, head_sha="bad")]), BUG.replace("test_rate", "test_zone")
+        assert outcome(triage, job(1.5, BUG, pr=1, base_sha="bad")) == ("BROKEN_TRUNK", False)
+        assert only(triage, job(1.5, BUG, same_error, pr=1, base_sha="bad")).blocking
+
+    def test_a_job_with_neither_time_nor_base_is_not_excused(self):
+        triage = trained([job(1, BUG, head_sha="bad")])
+        assert only(triage, job(0, BUG, pr=1, time=None)).blocking
+        assert not only(triage, job(0, BUG, pr=1, time=None, base_sha="bad")).blocking
+
+    def test_a_wrappers_line_on_trunk_excuses_nothing(self):
+        line = "ERROR: the smoke suite has FAILED!!!"
+        assert only(trained([job(1, line, head_sha="bad")]), job(1.5, line, pr=1, base_sha="bad")).blocking
+
+
+class TestOverrides:
+    @staticmethod
+    def write(key, more=""):
+        Path("failsig-overrides.toml").write_text(f'[[override]]\nsignature = "{key}"\nverdict = "FLAKY"\n{more}')
+
+    def test_the_fingerprint_of_an_older_release_still_matches(self):
+        triage = Triage("none", Settings())
+        self.write(only(triage, logged(0, 1, subject="", place="")).failures[0].fingerprint)
+        assert outcome(triage, logged(0, 1)) == CLEARED
+
+    def test_a_job_cannot_date_itself_back_to_before_the_expiry(self):
+        triage, early = trained([job(2, BUG, pr=2)]), job(3, BUG, pr=1)
+        self.write(only(triage, early).failures[0].fingerprint, "expires = 2026-03-10")
+        assert outcome(triage, early) == CLEARED
+        assert only(trained([job(20)]), early).blocking
+        assert only(triage, replace(early, time=early.time + timedelta(days=20))).blocking
