@@ -159,6 +159,19 @@ def test_the_page_ranks_a_search_as_the_command_does(browser, tmp_path):
         assert browser.run("return searchRows(arguments[0]).map((row) => row.id)", search) == found, search
 
 
+def test_health_first_says_whether_to_gate_and_counts_only_what_did_not_block(browser, tmp_path):
+    """A flake's first sightings block, whatever they are called."""
+    triage = triage_with(tmp_path / "store", flakes(failed_test(DRAIN), range(12)) + passes(range(12)))
+    cleared = triage.evaluate().gate.cleared
+    browser.open(f"{report_of(triage)}#/health")
+    lines = browser.one("main").text.splitlines()
+    assert lines[1].startswith("Not ready to gate")
+    assert 0 < cleared.value < 1
+    assert lines[lines.index("Flaky jobs that did not block") + 1] == f"{round(cleared.value * 12)} of 12"
+    assert "Why the other flaky jobs still blocked" in lines
+    assert not {"MCC", "Calibration"} & set(lines)
+
+
 def test_ticking_signatures_in_a_report_on_disk_gives_the_command(browser, shop):
     browser.open(f"{report_of(shop)}#/signatures")
     first, second = browser.all("[type=checkbox]")[:2]

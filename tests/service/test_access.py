@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 import report_history as made
+import standin_github
 from failsig import FailsigError, InputError
 from failsig.service.access import Access
 from report_history import record, signature_of
@@ -62,7 +63,7 @@ def test_a_port_in_use_is_told_in_words(shop):
 
 def test_with_a_token_everything_but_health_needs_it(shop):
     with client_of(shop, token=TOKEN) as client:
-        for path in ("/", "/page/data", "/metrics", "/openapi.json", "/v1/signatures"):
+        for path in ("/", "/page/data", "/metrics", "/openapi.json", "/v1/signatures", "/v1/tests", "/v1/trunk"):
             for wrong in ("", "Bearer wrong", "Basic !", f"Digest {TOKEN}", b"Bearer \xe9"):
                 assert client.get(path, headers={"Authorization": wrong}).status_code == 401
             assert client.get(path, headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
@@ -128,6 +129,43 @@ def test_the_webhook_stores_a_completed_job_once(shop):
     assert [(job["repo"], job["conclusion"]) for job in shop.export() if job["id"] == 9000] == [
         ("example/shop", "failure")
     ]
+
+
+@pytest.fixture
+def github(monkeypatch):
+    monkeypatch.setattr("failsig.service.webhook._WAIT_SECONDS", (0, 0))
+    with standin_github.GitHubStandIn() as server:
+        monkeypatch.setenv("GITHUB_API_URL", server.url)
+        monkeypatch.setenv("GITHUB_TOKEN", standin_github.TOKEN)
+        yield server
+
+
+def stored_after_delivery(shop, github, error, **changes):
+    """The service finishes its downloads before it stops."""
+    run = github.add_run("a commit", {"unit": error})
+    job = github.jobs[run["id"]][0] | changes
+    with client_of(shop, webhook_secret=SECRET) as client:
+        deliver(client, json.dumps(EVENT | {"repository": run["repository"], "workflow_job": job})).raise_for_status()
+    return next(record for record in shop.export() if record["id"] == job["id"])
+
+
+def test_the_log_comes_from_the_configured_api_whatever_the_event_says(shop, github):
+    with standin_github.GitHubStandIn() as other:
+        addresses = dict.fromkeys(("url", "run_url", "html_url", "check_run_url", "logUrl"), f"{other.url}/repos/a/b")
+        stored = stored_after_delivery(shop, github, "KeyError: 'scone'", **addresses)
+    assert (stored["failures"][0]["text"], other.requests) == ("KeyError: 'scone'", [])
+
+
+def test_nothing_is_fetched_for_a_passed_job_or_without_a_token(shop, github, monkeypatch):
+    stored_after_delivery(shop, github, "success")
+    monkeypatch.delenv("GITHUB_TOKEN")
+    stored_after_delivery(shop, github, "KeyError: 'scone'")
+    assert github.requests == []
+
+
+def test_a_job_whose_log_cannot_be_had_is_still_stored(shop, github, caplog):
+    assert stored_after_delivery(shop, github, "KeyError: 'scone'", id=404)["conclusion"] == "failure"
+    assert "Job 404 is stored without its log" in caplog.text
 
 
 def test_the_webhook_is_off_without_a_secret(shop):

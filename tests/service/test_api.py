@@ -3,13 +3,15 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
 
 import report_history as made
 from failsig import Triage
-from report_history import record, signature_of
+from histories import failsig
+from report_history import add, failed_test, flakes, record, signature_of
 
 pytest.importorskip("fastapi", reason="the service needs the extra `serve`")
 
@@ -48,12 +50,11 @@ def test_a_trunk_breakage_is_known_as_soon_as_it_is_stored(client):
     assert scored(client, UNSEEN, context=[trunk])["verdict"] == "BROKEN_TRUNK"
     assert [client.post("/v1/jobs", json=trunk).json()["new"] for _ in range(2)] == [1, 0]
     assert scored(client, UNSEEN)["verdict"] == "BROKEN_TRUNK"
-    assert client.get("/page/data").json()["unclustered"] == 1
+    assert client.get("/v1/trunk").json()["broken"][0]["errors"] == [UNSEEN]
 
 
 def test_a_new_model_is_picked_up_while_requests_go_on(shop, client):
     client.post("/v1/jobs", json=[record(8000, 41, UNSEEN, pr=8000)]).raise_for_status()
-    assert client.get("/v1/signatures", params={"search": "coupons"}).json()["total"] == 0
     assert scored(client, UNSEEN)["signature"] is None
     with ThreadPoolExecutor(1) as pool:
         night = pool.submit(Triage(shop.folder, made.SETTINGS).nightly)
@@ -90,6 +91,26 @@ def test_merges_and_splits_show_at_once(shop, client):
     odd = detail["variants"][0]["fingerprint"]
     new = client.post(f"/v1/signatures/{kept}/split", json={"fingerprints": [odd]}).json()["signature"]
     assert client.get(f"/v1/signatures/{new}").json()["signature"]["template"] == made.ONE_OFF
+
+
+def test_tests_and_the_quarantine_are_what_the_commands_print(shop, client):
+    add(shop, flakes(failed_test("test_q.py::test_drain"), range(36, 40)))
+    shop.cluster()
+    assert client.get("/v1/tests", params={"owner": "@ada"}).json()["total"] == 0
+    Path("CODEOWNERS").write_text("test_q.py @ada")
+    for command in ("tests", "quarantine", "signatures"):
+        answer = client.get(f"/v1/{command}", params={"owner": "@ada"}).json()
+        assert (answer["total"], answer) == (1, json.loads(failsig(command, "--owner", "@ada", "--format", "json").out))
+    client.post("/v1/quarantine/release", json={"test": "test_drain", "ticket": "SHOP-7"}).raise_for_status()
+    assert client.get("/v1/quarantine").json()["tests"] == []
+    assert client.post("/v1/quarantine/add", json={"test": "test_drain", "expires": "soon"}).status_code == 422
+
+
+def test_the_same_label_sent_twice_is_one_correction(shop, client):
+    path = f"/v1/signatures/{signature_of(shop, made.NEW).id}/label"
+    with ThreadPoolExecutor(2) as pool:
+        numbers = list(pool.map(lambda _: client.post(path, json={"verdict": "FLAKY"}).json()["number"], range(2)))
+    assert (numbers, len(shop.corrections())) == ([1, 1], 1)
 
 
 def test_bad_requests_get_their_cause_and_store_nothing(shop, client):

@@ -18,7 +18,7 @@ from failsig.service.context import Context, RawBody, Service, json_response, pa
 from failsig.service.guard import WEBHOOK_PATH
 
 # GitHub can send the event a moment before it has the log.
-WAIT_SECONDS = (0, 5, 20)
+_WAIT_SECONDS = (0, 5, 20)
 
 logger = logging.getLogger("failsig")
 router = APIRouter(tags=["jobs"])
@@ -60,7 +60,7 @@ def github_webhook(
 
 
 async def _add_log_soon(job: Job, service: Context) -> None:
-    for seconds in WAIT_SECONDS:
+    for seconds in _WAIT_SECONDS:
         await anyio.sleep(seconds)
         try:
             await anyio.to_thread.run_sync(_add_log, job, service, limiter=service.downloads)
