@@ -118,7 +118,9 @@ def test_tests_have_a_list_and_a_page_and_every_list_follows_the_owner(browser, 
     retried = {"failures": [{"text": "flush", "test": "t.py::test_flush", "message": "late", "passed_on_retry": True}]}
     add(shop, [*flakes(failed_test(DRAIN), range(36, 40)), record(9000, 40, pr=9000, **retried)])
     browser.open(f"{report_of(shop)}#/tests")
-    assert "1 passed on retry" in browser.all("tbody tr")[1].text
+    browser.choose("state", "retried")
+    assert (browser.titles(), "1 passed on retry" in browser.one("tbody").text) == (["t.py::test_flush"], True)
+    browser.choose("state", "")
     browser.choose("owner", "@example/queues")
     assert browser.titles() == [DRAIN]
     for page in ("", "signatures"):

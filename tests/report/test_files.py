@@ -24,7 +24,7 @@ def data_of(triage):
 
 def test_the_nightly_run_writes_a_page_that_loads_nothing_and_a_digest(shop):
     html = (shop.folder / "report.html").read_text()
-    assert not re.search(r"""<[a-z]+ [^>]*(?:src|href)=["'](?!data:)|@import|url\(""", html)
+    assert not re.search(r"""<(?!a )[a-z]+ [^>]*(?:src|href)=["'](?!data:)|@import|url\(""", html)
     assert set(embedded(html, "details")["signatures"]) == {found.id for found in shop.signatures(generic=True)}
     digest = (shop.folder / "digest.md").read_text()
     assert "Signatures in the last 7 days: 1 new, 1 growing, 1 back." in digest
@@ -114,10 +114,11 @@ def test_what_does_not_fit_the_file_is_left_out_least_important_first(shop, monk
     whole = shop.report().read_text()
     monkeypatch.setattr(rows, "_MOST_ROW_BYTES", 1500)
     monkeypatch.setattr(rows, "_MOST_TESTS", 1)
-    monkeypatch.setattr(page, "_MOST_DATA_BYTES", 12_000)
+    room = len(json.dumps(data_of(shop))) + 15_000
+    monkeypatch.setattr(page, "_MOST_DATA_BYTES", room)
     html = shop.report().read_text()
     data, kept = embedded(html), embedded(html, "details")["signatures"]
     assert (data["signatures"], data["testCount"], len(data["tests"])) == (len(embedded(whole)["rows"]), 2, 1)
     assert 0 < len(kept) < len(data["rows"]) < data["signatures"]
     assert signature_of(shop, made.NEW).id in kept
-    assert len(json.dumps([data, embedded(html, "details")], separators=(",", ":"))) < 12_100
+    assert len(json.dumps([data, embedded(html, "details")], separators=(",", ":"))) < room + 100

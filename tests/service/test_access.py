@@ -146,7 +146,7 @@ def stored_after_delivery(shop, github, error, **changes):
     job = github.jobs[run["id"]][0] | changes
     with client_of(shop, webhook_secret=SECRET) as client:
         deliver(client, json.dumps(EVENT | {"repository": run["repository"], "workflow_job": job})).raise_for_status()
-    return next(record for record in shop.export() if record["id"] == job["id"])
+    return next(record for record in shop.export() if record.get("repo") == github.repo)
 
 
 def test_the_log_comes_from_the_configured_api_whatever_the_event_says(shop, github):

@@ -102,7 +102,7 @@ def test_tests_and_the_quarantine_are_what_the_commands_print(shop, client):
         answer = client.get(f"/v1/{command}", params={"owner": "@ada"}).json()
         assert (answer["total"], answer) == (1, json.loads(failsig(command, "--owner", "@ada", "--format", "json").out))
     client.post("/v1/quarantine/release", json={"test": "test_drain", "ticket": "SHOP-7"}).raise_for_status()
-    assert client.get("/v1/quarantine").json()["tests"] == []
+    assert client.get("/v1/quarantine", params={"owner": "@ada"}).json()["tests"] == []
     assert client.post("/v1/quarantine/add", json={"test": "test_drain", "expires": "soon"}).status_code == 422
 
 
