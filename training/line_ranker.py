@@ -22,19 +22,21 @@ from failsig.logs.features import Describer
 from failsig.logs.findings import Kind
 from failsig.logs.picker import Picker
 from failsig.logs.redaction import NO_PATTERNS
-from failsig.logs.scanning import Scan, scan_window
+from failsig.logs.scan import Scan
+from failsig.logs.scanning import scan_window
 from failsig.logs.streaming import read_windows
 from failsig.support.opening import decoded, file_chunks
 
 SETS = ("logchunks", "mixed", "pytorch")
 FOLDS = 10
 MIN_PROJECTS_PER_WORD = 6
-PENALTY = 2.0
-WORD_PENALTY = 4.0
+PENALTY = 4.0
+WORD_PENALTY = 8.0
 # The weights shrink towards these, not towards 0: what is known of CI logs, where the labelled ones have few examples.
 PRIOR = {
     "kind runner": 4.0,
     "kind test": 2.0,
+    "kind fault": 2.0,
     "kind compile": 2.0,
     "kind lint": 1.5,
     "kind build": 1.5,
@@ -49,9 +51,17 @@ PRIOR = {
     "generic": -2.0,
     "also in a passed step": -1.5,
     "folded": -1.5,
+    "shape tagged notice": -2.0,
     "shape statistic": -2.0,
     "shape error label": 0.5,
     "no cue": -0.5,
+    "outright": 0.5,
+    "quiet": -1.5,
+    "restates": -0.5,
+    "in a clean-up": -3.0,
+    "in a usage text": -2.0,
+    "before a usage text": 2.0,
+    "shape expected to fail": -2.0,
     "class warning": -0.5,
     "class tolerated": -1.0,
     "class passed": -1.0,
@@ -101,9 +111,9 @@ def load_examples(data: Path) -> Iterator[Example]:
             for scan in scans:
                 describer = Describer(scan)
                 for finding in scan.findings:
-                    if finding.kind is not Kind.RECOVERED:
+                    if finding.kind not in (Kind.RECOVERED, Kind.SUITE) and not finding.passed_on_retry:
                         example.features.append(describer.describe(finding))
-                        example.right.append(example.holds(finding.line_number))
+                        example.right.append(example.holds(finding.source_line))
             yield example
 
 
@@ -149,7 +159,7 @@ def picked_lines(example: Example, weights: dict[str, float]) -> list[int | None
     picker = Picker(weights)
     for scan in example.scans:
         picker.add(scan)
-    return [failure.line_number for failure in picker.failures()]
+    return [failure.line_number for failure in picker.picked().failures]
 
 
 def cross_validate(examples: Sequence[Example]) -> list[list[int | None]]:

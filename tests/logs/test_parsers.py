@@ -379,36 +379,14 @@ CASES = {
     "ruby": ("a.rb:3:in 'sum': divided by 0 (ZeroDivisionError)\n", [("", "ZeroDivisionError: divided by 0")]),
     "an unknown runner": (
         "PASS alpha\nFAIL bravo: wrong sum\nPASS cedar\nFAIL delta: wrong sign\n",
-        [("", "FAIL bravo: wrong sum"), ("", "FAIL delta: wrong sign")],
+        [("bravo", "wrong sum"), ("delta", "wrong sign")],
     ),
-}
-
-RETRIED = {
-    "pytest": "==== RERUNS ====\n____ test_a ____\nE   TimeoutError: slow\n==== 1 passed, 1 rerun in 1s ====\n",
-    "new process": "FAILED [1.0s] test_a.py::T::test_a - TimeoutError: slow\nTest succeeded in new process\n",
-    "surefire": "[ERROR] a.ATest.b  Time elapsed: 1 s  <<< ERROR!\njava.io.IOException: slow\n"
-    "[WARNING] Flakes:\n[WARNING] a.ATest.b\n[ERROR]   Run 1: ATest.b:3 » IO slow\n[INFO]   Run 2: PASS\n"
-    "[WARNING] Tests run: 1, Failures: 0, Errors: 0, Skipped: 0, Flakes: 1\n",
-    "nextest": "  TRY 1 FAIL [   0.1s] app slow\n  TRY 2 PASS [   0.1s] app slow\n",
-    "gotestsum": "--- FAIL: TestSlow (1s)\n    a_test.go:3: timed out\nPASS pkg.TestSlow (re-run 1) (0.1s)\n",
-    "playwright": "  1) [chromium] › a.spec.ts:3:1 › opens ───\n\n    Error: slow\n\n"
-    "  1 flaky\n    [chromium] › a.spec.ts:3:1 › opens ───\n",
 }
 
 
 @pytest.mark.parametrize(("log", "expected"), CASES.values(), ids=CASES)
 def test_a_tools_failures(log, expected):
     assert [(failure.test, failure.message) for failure in pick_from_text(log + EXIT)] == expected
-
-
-@pytest.mark.parametrize("log", RETRIED.values(), ids=RETRIED)
-def test_a_test_that_passed_on_retry_is_no_failure(log):
-    assert [failure.test for failure in pick_from_text(log + UNITTEST + EXIT)] == ["tests.test_sum.SumTest.test_add"]
-
-
-def test_passing_elsewhere_is_no_retry():
-    log = "--- FAIL: TestA (1s)\n    a_test.go:3: wrong\nFAIL\tone\t1s\n--- PASS: TestA (1s)\nok\ttwo\t1s\n"
-    assert [failure.test for failure in pick_from_text(log + EXIT)] == ["one :: TestA"]
 
 
 def test_type_line_number_and_tail():

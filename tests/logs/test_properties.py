@@ -16,11 +16,13 @@ from failsig.logs import (
 from failsig.logs.cleaning import MAX_LINE_CHARS, clean_lines
 from failsig.logs.failures import MAX_MESSAGE_CHARS, MAX_TAIL_CHARS
 from failsig.logs.picker import MAX_FAILURES
-from logs.test_parsers import CASES, EXIT, RETRIED
+from logs.runner_logs import ONE_FAILURE
+from logs.test_parsers import CASES, EXIT
+from logs.test_retries import RETRIED
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
-LOGS = [log for log, _ in CASES.values()]
+LOGS = [log for log, _ in CASES.values()] + list(ONE_FAILURE.values())
 TOOL_LINES = sorted({line for log in [*LOGS, *RETRIED.values(), EXIT] for line in log.split("\n")})
 PIECES = ["\x1b", "\x1b[", "\x1b[31m", "\x1b[8mha:", "\x1b[0m", "\x1b_", "\x07", "\r", "\n", "\0", "\x9b", "\t", " "]
 PIECES += ["2026-01-02T03:04:05.1234567Z ", "01O+", "section_end:1:a", "travis_fold:end:a", "^[[", "token=", "@", "://"]

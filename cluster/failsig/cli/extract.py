@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from failsig.cli.options import PlainFormat, SettingsFile, TableOrJson, open_triage
+from failsig.cli.options import PlainFormat, SettingsFile, TableOrJson
 from failsig.errors import InputError
 from failsig.records import Account, Failure
+from failsig.settings import Settings
 
 if TYPE_CHECKING:
     from failsig.intake.extracting import Extracted
@@ -26,10 +27,12 @@ def extract(
 
     Example: gh run view 123 --log-failed | failsig extract -
     """
+    # Not through `Triage`, whose imports take longer than picking from a log does.
+    from failsig.intake import extracting
     from failsig.output.escaping import terminal_text
     from failsig.output.json_formats import json_text
 
-    picked = open_triage(None, settings).extract(logs)
+    picked = extracting.extract(logs, Settings.load(settings).patterns)
     if output_format is PlainFormat.JSON:
         typer.echo(json_text({"logs": [_entry(log) for log in picked]}, indent=2))
     elif tables := [_rows(log, tail) for log in picked if not log.error]:

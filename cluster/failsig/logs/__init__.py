@@ -6,8 +6,6 @@ from failsig.logs.findings import SCOPE_MARK, without_scope
 from failsig.logs.generic import TIMED_OUT, is_generic
 from failsig.logs.picker import Picked
 from failsig.logs.reading import (
-    pick_failures,
-    pick_from_file,
     pick_from_text,
     read_log,
     read_log_file,
@@ -24,8 +22,6 @@ __all__ = [
     "failure_from_line",
     "failure_from_test",
     "is_generic",
-    "pick_failures",
-    "pick_from_file",
     "pick_from_text",
     "read_log",
     "read_log_file",

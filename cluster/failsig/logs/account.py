@@ -7,14 +7,16 @@ from itertools import pairwise
 
 from failsig.logs.doubts import FailedStep, failed_commands, failed_steps, unexplained_commands, unexplained_steps
 from failsig.logs.findings import Finding, Kind, Step
-from failsig.logs.scanning import Scan
+from failsig.logs.scan import Scan
 from failsig.logs.sessions import Remarks, Sessions
+from failsig.logs.streaming import joined
 from failsig.logs.tallies import Habit, Meaning, Remark, count_passing_lines
 from failsig.records import Account
 
 # The first text is a quick test for the second. Runners with these options stop without a word.
 _STOP_OPTIONS = (
-    ("fast", r" (--?(?:ginkgo\.|gtest_|test\.)?fail[-_]?fast)(?=\s|=(?!false|0))"),
+    ("ail-fast", r"(?<!-no)(--(?:ginkgo\.)?fail-fast)(?=\s|=(?!false|0))"),
+    ("ailfast", r" (--?(?:test\.)?failfast)(?=\s|=(?!false))"),
     ("--bail", r" (--bail)(?=\s|=(?!false|0))"),
     ("--stop-on", r" (--stop-on-(?:failure|error|defect))\b"),
 )
@@ -42,8 +44,13 @@ class Bookkeeper:
         self._failed_steps = {step.end: step for step in failed_steps(scan)} | self._failed_steps
         self._is_cut = self._is_cut if scan.layout.running is None else scan.layout.running
         own = scan.window.own
-        text = "\n".join(["", *scan.window.lines[own.start : own.stop], ""])
-        self._passing_lines += count_passing_lines(text)
+        text = scan.text if len(own) == len(scan.lines) else joined(scan.lines[own.start : own.stop])
+        if not any(remark.passed for _, remark in scan.remarks):
+            self._passing_lines += count_passing_lines(text)
+        if not scan.window.last or any(finding.kind is Kind.TEST for finding in scan.findings):
+            self._note_early_stops(text + joined([scan.window.lines[index] for index in scan.layout.echoed]))
+
+    def _note_early_stops(self, text: str) -> None:
         options = (re.search(pattern, text) for hint, pattern in _STOP_OPTIONS if hint in text)
         self._stop_option = self._stop_option or next((option[1] for option in options if option), "")
         if re.search(r"\nerror: \d+ targets? failed", text):

@@ -3,7 +3,9 @@
 Every step works on a block of many lines and keeps its line feeds, so line numbers stay true.
 """
 
+import json
 import re
+import unicodedata
 
 MAX_LINE_CHARS = 2000
 
@@ -13,8 +15,19 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_][^\x07\x1b\n]*(?:\x07|\x1
 _CARET_COLOUR = re.compile(r"\^\[\[[0-9;]*[mK]")
 _GITLAB_SECTION = re.compile(r"section_(?:start|end):\d+:[\w.-]+(?:\[[^\]\n]{0,80}\])?\r?")
 _TRAVIS_MARKER = re.compile(r"travis_(?:fold|time):(?:start|end):[^\r\n]*\r?")
-_CONTROL_CHARACTERS = [chr(code) for code in (*range(9), 11, 12, *range(14, 27), *range(28, 32), 127)] + ["\ufeff"]
-_EIGHT_BIT_CONTROL = re.compile("[\x80-\x9f]")
+_MARKERS = (("section_", _GITLAB_SECTION), ("travis_", _TRAVIS_MARKER))
+_CONTROL_CHARACTERS = [chr(code) for code in (*range(9), 11, 12, *range(14, 27), *range(28, 32), 127)]
+# What web pages, chat and word processors make of a log that is pasted through them.
+_AS_TYPED = {
+    **dict.fromkeys("\ufeff\u200b\u2060\xad", ""),
+    **dict.fromkeys("\xa0\u2007\u2009\u202f", " "),
+    **dict.fromkeys("‘’", "'"),
+    **dict.fromkeys("“”„", '"'),
+    **dict.fromkeys("‐‑–−", "-"),
+    "—": "--",
+    "…": "...",
+}
+_TYPESET = re.compile(f"[\x80-\x9f{''.join(_AS_TYPED)}]")
 _ISO_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
 _LINE_PREFIX = re.compile(
     rf"""\n(?:
@@ -44,6 +57,16 @@ def _join_continuations(block: str) -> str:
     return "\n".join(map("".join, lines))
 
 
+def _go_event(line: str) -> str:
+    """The text in an event of `go test -json`, behind a prefix by which interleaved packages are sorted apart."""
+    try:
+        event = json.loads(line)
+    except (ValueError, RecursionError):
+        return line
+    output = " ".join(clean_lines(str(event.get("Output", "")).encode(errors="replace").decode())).rstrip()
+    return f"[go {str(event['Package'])[-50:]}] {output}" if "Output" in event and "Package" in event else output
+
+
 def clean_lines(block: str) -> list[str]:
     """One cleaned line for each LF-separated line of `block`."""
     if "\x1b" in block:
@@ -54,13 +77,20 @@ def clean_lines(block: str) -> list[str]:
         if character in block:
             block = block.replace(character, "")
     if not block.isascii():
-        block = _EIGHT_BIT_CONTROL.sub("", block)
-    block = _TRAVIS_MARKER.sub("", _GITLAB_SECTION.sub("", f"\n{block}\n"))
+        block = unicodedata.normalize("NFC", _TYPESET.sub(lambda found: _AS_TYPED.get(found[0], ""), block))
+    block = f"\n{block}\n"
+    for hint, marker in _MARKERS:
+        if hint in block:
+            block = marker.sub("", block)
     if _GH_CLI_HINT.search(block):
         block = _GH_CLI_PREFIX.sub("\n", block)
     if _GITLAB_CONTINUATION.search(block):
         block = _join_continuations(block)
     lines = _LINE_PREFIX.sub("\n", block).split("\n")[1:-1]
+    if '"Action":"' in block:
+        lines = [
+            _go_event(line) if line.startswith(('{"Time":', '{"Action":', '{"ImportPath":')) else line for line in lines
+        ]
     if "\r" in block:
         # A terminal shows only the last of a progress bar's rewrites.
         lines = [line.rstrip().rpartition("\r")[2] for line in lines]
@@ -77,7 +107,11 @@ def abridge(text: str, length: int) -> str:
 
 def clean_line(line: str) -> str:
     """Remove timestamps, colour, section markers, hidden notes and progress rewrites. Indentation stays."""
-    if line.isprintable() and not any(marker in line for marker in ("^[[", "section_", "travis_")):
+    if (
+        line.isascii()
+        and line.isprintable()
+        and not any(marker in line for marker in ("^[[", "section_", "travis_", '"Action":"'))
+    ):
         prefix = _LINE_PREFIX.match(f"\n{line}\n")
         return abridge(line[prefix.end() - 1 if prefix else 0 :].rstrip(), MAX_LINE_CHARS)
     return abridge(" ".join(clean_lines(line)).rstrip(), MAX_LINE_CHARS)

@@ -5,7 +5,6 @@ A log is reduced to lower-case words in a few passes over its bytes, so that mos
 
 import re
 import string
-from collections.abc import Sequence
 
 TROUBLE = {
     "error": "error errors err exception traceback",
@@ -14,7 +13,8 @@ TROUBLE = {
     "cannot": "cannot unable impossible refusing",
     "not": "not no never",
     "missing": "missing undefined unknown unresolved undeclared unrecognized unrecognised unavailable unmet unbound",
-    "invalid": "invalid illegal unexpected bad wrong malformed incorrect unsupported incompatible corrupt corrupted",
+    "invalid": "invalid illegal unexpected bad wrong malformed incorrect unsupported incompatible corrupt corrupted"
+    " damaged",
     "differs": "mismatch differ differs diff conflict conflicts duplicate dirty outdated regression uncommitted",
     "expected": "expected expecting assert assertion",
     "denied": "denied forbidden unauthorized rejected expired",
@@ -32,9 +32,11 @@ CALM = {
     "remark": "note hint help info debug see",
     "passed": "ok pass passed passing success successful successfully succeeded checkmark",
     "tolerated": "retry retrying skip skipped skipping ignore ignored ignoring optional continuing fallback falling",
-    "progress": "downloading downloaded compiling installing checking running building cloning fetching using",
+    "progress": "downloading downloaded compiling installing checking running building cloning fetching using"
+    " compiled installed finished done wrote",
 }
 TROUBLE_WORDS = frozenset(word.encode() for words in TROUBLE.values() for word in words.split())
+ALL_IS_WELL = frozenset(f"{CALM['passed']} {CALM['progress']}".encode().split())
 CLASS_OF_WORD = {word: name for name, words in (TROUBLE | CALM).items() for word in words.split()}
 
 # Shapes and symbols become words, so that parsers and the ranker can ask for them in the same way.
@@ -49,7 +51,8 @@ _SPELLED_OUT = (
     (b"ut of memory", b" oom "),
     (b"[-]", b" crossmark "),
 )
-_SYMBOLS = {"crossmark": "✖✗✘✕×❌⨯", "checkmark": "✓✔√", "bulletmark": "●"}
+_MARKS = {"crossmark": "✖✗✘✕×❌⨯", "checkmark": "✓✔√", "bulletmark": "●"}
+_SYMBOLS = [(symbol, f" {word} ") for word, symbols in _MARKS.items() for symbol in symbols]
 _PLACE = re.compile(rb":(?:(?<=[a-zA-Z]:)[ \[]?\d+[:,]|(?<=[a-z]:)\d+ |(?<=\d:)(?<!:\d\d:)\d+(?:  |\t))")
 _NUMBERED = re.compile(rb"\n *+\d{1,4}\)")
 _LETTERS = bytes(
@@ -57,18 +60,16 @@ _LETTERS = bytes(
 )
 
 
-def spell(lines: Sequence[str]) -> list[bytes]:
-    """Each line as lower-case words between spaces."""
-    text = "\n" + "\n".join(lines)
-    if not text.isascii():
-        for word, symbols in _SYMBOLS.items():
-            for symbol in symbols:
-                text = text.replace(symbol, f" {word} ")
+def spell(text: str) -> list[bytes]:
+    """Each line of a `joined` text as lower-case words between spaces."""
+    for symbol, word in _SYMBOLS if not text.isascii() else ():
+        if symbol in text:
+            text = text.replace(symbol, word)
     data = text.encode(errors="replace")
     for shape, spelling in _SPELLED_OUT:
         data = data.replace(shape, spelling)
     data = _NUMBERED.sub(b"\n numbered ", _PLACE.sub(b" sourceplace ", data))
-    return data.translate(_LETTERS).split(b"\n")[1 : len(lines) + 1]
+    return data.translate(_LETTERS).split(b"\n")[1:-1]
 
 
 def says_outright(spelled: bytes) -> bool:

@@ -9,7 +9,7 @@ from failsig.logs.cleaning import abridge
 from failsig.logs.findings import Finding, Kind, Step
 from failsig.logs.generic import is_consequence
 from failsig.logs.messages import bare
-from failsig.logs.scanning import Scan
+from failsig.logs.scan import Scan
 from failsig.logs.selection import identity
 
 _STEP_START, _CLEAN_UP = "##[group]Run ", "Post job cleanup"
@@ -37,9 +37,9 @@ def failed_steps(scan: Scan) -> Iterator[FailedStep]:
     for step in scan.layout.steps:
         start, end = step.start - offset - 1, step.end - offset - 1
         on_github = end in scan.layout.annotated and not lines[start].startswith(_CLEAN_UP)
-        on_travis = lines[start].startswith("$ ") and lines[end].startswith('The command "')
+        on_travis = start in scan.layout.commands and lines[start].startswith("$ ")
         if step.failed and (on_github or on_travis):
-            named = lines[start].startswith((_STEP_START, "$ "))
+            named = start in scan.layout.commands
             title = lines[start].removeprefix(_STEP_START).removeprefix("$ ") if named else f"line {step.end}"
             yield FailedStep(step.end, title, _follows_up(scan, step, title))
 

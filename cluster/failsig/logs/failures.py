@@ -4,11 +4,10 @@ import re
 from dataclasses import replace
 
 from failsig.logs.cleaning import abridge, clean_line, clean_lines
-from failsig.logs.cues import spell
-from failsig.logs.findings import Excerpt, Kind
+from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Kind
 from failsig.logs.frames import FRAME, TRACEBACK, Frame, own_frames, place_of
 from failsig.logs.messages import bare, error_type_of, first_sentence
-from failsig.logs.parsers import parse_at
+from failsig.logs.parsers import parse_line
 from failsig.logs.parsers.go import go_message
 from failsig.logs.parsers.native import gtest_message
 from failsig.logs.parsers.python import read_pytest_error
@@ -21,8 +20,6 @@ from failsig.settings import Patterns
 
 MAX_MESSAGE_CHARS = 500
 MAX_TAIL_CHARS = 1500
-LINES_BEFORE, LINES_AFTER = 3, 14
-LONGEST_TRACE = 400
 _TAIL_LINE_CHARS = 300
 _TAIL_FRAMES = 5
 _BODY_CHARS = 200_000
@@ -46,7 +43,7 @@ def make_failure(
     lines, own, focus = excerpt or Excerpt()
     body = lines[own.start : own.stop]
     frames = own_frames(body, focus - own.start, test) if body else []
-    subject = subject_of(message, body)
+    subject = subject_of(message, lines[own.start : max(own.stop, focus + 2)])
     place = "" if not frames or _INTERRUPTED.search(message) or race_sides(body) else place_of(frames)
     return Failure(
         text,
@@ -91,7 +88,7 @@ def failure_from_line(line: str, patterns: Patterns = NO_PATTERNS) -> Failure | 
     if not text or any(re.search(pattern, cleaned) for pattern in patterns.ignore):
         return None
     if _NAMES_A_TEST.search(text):
-        for finding in parse_at([text], 0, spell([text])[0].split()):
+        for finding in parse_line(text):
             if finding.kind is Kind.TEST or (finding.kind is Kind.SUITE and finding.test):
                 return make_failure(finding.message, finding.test, patterns)
     return make_failure(text, "", patterns)

@@ -4,12 +4,16 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
+from itertools import compress, count
+from operator import not_
 
 from failsig.logs.cues import CLASS_OF_WORD, says_outright
 from failsig.logs.findings import Finding, Kind, Role, Step
 from failsig.logs.frames import FRAME
 from failsig.logs.generic import is_consequence, is_wrapper
-from failsig.logs.scanning import Scan
+from failsig.logs.parsers.base import indentation
+from failsig.logs.scan import Scan
+from failsig.logs.streaming import numbered_matches
 
 # A word inside a path or an identifier, as in src/error.c, says nothing.
 _WORD = re.compile(r"(?<![\w/.\\=-])[a-z]{2,20}(?![\w/\\=-]|\.\w)")
@@ -19,12 +23,13 @@ _SHAPES = {
     "capitals": re.compile(r"ERROR\b|FAIL(?:ED|URE)?\b|FATAL\b"),
     "source place": re.compile(r"\.[a-zA-Z]\w{0,8}+(?:: ?\d|\(\d)| line \d"),
     "cross": re.compile(r"[✖✗✘✕×❌⨯]"),
-    "tick": re.compile(r"^(?:\W{0,3}(?:[✓✔√]|ok\b|PASS|\[\+\])|.* ok$)"),
+    "tick": re.compile(r"^(?:\W{0,3}(?:[✓✔√]|ok\b|PASS|\[\+\])|.* (?:ok|OK)(?: \(.*\))?$)"),
     "source code": re.compile(r"^(?:.*[;{}]$|\d+ +\||[|^~]|.*(?:\) \{| = |=>))"),
-    "quotes": re.compile(r"['`‘\"][^\s'`’\"]{1,80}+['`’\"]"),
+    "quotes": re.compile(r"['`\"][^\s'`\"]{1,80}+['`\"]"),
     "sentence": re.compile(r"^[A-Z][a-z]+ [a-z]+ "),
     "test result": re.compile(r"^(?:\W{0,3}(?:FAIL(?:ED)?:? |[✖✗✘✕×] ?)\S|.*[ .]FAIL(?:ED)?\b)"),
-    "statistic": re.compile(r"   \d+$"),
+    "tagged notice": re.compile(r"^\[[A-Z][A-Za-z -]{2,30}\] (?!.*(?i:error|fail|fatal))"),
+    "statistic": re.compile(r"   [\d.]+(?: ?%| m?s)?$"),
 }
 # Searched for in lower case: `re.IGNORECASE` is several times slower.
 _PHRASES = {
@@ -42,9 +47,15 @@ _PHRASES = {
         r"for (?:more|details|help)|complete log|this is (?:most likely|probably)|re-?run|report (?:this|a bug)"
         r"|make sure|you can|see http"
     ),
+    "expected to fail": re.compile(r"xfail|expected fail|known fail|should (?:fail|throw|raise|error)"),
     "advice": re.compile(r"^\W*(?:if (?:you|this|the)|to [a-z]+ |try |please contact)"),
 }
 _COMMAND = re.compile(r"\$ |\++ ")
+_CLEANS_UP = re.compile(
+    r"(?:##\[group\])?\W{0,4}(?:Terminat|Clean(?:ing)? ?up|Tear(?:ing)? ?down|Shut(?:ting)? ?down|Stopping|Killing)"
+    r"|(?:\[command\]|\$ |\++ )(?:.{0,200} )?(?:p?kill|killall|down|stop|rm|\S*(?:clean_?up|teardown)\S*)(?: |$)"
+)
+_SPECIAL = re.compile(r"\n(?:\[Pipeline\]|[$+]\+* (?P<command>)|[uUS](?:sage(?::| of )|ynopsis:)(?P<usage>))")
 _LOGGER = re.compile(r"\W{0,2}(?:\d{4}[-/]\d\d|\d\d:\d\d:\d\d|[IWE]\d{4} )")
 _LEVEL = re.compile(r"\W{0,2}(?:npm )?(ERR|WARN|INFO|DEBUG)", re.IGNORECASE)
 _POINTER = re.compile(r"\s*(?:\| *)?[-~]*\^[~^]*$")
@@ -56,6 +67,10 @@ def _at_least(name: str, value: int, thresholds: tuple[int, ...]) -> list[str]:
     return [f"{name} >= {threshold}" for threshold in thresholds if value >= threshold]
 
 
+def _ending(message: str) -> str:
+    return message[-30:].lower()
+
+
 def _between(indices: list[int], start: int, end: int) -> int:
     return bisect_left(indices, end) - bisect_right(indices, start)
 
@@ -63,9 +78,13 @@ def _between(indices: list[int], start: int, end: int) -> int:
 class Describer:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
-        self._commands = [index for index, line in enumerate(scan.lines) if line[:1] in "$+" and _COMMAND.match(line)]
-        blank = (index for index, line in enumerate(scan.lines) if not line or line.startswith("[Pipeline]"))
-        self._silent = sorted(scan.layout.folded.union(self._commands, blank))
+        special = [(index, found.lastgroup) for index, found in numbered_matches(_SPECIAL.finditer(scan.text))]
+        self._commands = [index for index, name in special if name == "command"]
+        self._usages = [index for index, name in special if name == "usage"]
+        blank = compress(count(), map(not_, scan.lines))
+        self._silent = sorted(scan.layout.folded.union(blank, (index for index, name in special if name != "usage")))
+        self._endings = Counter(_ending(finding.message) for finding in scan.findings)
+        self._first_with_ending = {_ending(finding.message): finding for finding in reversed(scan.findings)}
         self._strong = [index for index in scan.troubled if says_outright(scan.spelled[index])]
         self._parsed = sorted(finding.index for finding in scan.findings if finding.kind in _STRUCTURED)
         self._kinds = Counter((finding.step, finding.kind) for finding in scan.findings)
@@ -81,7 +100,9 @@ class Describer:
             features += [*self._wording(finding), *self._surroundings(finding.index)]
         else:
             features += self._structure(finding)
-        if is_consequence(finding.message):
+        if finding.kind is not Kind.TEST and self._endings[ending := _ending(finding.message)] > 1:
+            features.append("restated later" if self._first_with_ending[ending] is finding else "restates")
+        if self._scan.troubled[:1] != [finding.index] and is_consequence(finding.message):
             features.append("consequence")
         return features
 
@@ -112,6 +133,7 @@ class Describer:
         yield from _at_least(
             f"{group}: errors just before", _between(self._strong, max(start, index - 12), index), (1, 3)
         )
+        yield from _at_least(f"{group}: errors before", _between(self._strong, start - 1, index), (1, 4, 20))
         following = bisect_left(scan.generic, finding.end)
         distance = scan.generic[following] - finding.end if following < len(scan.generic) else 1000
         if not self._any_failed:
@@ -161,6 +183,10 @@ class Describer:
         yield from _at_least("repeats", self._scan.repeats[self._scan.spelled[finding.index]], (2, 5))
         if finding.step and "cancel" in self._scan.lines[self._bounds(finding.step)[1]]:
             yield "step was cancelled"
+        if finding.quiet:
+            yield "quiet"
+        if finding.outright:
+            yield "outright"
         if not classes:
             yield "no cue"
         if level := _LEVEL.match(line):
@@ -174,9 +200,26 @@ class Describer:
 
     def _surroundings(self, index: int) -> Iterator[str]:
         lines = self._scan.lines
+        if (heading := self._scan.headings.get(index)) is not None:
+            yield "under a heading"
+            yield from (
+                f"heading {CLASS_OF_WORD[w]}"
+                for w in set(self._scan.spelled[heading].decode().split())
+                if w in CLASS_OF_WORD
+            )
+            if lines[heading].endswith(":"):
+                yield "under a colon"
+            if indentation(lines[index]) > indentation(lines[heading]):
+                yield "indented under a heading"
         previous, following = lines[index - 1] if index else "", lines[index + 1 : index + 4]
         if not previous:
             yield "after a blank"
+        if any(map(_CLEANS_UP.match, lines[max(index - 4, 0) : index])):
+            yield "in a clean-up"
+        if self._usages and _between(self._usages, index - 150, index) and lines[index].startswith((" ", "\t")):
+            yield "in a usage text"
+        if self._usages and _between(self._usages, index, index + 4):
+            yield "before a usage text"
         if _COMMAND.match(previous):
             yield "after a command"
         if any(FRAME.match(line) for line in following):

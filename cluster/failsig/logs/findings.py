@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 SCOPE_MARK = " :: "
 """Stands between a test's name and the file, package or browser that its runner prints apart from it."""
+LINES_BEFORE, LINES_AFTER = 3, 14
+LONGEST_TRACE = 400
+UNKNOWN_RUNNER = "?"
+"""The key of a test that is known only by the word FAIL beside it."""
 
 
 class Kind(StrEnum):
@@ -91,6 +95,8 @@ class Finding:
     """An exception that ended a process, and was not merely logged."""
     outright: bool = False
     """Plainly an error. Beside failed tests it is a failure of its own, unless they printed it."""
+    quiet: bool = False
+    """It has no word of trouble, and is a candidate only for where it stands."""
     line_number: int = 0
     """Counted after the lines of interleaved wrappers are sorted apart."""
     source_line: int = 0

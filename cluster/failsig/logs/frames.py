@@ -95,11 +95,15 @@ def place_of(frames: Sequence[Frame]) -> str:
 
 
 def _frame_in(line: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.match(line) for pattern in _FRAMES)), None) if "." in line else None
+    return (
+        next(filter(None, (pattern.match(line) for pattern in _FRAMES)), None)
+        if ":" in line or "(" in line or "File" in line
+        else None
+    )
 
 
 def _is_library(frame: re.Match[str]) -> bool:
-    return bool(_LIBRARY_FILE.search(frame["where"]) or _LIBRARY_PACKAGE.match(frame.groupdict().get("package", "")))
+    return bool(_LIBRARY_PACKAGE.match(frame.groupdict().get("package", "")) or _LIBRARY_FILE.search(frame["where"]))
 
 
 def _function(lines: Sequence[str], index: int, frame: re.Match[str]) -> str:

@@ -17,7 +17,7 @@ GENERIC_LINES = (
     rf"{_CODE}(?: during \w+)?",
     rf"job failed(?:: (?:command terminated with )?{_CODE})?",
     rf"(?:\S+ ){{0,3}}(?:exited|failed)(?: with)? {_CODE}",
-    r"(?:exit(?:ed)?(?: with)?(?: code| status)?|code|errno):? \d+",
+    r"(?:(?:\++ )?exit(?:ed)?(?: with)?(?: code| status)?|code|errno):? \d+",
     r"done\. your build exited with \d+",
     r'[^"]*" (?:failed and )?exited with \d+',
     r"your build has been stopped",

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 
-from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.findings import UNKNOWN_RUNNER, Finding, Kind, Role
 
 _NOT_A_WORD = re.compile(r"\W+")
 
@@ -24,10 +24,23 @@ def open_suites(findings: list[Finding]) -> None:
             test.scope = test.scope or suite.scope
         if not failures:
             suite.kind = Kind.TEST if suite.tallied or not suite.scope else Kind.NOISE
-            causes = sorted(inside, key=lambda finding: finding.kind is Kind.LINE)
-            suite.message = suite.message or next(
-                (f.message for f in causes if f.kind is Kind.EXCEPTION or f.outright), ""
+            causes = (
+                f
+                for f in sorted(inside, key=lambda f: (f.kind is Kind.LINE, not f.outright))
+                if f.message and not f.quiet
             )
+            if not suite.message and (cause := next(causes, None)):
+                suite.message, suite.excerpt, suite.source_line = cause.message, cause.excerpt, cause.source_line
+
+
+def demote_unknown_runners(findings: list[Finding]) -> None:
+    """Beside the reports of a known runner, a line that marks a failure is likely one of that runner's."""
+    known = {finding.step for finding in findings if finding.kind is Kind.TEST and finding.key != UNKNOWN_RUNNER}
+    for finding in findings:
+        if finding.key == UNKNOWN_RUNNER:
+            finding.key = ""
+            if finding.step in known:
+                finding.kind, finding.message, finding.test = Kind.LINE, f"{finding.test} {finding.message}".strip(), ""
 
 
 def merge_test_reports(findings: list[Finding]) -> list[Finding]:

@@ -1,7 +1,9 @@
 """Picks the failures of one log: scan each window, score its findings, then choose among the best of them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from failsig.logs.account import Bookkeeper
@@ -14,7 +16,7 @@ from failsig.logs.merging import merge_test_reports
 from failsig.logs.messages import bare
 from failsig.logs.ranker import Weights, score
 from failsig.logs.redaction import NO_PATTERNS, redact
-from failsig.logs.scanning import Scan
+from failsig.logs.scan import Scan
 from failsig.logs.selection import distinct, is_guess, select
 from failsig.records import Account, Failure
 from failsig.settings import Patterns
@@ -24,6 +26,7 @@ MAX_FAILURES = 20
 _KEPT_PER_KIND = 500
 _WEAK_KINDS = (Kind.LINE, Kind.EXCEPTION, Kind.LINT)
 _LINES_BEFORE_AN_EXIT = 10
+_FEW_LINES, _LAST_LINES = 12, 4
 _CLAUSE_CHARS = 300
 _FAILS_ON_FLAKES = re.compile(r"fail-on-flaky|failOnFlak|There (?:is|are) \d+ flakes?")
 
@@ -42,6 +45,7 @@ class Picker:
         self._books = Bookkeeper()
         self._findings: list[Finding] = []
         self._generic: Finding | None = None
+        self._last_resort: Finding | None = None
         self._succeeded = self._any_failed = self._fails_on_flakes = False
 
     def add(self, scan: Scan) -> None:
@@ -54,6 +58,7 @@ class Picker:
         fresh = _best_of_each_kind(scan.findings)
         self._findings = _best_of_each_kind(merge_test_reports(self._findings + fresh)) if self._findings else fresh
         self._generic = self._generic_line(scan) or self._generic
+        self._last_resort = self._last_resort or _last_resort(scan, self._known_to_fail)
         self._succeeded = scan.layout.succeeded and not self._known_to_fail
         self._any_failed = self._any_failed or any(step.failed for step in scan.layout.steps)
         if any(finding.passed_on_retry for finding in fresh):
@@ -69,27 +74,30 @@ class Picker:
         sessions = self._books.sessions(self._findings)
         chosen = [] if self._succeeded else select([f for f in self._findings if not f.passed_on_retry], sessions)
         account = self._books.account(self._findings, chosen, sessions)
+        left_over = list(account.left_over)
         if not self._succeeded and all(map(is_guess, chosen)):
-            if self._generic:
-                # Beside a guess, it keeps the job from being excused on that guess.
-                chosen.append(self._generic)
-            elif not self._any_failed and not self._known_to_fail:
-                passed = account.failed_tests == 0
-                chosen = [f for f in chosen if f.outright or (says_outright(f.message.lower().encode()) and not passed)]
-        beyond = len(chosen) - MAX_FAILURES
-        left_over = [f"it has {counted(beyond, 'failure')} beyond the {MAX_FAILURES} that are listed"] * (beyond > 0)
+            chosen = self._with_doubt(chosen, tests_passed=account.failed_tests == 0)
+            if chosen and (chosen[-1].quiet or chosen[-1] is self._last_resort):
+                left_over.append("no line of its log says what went wrong")
+        if (beyond := len(chosen) - MAX_FAILURES) > 0:
+            left_over.insert(0, f"it has {counted(beyond, 'failure')} beyond the {MAX_FAILURES} that are listed")
         account = replace(
-            account,
-            failed_steps=self._redacted(account.failed_steps),
-            left_over=self._redacted((*left_over, *account.left_over)),
+            account, failed_steps=self._redacted(account.failed_steps), left_over=self._redacted(left_over)
         )
         return Picked(tuple(map(self._failure, chosen[:MAX_FAILURES] + retried[:MAX_FAILURES])), account)
+
+    def _with_doubt(self, guesses: list[Finding], *, tests_passed: bool) -> list[Finding]:
+        """Where no line convinces. The generic line beside a guess keeps the job from being excused on that guess."""
+        if self._generic or self._any_failed or self._known_to_fail:
+            return [finding for finding in (*(guesses or [self._last_resort]), self._generic) if finding]
+        # Nothing says that this job failed at all.
+        return [f for f in guesses if f.outright or (says_outright(f.message.lower().encode()) and not tests_passed)]
 
     def _failure(self, finding: Finding) -> Failure:
         failure = make_failure(finding.message, finding.full_test, self._patterns, finding.excerpt, finding.source_line)
         return replace(failure, passed_on_retry=True) if finding.passed_on_retry else failure
 
-    def _redacted(self, texts: tuple[str, ...]) -> tuple[str, ...]:
+    def _redacted(self, texts: Sequence[str]) -> tuple[str, ...]:
         return tuple(redact(text, self._patterns)[:_CLAUSE_CHARS] for text in texts[:MAX_FAILURES])
 
     def _generic_line(self, scan: Scan) -> Finding | None:
@@ -103,6 +111,19 @@ class Picker:
                 lines = scan.lines[max(index - _LINES_BEFORE_AN_EXIT, 0) : index + 1]
                 return replace(generic, excerpt=Excerpt(lines, range(0), len(lines) - 1))
         return None
+
+
+def _last_resort(scan: Scan, failed: bool) -> Finding | None:
+    """The cause where no line convinces: the little that a failed step printed, or the end of a failed job's log."""
+    step = next((step for step in scan.layout.steps if step.failed), None)
+    found = [finding for finding in scan.findings if finding.kind is Kind.LINE and finding.step == step]
+    if step:
+        start, end = step.start - scan.window.offset - 1, step.end - scan.window.offset - 1
+        said = (line for line in scan.lines[start + 1 : end] if line and not line.startswith(("##[", "+")))
+        found = found if start in scan.layout.commands and not list(islice(said, _FEW_LINES, _FEW_LINES + 1)) else []
+    else:
+        found = found[-_LAST_LINES:] if failed and scan.window.last else []
+    return max(found, key=lambda finding: finding.score, default=None)
 
 
 def _best_of_each_kind(findings: list[Finding]) -> list[Finding]:

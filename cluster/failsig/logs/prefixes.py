@@ -6,11 +6,12 @@ Where wrappers interleave, the lines of each are brought together, so that a par
 
 import re
 from collections import Counter, defaultdict
-from itertools import islice
+from itertools import chain, islice
+from typing import NamedTuple
 
-from failsig.logs.cues import spell
 from failsig.logs.findings import Kind
-from failsig.logs.parsers import parse_at
+from failsig.logs.parsers import parse_line
+from failsig.logs.streaming import joined, numbered_matches
 
 _LEVELS = r"(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL|info|warn|warning|error|debug|fatal|note|help|hint|Pipeline)"
 _LABEL = rf"""
@@ -20,10 +21,12 @@ _LABEL = rf"""
     (?:\ ++\||(?::[\w-]++){{0,3}}+(?:\ [a-z][\w-]*+(?::[\w-]++)*+)?:|>)       # Compose, lerna, Turborepo, pnpm, CTest
   | --|>>>?|[|│┃║]                                                            # a script's own mark, a box
 """
-_PREFIX = re.compile(rf"({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |$)", re.VERBOSE)
-_LABELS = re.compile(rf"\n({_LABEL})(?=[ \n])", re.VERBOSE)
+_PREFIX = re.compile(rf"\n({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |(?=\n))", re.VERBOSE)
+_ALONE_THEN_FIRST = re.compile(r"\n(\S.{0,40}+)(?=\n\1.)")
+_MAY_BE_A_LABEL = re.compile(rf"(?i)(?!.*\b(?:{_LEVELS}|e|err|ok|fail|pass|internalerror)\b).*[a-z]")
 _NAME = re.compile(r"[\w@/.-]+ *")
 _SAYS_FAILED = re.compile(r"FAIL|ERROR|not ok")
+_ALWAYS_WRAPPERS = ("#", "[rank", "[go ")
 _LEAST_LINES = 3
 # Other wrappers' lines, or a few without a prefix, may lie between those of one.
 _CLOSE = 12
@@ -31,13 +34,18 @@ _LONGEST_GAP = 3
 _DEEPEST_NESTING = 3
 
 
-def unwrap(lines: list[str]) -> tuple[list[str], list[int] | None]:
-    """The lines without prefixes, and the index that each had before. None if all have kept their place."""
-    text = "\n" + "\n".join(lines) + "\n"
+class Prefix(NamedTuple):
+    label: str
+    """Tells one wrapper from another."""
+    length: int
+
+
+def unwrap(lines: list[str], text: str) -> tuple[list[str], str, list[int] | None]:
+    """The lines without prefixes, the same `joined`, and the index that each had before, or None if none has moved."""
     # GitHub's log viewer shows Maven's level as "Error:  ", and so does text that is copied from it.
-    if "\n##[error]" in text or "\nError:  " in text:
+    if "##[error]" in text or "\nError:  " in text:
         text = text.replace("\n##[error]", "\n").replace("\nError:  ", "\n[ERROR] ")
-        lines = text.split("\n")[1 : len(lines) + 1]
+        lines = text.split("\n")[1:-1]
     lines, order = list(lines), None
     for _ in range(_DEEPEST_NESTING):
         if not (runs := _wrapped_runs(lines, text)):
@@ -45,49 +53,59 @@ def unwrap(lines: list[str]) -> tuple[list[str], list[int] | None]:
         order = order or list(range(len(lines)))
         for run in runs:
             _sort_apart(run, lines, order)
-        text = "\n" + "\n".join(lines) + "\n"
-    return lines, order
+        text = joined(lines)
+    return lines, text, order
 
 
-def _wrapped_runs(lines: list[str], text: str) -> list[dict[int, re.Match[str]]]:
+def _wrapped_runs(lines: list[str], text: str) -> list[dict[int, Prefix]]:
     """Stretches of prefixed lines, each as the prefix of every such line in it."""
-    if max(Counter(_LABELS.findall(text)).values(), default=0) < _LEAST_LINES:
-        return []
-    prefixes = {index: prefix for index, prefix in enumerate(map(_PREFIX.match, lines)) if prefix}
-    by_label = defaultdict(list)
-    for index, prefix in prefixes.items():
-        by_label[prefix[1]].append(index)
-    wrappers = {label for label, own in by_label.items() if _wraps([(index, prefixes[index]) for index in own])}
+    by_label: dict[str, dict[int, Prefix]] = defaultdict(dict)
+    for index, found in numbered_matches((_own_label(text) or _PREFIX).finditer(text)):
+        by_label[found[1]][index] = Prefix(found[1], len(found[0]) - 1)
+    wrappers = {label for label, own in by_label.items() if len(own) >= _LEAST_LINES and _wraps(label, own, lines)}
     # A package that printed a line or two is known by the look of its neighbours' labels.
     looks = {_NAME.sub("n", label) for label in wrappers}
-    runs: list[dict[int, re.Match[str]]] = []
+    prefixes = (own.items() for label, own in by_label.items() if looks and _NAME.sub("n", label) in looks)
+    runs: list[dict[int, Prefix]] = []
     last = -_CLOSE
-    for index in sorted(i for label, own in by_label.items() if looks and _NAME.sub("n", label) in looks for i in own):
+    for index, prefix in sorted(chain.from_iterable(prefixes)):
         if index - last > _LONGEST_GAP + 1 or any(line.startswith("##[") for line in lines[last + 1 : index]):
             runs.append({})
-        runs[-1][last := index] = prefixes[index]
-    return [run for run in runs if any(prefix[1] in wrappers for prefix in run.values())]
+        runs[-1][last := index] = prefix
+    return [run for run in runs if any(prefix.label in wrappers for prefix in run.values())]
 
 
-def _wraps(found: list[tuple[int, re.Match[str]]]) -> bool:
-    if not any(last[0] - first[0] <= _CLOSE for first, last in zip(found, found[_LEAST_LINES - 1 :], strict=False)):
+def _own_label(text: str) -> re.Pattern[str] | None:
+    """A prefix of any form shows itself where the tool prints an empty line, and again on the line after that."""
+    for label, count in Counter(_ALONE_THEN_FIRST.findall(text)).most_common(_CLOSE):
+        if count >= _LEAST_LINES and _MAY_BE_A_LABEL.match(label) and not _PREFIX.match(f"\n{label}\n"):
+            start = f"\n({re.escape(label)})"
+            return re.compile(start if re.search(rf"{start}\S", text) else f"{start} ?")
+    return None
+
+
+def _wraps(label: str, own: dict[int, Prefix], lines: list[str]) -> bool:
+    indices = list(own)
+    if not any(last - first <= _CLOSE for first, last in zip(indices, indices[_LEAST_LINES - 1 :], strict=False)):
         return False
-    rests = [prefix.string[prefix.end() :] for _, prefix in found]
-    if found[0][1][1].startswith(("#", "[rank")) or 0 < sum(rest[:1] in " \t" for rest in rests) < len(rests):
+    rests = [lines[index][prefix.length :] for index, prefix in own.items()]
+    # A tool's lines start flush, indented or not at all. What follows a plain label is always alike.
+    if label.startswith(_ALWAYS_WRAPPERS) or len({rest[:1].isspace() if rest else None for rest in rests}) > 1:
         return True
-    failed = list(islice(filter(_SAYS_FAILED.search, rests), _CLOSE))
-    parsed = (parse_at([rest], 0, words.split()) for rest, words in zip(failed, spell(failed), strict=True))
-    return any(finding.kind in (Kind.TEST, Kind.SUITE) for findings in parsed for finding in findings)
+    if all(_PREFIX.match(f"\n{rest}\n") for rest in rests[:_CLOSE]):
+        return True
+    failed = islice(filter(_SAYS_FAILED.search, rests), _CLOSE)
+    return any(finding.kind in (Kind.TEST, Kind.SUITE) for rest in failed for finding in parse_line(rest))
 
 
-def _sort_apart(run: dict[int, re.Match[str]], lines: list[str], order: list[int]) -> None:
+def _sort_apart(run: dict[int, Prefix], lines: list[str], order: list[int]) -> None:
     """The wrapper that spoke last comes last. A line without a prefix stays with the line before it."""
     span = range(min(run), max(run) + 1)
-    last_line = {prefix[1]: index for index, prefix in run.items()}
+    last_line = {prefix.label: index for index, prefix in run.items()}
     rank, ranks = 0, {}
     for index in span:
         if prefix := run.get(index):
-            rank, lines[index] = last_line[prefix[1]], lines[index][prefix.end() :]
+            rank, lines[index] = last_line[prefix.label], lines[index][prefix.length :]
         ranks[index] = rank
     moved = sorted(span, key=ranks.__getitem__)
     lines[span.start : span.stop] = [lines[index] for index in moved]

@@ -4,10 +4,11 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 
 from failsig.logs.picker import Picked, Picker
+from failsig.logs.plain_lines import line_findings
 from failsig.logs.ranker import shipped_weights
 from failsig.logs.redaction import NO_PATTERNS
-from failsig.logs.routine import line_hash
-from failsig.logs.scanning import MAY_BE_ROUTINE, line_findings, scan_window
+from failsig.logs.routine import MAY_BE_ROUTINE, line_hash
+from failsig.logs.scanning import scan_window
 from failsig.logs.streaming import naming_errors, read_windows, refuse_large_file
 from failsig.records import Failure
 from failsig.settings import Patterns
@@ -59,13 +60,3 @@ def routine_lines(text: Iterable[str]) -> tuple[int, ...]:
         found = [*line_findings(scan, distinct), *(f for f in scan.findings if f.kind in MAY_BE_ROUTINE)]
         hashes = list(dict.fromkeys([*hashes, *(line_hash(finding.message) for finding in found)]))[-MAX_ROUTINE_LINES:]
     return tuple(sorted(hashes))
-
-
-def pick_failures(
-    text: Iterable[str], patterns: Patterns = NO_PATTERNS, *, failed: bool = False
-) -> tuple[Failure, ...]:
-    return read_log(text, patterns, failed=failed).failures
-
-
-def pick_from_file(path: str | Path, patterns: Patterns = NO_PATTERNS, *, failed: bool = False) -> tuple[Failure, ...]:
-    return read_log_file(path, patterns, failed=failed).failures

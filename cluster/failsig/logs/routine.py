@@ -3,6 +3,9 @@
 import re
 import zlib
 
+from failsig.logs.findings import Kind
+
+MAY_BE_ROUTINE = frozenset(Kind) - {Kind.TEST, Kind.SUITE, Kind.RECOVERED, Kind.RUNNER, Kind.PICKED}
 # A count of zero is kept, since "0 errors" in a passing run says nothing for "3 errors".
 _VARIES = re.compile(r"\b(?!0\b|[45]\d\d\b(?![.,]\d| ?m?s\b))[A-Za-z_]*+\d\w*+(?:\.\d++)*+|(?<=0)\.\d++")
 

@@ -10,6 +10,8 @@ from failsig.logs.sessions import Sessions
 
 MIN_SCORE = -1.5
 """Under this, a line says less than the exit code does."""
+MIN_QUIET_SCORE = -0.5
+"""The same for a line with no word of trouble, which misleads more if it is wrong."""
 CONVINCING_SCORE = 0.0
 """Under this, a line that no parser knows is more often wrong than right."""
 MARGIN = 2.5
@@ -20,7 +22,6 @@ _CERTAIN = (Kind.TEST, Kind.FAULT, Kind.RUNNER)
 _ABOUT_THE_TESTS = re.compile(r"(?i)\btests?\b|\bspecs?\b|\bsuite\b|test(?:s|ing)?:|pytest|surefire|failsafe")
 _COMPARED_CHARS = 40
 _MASS_FAILURE = 8
-_RESULT_MARK = re.compile(r"\bFAIL(?:ED)?\b:?|^[✖✗✘✕×❌]")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -30,7 +31,8 @@ def select(findings: list[Finding], sessions: Sessions) -> list[Finding]:
     picked_lines = {finding.line_number for finding in picked}
     usable = [finding for finding in findings if finding.line_number not in picked_lines and _may_be_a_cause(finding)]
     by_step: dict[Step | None, list[Finding]] = defaultdict(list)
-    for finding in [f for f in usable if f.test or not is_consequence(f.message)] or usable:
+    causes = [finding for finding in usable if finding.test or not is_consequence(finding.message)]
+    for finding in usable if all(map(is_guess, causes)) else causes:
         by_step[finding.step].append(finding)
     chosen = list(picked)
     for members in sorted(by_step.values(), key=_precedence):
@@ -67,14 +69,14 @@ def _beside_tests(members: list[Finding], sessions: Sessions) -> list[Finding]:
                 or (finding.kind is Kind.LINE and _ABOUT_THE_TESTS.search(finding.message))
             )
         )
-        commanded = finding.score >= CONVINCING_SCORE and sessions.lie_before_a_new_command(line)
+        commanded = not is_guess(finding) and sessions.lie_before_a_new_command(line)
         if (finding.outright or commanded) and not repeats:
             beside.append(finding)
     return sorted(beside, key=lambda finding: -finding.score)
 
 
 def _convinces(best: Finding) -> bool:
-    return best.step is not None and best.step.failed and best.score >= CONVINCING_SCORE
+    return best.step is not None and best.step.failed and best.score >= CONVINCING_SCORE and not best.quiet
 
 
 def _precedence(members: list[Finding]) -> tuple[bool, float]:
@@ -84,7 +86,7 @@ def _precedence(members: list[Finding]) -> tuple[bool, float]:
 
 
 def is_guess(finding: Finding) -> bool:
-    return finding.kind is Kind.LINE and finding.score < CONVINCING_SCORE
+    return finding.kind is Kind.LINE and (finding.quiet or finding.score < CONVINCING_SCORE)
 
 
 def _best(findings: Iterable[Finding]) -> Finding:
@@ -93,7 +95,7 @@ def _best(findings: Iterable[Finding]) -> Finding:
 
 def _may_be_a_cause(finding: Finding) -> bool:
     if finding.kind is Kind.LINE:
-        return finding.score >= MIN_SCORE or finding.outright
+        return finding.score >= (MIN_QUIET_SCORE if finding.quiet else MIN_SCORE) or finding.outright
     return finding.kind not in (Kind.RECOVERED, Kind.SUITE) and (bool(finding.test) or not is_wrapper(finding.message))
 
 
@@ -133,17 +135,14 @@ def _failures_of_step(members: list[Finding], best: Finding) -> list[Finding]:
     if any(finding.kind is Kind.TEST for finding in certain) and best.kind is not Kind.BUILD:
         # Beside failed tests, a stray error is nearly always their own output.
         return certain + diagnostics
-    sums_up = best.kind is Kind.BUILD and diagnostics and diagnostics[0].line_number < best.line_number
+    sums_up = (
+        diagnostics
+        and diagnostics[0].line_number < best.line_number
+        and (best.kind is Kind.BUILD or diagnostics[0].kind is Kind.COMPILE)
+    )
     if sums_up or any(best.message[-40:] in finding.message for finding in certain):
         return certain + diagnostics
-    return [best, *_other_results(members, best), *certain, *diagnostics]
-
-
-def _other_results(members: list[Finding], best: Finding) -> list[Finding]:
-    """A test runner that no parser knows still marks each of its failures in the same way."""
-    mark = _RESULT_MARK.search(best.message) if best.kind is Kind.LINE else None
-    near = (finding for finding in members if finding.kind is Kind.LINE and finding.score >= best.score - MARGIN)
-    return [f for f in near if mark and (own := _RESULT_MARK.search(f.message)) and own[0] == mark[0]]
+    return [best, *certain, *diagnostics]
 
 
 def distinct(findings: list[Finding]) -> list[Finding]:

@@ -47,10 +47,10 @@ class Sessions:
         return command > 0 and span > 0 and self._commands[command - 1] >= self._spans[span - 1].stop
 
     def _extend(self, start: int, stop: int) -> None:
-        if self._spans and (self._is_open or start < self._spans[-1].stop):
-            self._spans[-1] = range(self._spans[-1].start, max(stop, self._spans[-1].stop))
-        else:
-            self._spans.append(range(start, stop))
+        while self._spans and (self._is_open or start < self._spans[-1].stop):
+            last, self._is_open = self._spans.pop(), False
+            start, stop = min(start, last.start), max(stop, last.stop)
+        self._spans.append(range(start, stop))
         self._is_open = True
 
     def _see_test(self, line: int, test: Finding) -> None:

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from failsig.logs.findings import Step
-from failsig.logs.streaming import Window
+from failsig.logs.streaming import Window, numbered_matches
 
 _MARK = re.compile(
     r"""\n(?:
@@ -28,6 +28,7 @@ _MARK = re.compile(
 )
 # A Travis command can span lines, so this one is found by its end.
 _TRAVIS_STATUS = re.compile(r'" (?:failed and )?exited with (?P<status>\d+)(?:\.| during .{0,40})$', re.MULTILINE)
+_QUOTES_A_COMMAND = 'The command "'
 _LONGEST_SCRIPT = 500
 
 
@@ -36,6 +37,8 @@ class Layout:
     """One window's steps, in order. Sets hold indices into the window."""
 
     steps: list[Step] = field(default_factory=list)
+    commands: set[int] = field(default_factory=set)
+    """The lines that open a step with its command."""
     echoed: set[int] = field(default_factory=set)
     annotated: set[int] = field(default_factory=set)
     folded: set[int] = field(default_factory=set)
@@ -52,10 +55,9 @@ class Layout:
         return self.steps[position] if position < len(self.steps) else None
 
 
-def find_layout(window: Window) -> Layout:
+def find_layout(window: Window, text: str) -> Layout:
     lines, layout = window.lines, Layout()
-    text = "\n" + "\n".join(lines)
-    index, position, start = -1, 0, 0
+    start = 0
     last_annotation: int | None = None
     teardown: int | None = None
     group: int | None = None
@@ -66,9 +68,8 @@ def find_layout(window: Window) -> Layout:
             layout.steps.append(Step(window.offset + start + 1, window.offset + end + 1, failed))
             start = end + 1
 
-    for mark in heapq.merge(_MARK.finditer(text), _TRAVIS_STATUS.finditer(text), key=lambda found: found.start()):
-        index += text.count("\n", position, mark.start() + 1)
-        position = mark.start() + 1
+    statuses = _TRAVIS_STATUS.finditer(text) if "exited with " in text else ()
+    for index, mark in numbered_matches(heapq.merge(_MARK.finditer(text), statuses, key=re.Match.start)):
         layout.succeeded = mark.lastgroup == "success"
         if mark.lastgroup not in ("group", "endgroup", "teardown"):
             layout.running = mark.lastgroup in ("script", "begin")
@@ -79,6 +80,7 @@ def find_layout(window: Window) -> Layout:
                 close(index - 1, False)
                 last_annotation = group = None
                 if mark["script"]:
+                    layout.commands.add(index)
                     layout.echoed.update(_echoed_script(lines, index))
             case "group":
                 group = index
@@ -91,7 +93,7 @@ def find_layout(window: Window) -> Layout:
                 layout.annotated.add(index)
                 last_annotation = index
             case "status":
-                close(_command_start(lines, start, index) - 1, False)
+                close(_note_travis_command(layout, lines, start, index) - 1, False)
                 close(index, mark["status"] != "0")
             case "teardown":
                 teardown = index if teardown is None else teardown
@@ -113,7 +115,17 @@ def _echoed_script(lines: list[str], index: int) -> range:
     return range(index, index + 1)
 
 
-def _command_start(lines: list[str], start: int, end: int) -> int:
-    """Travis reports only the commands of `script`; the set-up before the first of them passed."""
-    prompt = "$ " + lines[end].removeprefix('The command "').rpartition('" ')[0].removeprefix("eval ")[:30].rstrip()
-    return next((index for index in range(start, end) if lines[index].startswith(prompt)), start)
+def _note_travis_command(layout: Layout, lines: list[str], start: int, end: int) -> int:
+    """Where the command starts. Travis reports only those of `script`; the set-up before the first of them passed."""
+    above = range(end, max(end - _LONGEST_SCRIPT, start - 1), -1)
+    opening = next((index for index in above if _QUOTES_A_COMMAND in lines[index]), end)
+    quoted = _TRAVIS_STATUS.sub("", lines[opening]).removeprefix(_QUOTES_A_COMMAND)
+    prompt = "$ " + quoted.removeprefix("eval ")[:30].rstrip()
+    command = next((index for index in range(start, opening) if lines[index].startswith(prompt)), None)
+    # A command of several lines is printed in full, before it runs and after.
+    layout.echoed.update(range(opening, end))
+    if command is None:
+        return start
+    layout.commands.add(command)
+    layout.echoed.update(range(command + 1, command + 1 + end - opening))
+    return command

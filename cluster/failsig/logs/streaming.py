@@ -1,9 +1,10 @@
 """Reads a log of any size as overlapping windows of cleaned lines, in bounded memory."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 
 from failsig.errors import InputError
@@ -34,6 +35,19 @@ class Window:
         return self.own.stop == len(self.lines)
 
 
+def joined(lines: list[str]) -> str:
+    """Each line between line feeds. A pattern that starts with one is searched for far quicker than line by line."""
+    return "\n".join(["", *lines, ""])
+
+
+def numbered_matches(matches: Iterable[re.Match[str]]) -> Iterator[tuple[int, re.Match[str]]]:
+    """Matches in a `joined` text, in order, each with the index of the line on which it starts."""
+    index, counted = -1, 0
+    for match in matches:
+        index += match.string.count("\n", counted, counted := match.start() + 1)
+        yield index, match
+
+
 def read_windows(text: Iterable[str]) -> Iterator[Window]:
     lines: list[str] = []
     offset = start = size = 0
@@ -51,7 +65,7 @@ def _whole_lines(text: Iterable[str]) -> Iterator[str]:
     """Blocks that end where a line does, without that last line feed."""
     unfinished = ""
     total = skipped = 0
-    for block in (chunk[n : n + BLOCK_CHARS] for chunk in text for n in range(0, len(chunk), BLOCK_CHARS)):
+    for block in _with_line_feeds(text):
         refuse_if_too_large(total := total + len(block))
         finished, line_feed, rest = block.replace("\0", "").rpartition("\n")
         if skipped + len(unfinished) + len(finished.partition("\n")[0] if line_feed else rest) > MAX_LINE_BYTES:
@@ -66,6 +80,17 @@ def _whole_lines(text: Iterable[str]) -> Iterator[str]:
             unfinished = unfinished[:_KEPT_END_CHARS] + unfinished[-_KEPT_END_CHARS:]
     if unfinished:
         yield unfinished
+
+
+def _with_line_feeds(text: Iterable[str]) -> Iterator[str]:
+    """Blocks of bounded size. In a log that has no other line ends, a carriage return is one."""
+    blocks = (chunk[n : n + BLOCK_CHARS] for chunk in text for n in range(0, len(chunk), BLOCK_CHARS))
+    start = ""
+    while len(start) < BLOCK_CHARS and "\n" not in start[:-1] and (block := next(blocks, "")):
+        start += block
+    if "\r" in start and "\n" not in start[:BLOCK_CHARS][:-1]:
+        return (block.replace("\r\n", "\n").replace("\r", "\n") for block in chain([start], blocks))
+    return chain([start], blocks)
 
 
 def refuse_if_too_large(size: int) -> None:

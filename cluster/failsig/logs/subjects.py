@@ -38,6 +38,7 @@ _LOCATOR = re.compile(
     r"|Expected to find (?:element|content): [`'](.+?)[`']|\"selector\": ?\"(.+?)\"\}|element located By\((.*)\)"
     r"|^(?:wait|eval)_js\w*+\((.*)\)"
 )
+_LOCATOR_HINTS = ("ocat", "ing for", "to find", "selector", "_js")
 _RACE_SIDE = re.compile(r"\s*+(?:Previous )?(?i:(?:atomic )?(?:read|write)) (?:at 0x|of size \d++ at )\w++ by ")
 # Machines and pods are named anew for each run.
 _PASSING_HOST = re.compile(r"localhost|.*\.(?:local|internal|localdomain)$|[^.]*\d[^.]*$")
@@ -53,7 +54,8 @@ def subject_of(message: str, lines: Sequence[str] = ()) -> str:
     """`lines` are the failure's own. The result is the same each time that one cause is seen."""
     if sides := race_sides(lines):
         return " and ".join(sides)
-    for line in (*lines, message):
+    text = "\n".join((*lines, message))
+    for line in (*lines, message) if any(hint in text for hint in _LOCATOR_HINTS) else ():
         if locator := _LOCATOR.search(line[:600]):
             return _NUMBER.sub("N", locator[locator.lastindex or 0])
     lowered = message.lower()

@@ -6,6 +6,8 @@ from enum import Enum, Flag, auto
 from functools import cache
 from typing import NamedTuple
 
+from failsig.logs.streaming import numbered_matches
+
 
 class Habit(Flag):
     NONE = 0
@@ -35,12 +37,13 @@ class Tool(NamedTuple):
     habits: Habit = Habit.NONE
 
 
-_TAP = Tool("TAP", r"(?<=\n)1\.\.\d+$", r"TAP version \d+\n(?!1\.\.)", Habit.UNCOUNTED)
+_TAP = Tool("TAP", r"1(?<=\n1)\.\.\d+$", r"TAP version \d+\n(?!1\.\.)", Habit.UNCOUNTED)
 TOOLS = (
     _TAP,
     Tool(
         "pytest",
-        r"=* ?(?:\d+ (?:failed|passed|skipped|deselected|xfailed|xpassed|warnings?|errors?|tests? collected)\b.{0,200}"
+        r"(?=[=\dn])=* ?(?:\d+ (?:failed|passed|skipped|deselected|xfailed|xpassed|warnings?|errors?"
+        r"|tests? collected)\b.{0,200}"
         r"|no tests ran) in [\d.]+ ?s",
         r"=+ test session starts",
         Habit.COUNTS_ATTEMPTS,
@@ -56,7 +59,9 @@ TOOLS = (
     Tool("Jest", r"Tests: +(?:\d+ \w+, )*\d+ total"),
     Tool("Vitest", r"Tests  +(?:no tests|\d+ \w+.*\(\d+\))", r"RUN  v\d"),
     Tool("Mocha", r"\d+ (?:passing(?= \()|failing$)", habits=Habit.REPORTS_FOLLOW),
-    Tool("Playwright", r"(?<=  )\d+ (?:failed|flaky|passed|skipped)(?= \(|$)", r"Running \d+ tests? using \d+ worker"),
+    Tool(
+        "Playwright", r"\d(?<=  .)\d* (?:failed|flaky|passed|skipped)(?= \(|$)", r"Running \d+ tests? using \d+ worker"
+    ),
     Tool("Karma", r"TOTAL: \d+ (?:FAILED|SUCCESS).*"),
     Tool("node:test", r"[#ℹ] (?:pass|fail|cancelled) +\d+$", habits=Habit.COUNTS_SUITES),
     Tool("prove", r"Files=\d+, Tests=\d+", habits=Habit.UNCOUNTED),
@@ -97,7 +102,7 @@ TOOLS = (
     Tool("Gradle", r"BUILD (?:FAILED|SUCCESSFUL) in ", habits=Habit.BUILD),
 )
 _PROGRESS = (
-    r"=== RUN |(?:PASS|FAIL) +\S.*\.[cm]?[jt]sx?\b|(?<=  )[✓✔] |[.FEsx]++ ++\[ *\d+%\]|=+ (?:FAILURES|ERRORS) ="
+    r"=== RUN |(?:PASS|FAIL) +\S.*\.[cm]?[jt]sx?\b|[✓✔](?<=  .) |[.FEsx][.FEsx]*+ ++\[ *\d+%\]|=+ (?:FAILURES|ERRORS) ="
     r"|> Task :|Test (?:Suite|Case) '.*' started"
 )
 _NOT_RUN = "the runner says that some tests did not run"
@@ -106,7 +111,7 @@ _STOPS = {
     r"|Failure occurred and exit-on-failure|Test Suites: .*\b\d+ of \d+ total|Bail out!",
     "the run was interrupted": r"!+ (?:Interrupted: |KeyboardInterrupt|_pytest\.outcomes\.Exit)|INTERNALERROR>"
     r"|Test Run (?:Aborted|Canceled)|FAIL! - (?:Interrupted|Suite Timeout)|\++ Timeout \++$|Timed out waiting \d+s for",
-    _NOT_RUN: r"\d+ (?:did not run|interrupted)$|\S+ ++NO STATUS$"
+    _NOT_RUN: r"\d+ (?:did not run|interrupted)$|[@/]\S+ ++NO STATUS$"
     r"|# bats warning: Executed \d+ instead"
     r"|# Looks like you planned|Parse errors: |warning: \d+/\d+ tests? w(?:as|ere) not run",
     "Maven skipped modules": r"(?<=\[INFO\] ).*+(?<=[ .]SKIPPED)",
@@ -128,9 +133,10 @@ _COUNTED_AS = {
     for word in words.split()
 }
 _NAME_FIRST = re.compile(r"(?:failures|errors|failed|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]")
-_NAME_AND_NUMBER = re.compile(r"(?<!expected )\b(?P<name>[a-z]+)\W+(?P<number>\d+)")
-_NUMBER_AND_NAME = re.compile(r"(?P<number>\d+) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
-_PLANNED = re.compile(r"\((\d+)\)$")
+_NAME_AND_NUMBER = re.compile(r"(?<!expected )\b(?P<name>[a-z]+)\W+(?P<number>\d{1,9})")
+_NUMBER_AND_NAME = re.compile(r"(?P<number>\d{1,9}) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
+_REPEATED = re.compile(r"^(\\d|[=!])\+")
+_PLANNED = re.compile(r"\((\d{1,9})\)$")
 _FIRST_TAP_RESULT = re.compile(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
 # These tools count no passes, and print a line for each. The first text is a quick test for the second.
 _PASSES = (
@@ -163,43 +169,51 @@ _RULES = (
     *((tool.tally, Remark(Meaning.TALLY, tool)) for tool in TOOLS),
     *((tool.start, Remark(Meaning.START, tool)) for tool in TOOLS if tool.start),
     (_PROGRESS, Remark(Meaning.PROGRESS)),
-    (r"(?<=\n)[$+] ", Remark(Meaning.COMMAND)),
+    (r"[$+](?<=\n.) ", Remark(Meaning.COMMAND)),
 )
 
 
 @cache
-def _any_rule() -> re.Pattern[str]:
-    """An empty group at the end names the rule: one at the start would make every line pay for every rule."""
-    rules = "|".join(f"(?:{pattern})(?P<rule{number}>)" for number, (pattern, _) in enumerate(_RULES))
-    return re.compile(rf"\n(?:\[(?:INFO|ERROR|WARNING|info|error)\])?+[ \t]*+(?:{rules})", re.MULTILINE)
+def _any_rule() -> tuple[re.Pattern[str], dict[int | None, Remark]]:
+    """One pattern for all the rules, and the remark of each by the empty group that ends it.
+
+    `re` passes over an alternative at once only if it starts with a plain character, so each is listed alone.
+    """
+    ways = [(_REPEATED.sub(r"\1\1*", way), remark) for pattern, remark in _RULES for way in _alternatives(pattern)]
+    body = "|".join(f"{way}(?P<way{number}>)" for number, (way, _) in enumerate(ways))
+    pattern = re.compile(rf"\n(?:\[(?:INFO|ERROR|WARNING|info|error)\])?+[ \t]*+(?:{body})", re.MULTILINE)
+    return pattern, {pattern.groupindex[f"way{number}"]: remark for number, (_, remark) in enumerate(ways)}
+
+
+def _alternatives(pattern: str) -> Iterator[str]:
+    depth = start = 0
+    for token in re.finditer(r"\\.|\[.*?\]|[()|]|$", pattern):
+        depth += (token[0] == "(") - (token[0] == ")")
+        if token[0] in ("|", "") and not depth:
+            yield pattern[start : token.start()]
+            start = token.end()
 
 
 def find_remarks(text: str) -> list[tuple[int, Remark]]:
-    """Each remark with the index of its line. `text` has a line feed before every line."""
-    found = sorted(_remarks_by_position(text), key=lambda pair: pair[0])
-    remarks, index, counted = [], -1, 0
-    for position, remark in found:
-        index += text.count("\n", counted, position + 1)
-        counted = position + 1
-        remarks.append((index, remark))
-    return remarks
-
-
-def _remarks_by_position(text: str) -> Iterator[tuple[int, Remark]]:
-    for match in _any_rule().finditer(text):
-        remark, position = _RULES[int(str(match.lastgroup).removeprefix("rule"))][1], match.start()
+    """Each remark in a `joined` text, with the index of its line."""
+    pattern, remarks = _any_rule()
+    found: list[tuple[int, Remark]] = []
+    for index, match in numbered_matches(pattern.finditer(text)):
+        remark = remarks[match.lastindex]
         if remark.meaning is not Meaning.TALLY:
-            yield position, remark
+            found.append((index, remark))
         elif remark.tool is _TAP and _FIRST_TAP_RESULT.match(text, match.end()):
             # A plan that comes first is closed by the last result that it announced.
-            yield position, remark._replace(meaning=Meaning.START)
+            found.append((index, remark._replace(meaning=Meaning.START)))
             next_plan = text.find("\n1..", match.end())
-            last = text.find(f"ok {match[0][4:]} ", position, next_plan if next_plan > 0 else None)
-            yield from [(text.rfind("\n", 0, last), remark)] * (last > 0)
+            if last := re.compile(rf"ok {match[0][4:]}\b").search(text, match.end(), next_plan % (len(text) + 1)):
+                found.append((index + text.count("\n", match.end(), last.start()), remark))
         else:
-            yield position, _with_counts(remark, match[0].strip().lower())
+            found.append((index, _with_counts(remark, match[0].strip().lower())))
+            # Vitest ends its tally with the number of tests that it meant to run.
             if (planned := _PLANNED.search(match[0])) and 2 * int(planned[1]) > _sum_of_numbers(match[0]):
-                yield position, Remark(Meaning.STOP, clause=_NOT_RUN)
+                found.append((index, Remark(Meaning.STOP, clause=_NOT_RUN)))
+    return sorted(found, key=lambda pair: pair[0])
 
 
 def _sum_of_numbers(text: str) -> int:

@@ -1,8 +1,8 @@
 """Reads the failures of tools whose output has a known structure."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
+from failsig.logs.cues import spell
 from failsig.logs.findings import Finding
 from failsig.logs.parsers import (
     diagnostics,
@@ -22,7 +22,7 @@ from failsig.logs.parsers import (
 from failsig.logs.parsers.base import Lines, Parser
 
 # Where two parsers know a line, the earlier one has it.
-_MODULES = (python, jvm, go, javascript, numbered, native, tap, other_tests, diagnostics, rust, runners, faults, traces)
+_MODULES = (python, jvm, go, javascript, numbered, native, tap, diagnostics, rust, runners, faults, other_tests, traces)
 PARSERS = [
     value
     for module in _MODULES
@@ -37,10 +37,14 @@ def _parsers_for(hints: frozenset[bytes]) -> list[Parser]:
     return [parser for parser in PARSERS if not hints.isdisjoint(parser.hints)]
 
 
-def parse_at(lines: Lines, index: int, words: Iterable[bytes]) -> list[Finding]:
-    """What starts at `lines[index]`, a line with these `words`."""
+def parse_at(lines: Lines, index: int, hints: frozenset[bytes]) -> list[Finding]:
+    """What starts at `lines[index]`, a line with these of the `HINTS`."""
     line = lines[index]
-    for parser in _parsers_for(HINTS.intersection(words)):
+    for parser in _parsers_for(hints):
         if (head := parser.head.match(line)) and (found := list(parser.read(lines, index, head))):
             return found
     return []
+
+
+def parse_line(line: str) -> list[Finding]:
+    return parse_at([line], 0, HINTS.intersection(spell(f"\n{line}\n")[0].split()))

@@ -83,7 +83,10 @@ def cmake_error(lines: Lines, index: int, head: Head) -> Findings:
     yield Finding(Kind.BUILD, index, end, " ".join(["CMake Error:", *" ".join([head[1], *paragraph]).split()]))
 
 
-@parser("sourceplace", rf"(?:Error: )?({_FILE})(?::\d+:\d+:?|: ?\d+:(?= \[?[A-Z]{{1,5}}\d{{3}})) (.*)")
+@parser(
+    "sourceplace",
+    rf"(?:Error: )?({_FILE})(?::\d+:\d+:?|:\d+(?= [A-Z].*\([\w/-]+\)$)|: ?\d+:(?= \[?[A-Z]{{1,5}}\d{{3}})) (.*)",
+)
 def lint_line(lines: Lines, index: int, head: Head) -> Findings:
     """flake8, Ruff, RuboCop, the Go compiler, golangci-lint and others."""
     if not _NO_FAULT.match(head[2]):

@@ -66,7 +66,7 @@ def jest_file(lines: Lines, index: int, head: Head) -> Findings:
     yield Finding(Kind.SUITE, index, index + 1, test=_jest_scope(head), body=body, scope=_jest_scope(head))
 
 
-@parser("failed", r"\s*+([A-Z][\w ]{2,30}) [\d.]+ \([^()]+\) (?!.*Executed \d)(\S.*) FAILED$")
+@parser("failed", r"\s*+([A-Z][\w ]{1,30}) [\d.]+ \([^()]+\) (?!.*Executed \d)(\S.*) FAILED$")
 def karma_test(lines: Lines, index: int, head: Head) -> Findings:
     end = end_of_block(lines, index)
     yield Finding(Kind.TEST, index, end, read_error(lines, index + 1, end).message, head[2], scope=head[1])

@@ -1,6 +1,7 @@
 """GoogleTest, CTest, Bazel, XCTest and the sanitizers."""
 
 import re
+from dataclasses import replace
 
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import own_frames, place_of
@@ -9,6 +10,7 @@ from failsig.logs.parsers.base import (
     Findings,
     Head,
     Lines,
+    before,
     end_of_block,
     last_before,
     line_at,
@@ -23,7 +25,8 @@ _CTEST_NEXT = re.compile(rf"{_CTEST_RESULT.pattern}|\s*+Start +\d+: |\d+% tests 
 _CTEST_COMMAND = re.compile(r"(?:\d+: )?Test command: ")
 _BAZEL_OUTPUT_END = re.compile(r"={10,}(?:$| Test output)")
 _XCTEST_RESULT = re.compile(r"Test Case '.*' (?:passed|failed|started)")
-_XCTEST_NAME = re.compile(r"(\w+)[ .](\w+)\W*$")
+_XCPRETTY_PLACE = re.compile(r"  /.*\.(?:swift|mm?):\d+$")
+_XCPRETTY_CLASS = re.compile(r"[A-Z][\w.]*$")
 _SANITIZER_SUMMARY = re.compile(r"SUMMARY: (\w+Sanitizer: .*)")
 _LEAK = re.compile(r"(Direct|Indirect) leak of ")
 _BLANK = re.compile("$")
@@ -90,39 +93,51 @@ def bazel_result(lines: Lines, index: int, head: Head) -> Findings:
         yield Finding(Kind.RECOVERED, index, index + 1, test=head[1])
 
 
-def _xctest_key(name: str) -> str:
-    """`Class.method`, from `-[Module.Class method]` or `Class.method()`."""
-    parts = _XCTEST_NAME.search(name[-300:])
-    return f"{parts[1]}.{parts[2]}" if parts else name
+def _xctest(name: str, index: int, message: str = "") -> Finding:
+    """Xcode writes `-[Module.Class method]` in one place and `Class.method()` in another."""
+    method = re.split(r"[ .]", name.rstrip("()]"))[-1]
+    test = name.strip().removeprefix("-[").removesuffix("]").removesuffix("()")
+    return Finding(Kind.TEST, index, index + 1, message, test, method, Role.DETAIL if message else Role.MENTION)
 
 
 @parser("error", r"\S+:\d+: error: (?:-\[(\S+ \S+)\]|(\w+\.test\w+)) : (.*)")
 def xctest_failure(lines: Lines, index: int, head: Head) -> Findings:
-    yield Finding(Kind.TEST, index, index + 1, head[3], head[1] or head[2], _xctest_key(head[1] or head[2]))
+    yield _xctest(head[1] or head[2], index, head[3])
 
 
 @parser("failed", r"Test [Cc]ase '(.+?)' failed")
 def xctest_result(lines: Lines, index: int, head: Head) -> Findings:
-    yield Finding(Kind.TEST, index, index + 1, "", _xctest_key(head[1]), _xctest_key(head[1]), Role.MENTION)
+    yield _xctest(head[1], index)
 
 
 @parser("iteration", r"Test Case '(.+)' started \(Iteration (?!1 )")
 def xctest_retry(lines: Lines, index: int, head: Head) -> Findings:
     if line_at(lines, until(lines, index + 1, _XCTEST_RESULT)).startswith(f"Test Case '{head[1]}' passed"):
-        yield Finding(Kind.RECOVERED, index, index + 1, test=_xctest_key(head[1]))
+        yield replace(_xctest(head[1], index), kind=Kind.RECOVERED, key="")
 
 
 @parser("failing", r"Failing tests:$")
 def xcodebuild_summary(lines: Lines, index: int, head: Head) -> Findings:
-    for position in range(index + 1, end_of_block(lines, index)):
-        if lines[position].endswith(("()", "]")) and (test := _xctest_key(lines[position])):
-            yield Finding(Kind.TEST, position, position + 1, "", test, test, Role.MENTION)
+    listed = range(index + 1, end_of_block(lines, index))
+    yield from (_xctest(lines[position], position) for position in listed if lines[position].endswith(("()", "]")))
 
 
-@parser("crossmark", r"\s++[✗✖] (test\w+), (.*)|✘ Test (.+?) recorded an issue .*?\.swift:[\d:]+ (.*)")
+@parser("crossmark", r"\s++[✗✖] (\w+), (.*)|✘ Test (.+?) recorded an issue .*?\.swift:[\d:]+ (.*)")
 def xcode_marked_test(lines: Lines, index: int, head: Head) -> Findings:
     """xcpretty, xcbeautify and Swift Testing."""
-    yield Finding(Kind.TEST, index, index + 1, head[2] or head[4], head[1] or head[3])
+    test = head[1] or head[3]
+    yield Finding(Kind.TEST, index, index + 1, head[2] or head[4], test, test, Role.MENTION)
+
+
+@parser("failed expected error", r"  (\w+), (.*)")
+def xcpretty_report(lines: Lines, index: int, head: Head) -> Findings:
+    """At the end xcpretty repeats each failure, under its class and above its place."""
+    place = until(lines, index + 1, _XCPRETTY_PLACE, reach=2)
+    if _XCPRETTY_PLACE.match(line_at(lines, place)):
+        owner = before(lines, index, _XCPRETTY_CLASS)
+        yield Finding(
+            Kind.TEST, index, place + 1, head[2], head[1], head[1], scope=owner[0].rpartition(".")[2] if owner else ""
+        )
 
 
 @parser("error warning", r"(?:==\d+== ?(?:ERROR|WARNING)|WARNING): (\w+Sanitizer: .*)")

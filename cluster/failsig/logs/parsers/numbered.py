@@ -55,6 +55,8 @@ def numbered_report(lines: Lines, index: int, head: Head) -> Findings:
         reported += len(rest)
     error = read_error(lines, start, stop)
     end = max(error.end, min(end_of_block(lines, index), stop))
+    if not indentation(lines[index]) and _ENTRY_END.match(line_at(lines, stop)):
+        end = stop
     # Playwright reports every attempt, and each may have failed in another way.
     retries = [position for position in range(start, end) if _RETRY.match(lines[position])]
     for begin, finish in pairwise([start, *(position + 1 for position in retries), end]):

@@ -2,15 +2,18 @@
 
 import re
 
-from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.findings import UNKNOWN_RUNNER, Finding, Kind, Role
 from failsig.logs.frames import FRAME
 from failsig.logs.messages import first_sentence
-from failsig.logs.parsers.base import Findings, Head, Lines, end_of_block, last_before, line_at, parser, until
+from failsig.logs.parsers.base import REACH, Findings, Head, Lines, end_of_block, last_before, line_at, parser, until
 
 _DOTNET_END = re.compile(r"\s*(?:Stack Trace:|Failed[ !]|Passed[ !]|Skipped |Total tests)")
 _NOT_A_DOTNET_FRAME = re.compile(r"(?!\s*(?:at |--- ?End of|-----))")
 _ROBOT_TALLY = re.compile(r"\d+ (?:critical )?(?:test|task)s?(?: total)?, \d+ passed")
 _ROBOT_END = re.compile(rf"[-=]{{30,}}$|.*\| (?:PASS|FAIL|SKIP) \|$|{_ROBOT_TALLY.pattern}|Process completed with")
+_PESTER_PASS = re.compile(r"\s*\[\+\] ")
+_MARKED_FIRST = re.compile(r"\s*+\[?(?:PASS(?:ED)?|OK|SKIP|XFAIL)\]?:? +\S")
+_MARKED_LAST = re.compile(r".*[ .:]\[?(?:PASS(?:ED)?|OK|ok)\]?(?: \([\d.]+ ?m?s\))?$")
 _BLANK = re.compile("$")
 _DURATION = re.compile(r" +[(\[]?[\d.]+ ?m?s(?:econds)?[)\]]?$")
 
@@ -27,7 +30,7 @@ def marked_test(lines: Lines, index: int, head: Head) -> Findings:
     body = lines[index + 1 : end]
     if " # TODO" in test:
         yield Finding(Kind.NOISE, index, end)
-    elif body or head[1] or head[3]:
+    elif body or head[1] or head[3] or (head[0].startswith("[-]") and last_before(lines, index, _PESTER_PASS) >= 0):
         role = Role.DETAIL if body else Role.MENTION
         yield Finding(Kind.TEST, index, end, first_sentence(body), test, test, role)
     elif (opening := last_before(lines, index, re.compile(rf"\s*▶ {re.escape(test)}$"))) >= 0:
@@ -76,3 +79,16 @@ def robot_test(lines: Lines, index: int, head: Head) -> Findings:
             first_sentence(lines[index + 1 : end]),
             re.sub(r" (?::: .*|:{1,2}\.\.\.)", "", head[1]),
         )
+
+
+@parser(
+    "fail failed", r"\s*+(?:\[?FAIL(?:ED)?\]?:? ++(\S.*)|([^\s>].*?)[ .:]++\[?FAIL(?:ED)?\]?(?: \([\d.]+ ?m?s\))?$)"
+)
+def unknown_runner(lines: Lines, index: int, head: Head) -> Findings:
+    """A line is a test's result if lines near it mark other tests in the same place."""
+    sibling = _MARKED_FIRST if head[1] else _MARKED_LAST
+    if any(map(sibling.match, lines[max(index - REACH, 0) : index + REACH])):
+        end = end_of_block(lines, index)
+        test, _, said = head[1].partition(": ") if head[1] else (head[2], "", "")
+        message = first_sentence([said, *lines[index + 1 : end]])
+        yield Finding(Kind.TEST, index, end, message, test, UNKNOWN_RUNNER, tallied=False)

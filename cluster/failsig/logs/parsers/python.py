@@ -20,6 +20,7 @@ _CAPTURED = re.compile(r"-{3,} Captured ")
 _MARKED = re.compile(r"E(?: {3}|$)| *+E [\w.]+(?:Error|Exception)\b")
 _ERROR_START = re.compile(r" *E +(?:[\w.]+(?:Error|Exception|Warning|Failed)\b|assert |Failed:)")
 _UNITTEST_END = re.compile(r"={20,}$|Ran \d+ tests? in |(?:FAIL|ERROR): \S+ \(")
+_UNITTEST_RULE = re.compile(r"\s*={20,}$")
 _WORKER_CRASH = re.compile(r"[wW]orker '(gw\d+)' crashed while running '(.*)'$")
 _WORKER_DOWN = re.compile(r".*\[gw\d+\] node down")
 _HARMLESS_BANNERS = ("PASSES", "XFAILURES", "XPASSES")
@@ -28,7 +29,8 @@ _HARMLESS_BANNERS = ("PASSES", "XFAILURES", "XPASSES")
 def _short_name(node_id: str) -> str:
     """A test as the title of its section names it."""
     path, _, name = node_id.partition("::")
-    return name.replace("::", ".") or path
+    function, bracket, parameters = name.partition("[")
+    return function.replace("::", ".") + bracket + parameters or path
 
 
 def read_pytest_error(lines: Lines, start: int, stop: int) -> Finding | None:
@@ -125,7 +127,7 @@ def pytest_passed_alone(lines: Lines, index: int, head: Head) -> Findings:
 
 @parser("fail error", r"\s*+(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(\w+) \(([\w.]+)\)(.*)|(\S.*))")
 def unittest_report(lines: Lines, index: int, head: Head) -> Findings:
-    if not head[1] and not line_at(lines, index - 1).startswith("=" * 20):
+    if not head[1] and not _UNITTEST_RULE.match(line_at(lines, index - 1)):
         return
     test = head[4] or (head[2] if head[2].endswith(f".{head[1]}") else f"{head[2]}.{head[1]}") + head[3]
     stop = until(lines, index + 1, _UNITTEST_END)

@@ -6,12 +6,25 @@ from itertools import pairwise
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import TRACEBACK
 from failsig.logs.messages import error_type_of, first_sentence
-from failsig.logs.parsers.base import LONG_REACH, Findings, Head, Lines, indentation, line_at, parser, until
+from failsig.logs.parsers.base import (
+    LONG_REACH,
+    REACH,
+    Findings,
+    Head,
+    Lines,
+    indentation,
+    last_before,
+    line_at,
+    parser,
+    until,
+)
 from failsig.logs.parsers.traces import read_error
 
 _NEXT = re.compile(r"\s*+(?:(?:not )?ok\b|1\.\.\d|# (?:tests +\d|Subtest|Looks like)|Bail out!|\.\.\.$)")
 _NOT_A_COMMENT = re.compile(rf"{_NEXT.pattern}|(?!\s*#)")
 _NOT_INDENTED = re.compile(rf"{_NEXT.pattern}|[^\s#]")
+_PROVE_FILE = re.compile(r"\S+ \.{2,}(?: |$)")
+_NOT_A_DIAGNOSTIC = re.compile(r"(?!\s*#|$|\S+ \.{2,} .*[a-z] at \S+ line \d)")
 _PLAN = re.compile(r"\s++1\.\.\d")
 _EXPECTED_TO_FAIL = re.compile(r"(?i)(?<!\\)# *(?:todo|skip)")
 _SUFFIX = re.compile(r"(?: in \d+m?(?:s|sec))?(?: duration: .*| # time=.*| # (timeout after .*)| \{)?$")
@@ -49,6 +62,18 @@ def perl_diagnostic(lines: Lines, index: int, head: Head) -> Findings:
     """Without -v, prove shows these and not the results."""
     end = until(lines, index + 1, _NOT_A_COMMENT)
     yield Finding(Kind.TEST, index, end, _from_comments(lines[index:end]), head[1], head[1])
+
+
+@parser("dubious", r"(?:.*?(\S++) \.++ )?(Dubious, test returned \d+)")
+def prove_file(lines: Lines, index: int, head: Head) -> Findings:
+    """prove says this of every test file that exits with an error, under the file's name and output."""
+    start = index if head[1] else last_before(lines, index, _PROVE_FILE, LONG_REACH)
+    file = head[1] or (lines[start].split()[0] if start >= 0 else "")
+    # Diagnostics go to the other stream, so they may come before the name.
+    body = range(
+        max(last_before(lines, start, _NOT_A_DIAGNOSTIC), start - REACH, 0) + 1 if start >= 0 else index, index
+    )
+    yield Finding(Kind.SUITE, index, index + 1, test=file, body=body)
 
 
 def _subtests(lines: Lines, index: int) -> range:

@@ -6,12 +6,24 @@ from failsig.logs.findings import Finding, Kind
 from failsig.logs.frames import CHAINED, FRAME, TRACEBACK
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, error_type_of, first_sentence
-from failsig.logs.parsers.base import REACH, Findings, Head, Lines, end_of_block, indentation, line_at, parser, until
+from failsig.logs.parsers.base import (
+    REACH,
+    Findings,
+    Head,
+    Lines,
+    end_of_block,
+    indentation,
+    last_before,
+    line_at,
+    parser,
+    until,
+)
 
 _CAUSED_BY = re.compile(r"(?:\[(?:ERROR|error|info)\])?\s*+(?:Caused by|\[cause\]): *+(?!\[CIRCULAR|$)")
 _SUPPRESSED = re.compile(r"\s*+Suppressed: ")
 _REPEATED_TYPE = re.compile(r"^(?:[a-z][\w.$]+(?:Exception|Error): )+(?=[a-z]+\.[\w.$]+(?:Exception|Error)\b)")
 _PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.]*+(?::|$)")
+_PYTHON_FRAME = re.compile(r"\s*+File \".*\", line ")
 _NEW_RECORD = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|\d{4}-\d\d-\d\d|Traceback |\S.* (?:FAILED|PASSED|SKIPPED)$")
 _LONGEST_MESSAGE = 12
 _LONGEST_CHAIN = 10
@@ -100,7 +112,9 @@ def read_error(lines: Lines, start: int, stop: int) -> Finding:
     """The error in a test's output, `lines[start:stop]`, whatever language it is in."""
     body = lines[start:stop]
     trace = until(body, 0, TRACEBACK)
-    found = read_python_trace(body, trace) if trace < len(body) and TRACEBACK.match(body[trace]) else None
+    # After the frames of another trace, a traceback is no longer this error's.
+    is_python = TRACEBACK.match(line_at(body, trace)) and not any(map(FRAME.match, body[:trace]))
+    found = read_python_trace(body, trace) if is_python else None
     if found is None:
         first = next((index for index, line in enumerate(body) if bare(line).strip("-=") and not FRAME.match(line)), -1)
         if first >= 0 and not error_type_of(bare(body[first])) and not _CHECK_FAILED.search(body[first][:300]):
@@ -125,12 +139,17 @@ def python_traceback(lines: Lines, index: int, head: Head) -> Findings:
 )
 def stack_trace(lines: Lines, index: int, head: Head) -> Findings:
     found = read_stack_trace(lines, index)
-    if found.end == index + 1 or is_wrapper(found.message):
+    if found.end == index + 1 and (frame := last_before(lines, index, _PYTHON_FRAME, reach=4)) >= 0:
+        # The end of a traceback whose heading was cut off.
+        while (earlier := last_before(lines, frame, _PYTHON_FRAME, reach=4)) >= max(index - REACH, 0):
+            frame = earlier
+        found.body = range(frame, index + 1)
+    if (found.end == index + 1 and not found.body) or is_wrapper(found.message):
         return
     found.index = found.focus or index
     if found.index == index:
         found.message = found.message.removeprefix(bare(lines[index]).removesuffix(head[1]))
-    if " " not in found.message:
+    if " " not in found.message and not found.body:
         found.message += " " + bare(line_at(lines, until(lines, found.index + 1, FRAME))).partition("(")[0]
     yield found
 

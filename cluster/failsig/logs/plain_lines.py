@@ -1,0 +1,101 @@
+"""Finds the lines that no parser knows and that may still name a cause."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from failsig.logs.cues import ALL_IS_WELL, says_outright
+from failsig.logs.findings import Finding, Kind
+from failsig.logs.frames import FRAME
+from failsig.logs.generic import is_wrapper
+from failsig.logs.messages import bare, first_sentence
+from failsig.logs.outright import states_an_error
+from failsig.logs.scan import Scan
+
+MAX_LINES_PER_STEP = 100
+_NEARBY = 60
+_LAST_WORDS = 4
+_HEADING_WORDS = 7
+_CLEAN_EXIT = re.compile(r"xit(?:ed)?(?: with)?(?: code| status)?:? 0\b")
+_NEVER_A_CAUSE = re.compile(
+    r"\s*+(?:\$ |\++ |\[command\]|\[Pipeline\]|##\[(?:(?:end)?group\]|warning\]|debug\]|notice\]|\w+-action ))"
+)
+
+
+def plain_lines(scan: Scan, claimed: bytearray, tests: list[int]) -> Iterator[Finding]:
+    """One finding for each distinct line of trouble in, or just before, a step that failed.
+
+    `tests` are the lines on which a known runner reports a failed test.
+    """
+    offset = scan.window.offset
+    spans = [(step.start - offset - 1, step.end - offset) for step in scan.layout.steps if step.failed]
+    if not spans or not scan.window.last:
+        spans.append((spans[-1][1] if spans else 0, len(scan.lines)))
+    troubled = sorted(scan.layout.annotated.union(scan.troubled))
+    done = 0
+    for step_start, end in spans:
+        start = max(min(step_start, end - _NEARBY), done)
+        scan.harmless.update(scan.spelled[index] for index in _within(troubled, done, start))
+        done = end
+        free = [index for index in _within(troubled, start, end) if not claimed[index]]
+        scan.repeats.update(scan.spelled[index] for index in free)
+        distinct = sorted({scan.spelled[index]: index for index in reversed(free)}.values())
+        if own_tests := _within(tests, step_start, end):
+            # Above a failed test only a plain error can count, so the rest need not be weighed.
+            distinct = [index for index in distinct if index > own_tests[-1] or _stands_out(scan, index)]
+        found = list(line_findings(scan, _likeliest(scan, distinct)))
+        yield from found
+        if not own_tests:
+            exits = [index for index in free if scan.lines[index].startswith("+ exit ")][-1:]
+            quiet = {index for stop in (end, *exits) for index in _last_words(scan, start, stop)}
+            quiet.update(index for heading in found for index in _under(scan, heading.index, end))
+            yield from line_findings(scan, sorted(i for i in quiet.difference(free) if not claimed[i]), quiet=True)
+
+
+def line_findings(scan: Scan, indices: Iterable[int], *, quiet: bool = False) -> Iterator[Finding]:
+    """Those of the lines that may name a cause. The wrappers among them are noted in `scan.generic`."""
+    for index in indices:
+        line = scan.lines[index]
+        if _CLEAN_EXIT.search(line):
+            continue
+        if is_wrapper(text := bare(line)):
+            scan.generic.append(index)
+        elif text and not FRAME.match(line) and not _NEVER_A_CAUSE.match(line):
+            if text.endswith(":"):
+                text = first_sentence(own for own in scan.lines[index : index + 5] if not is_wrapper(bare(own)))
+            yield Finding(Kind.LINE, index, index + 1, text, quiet=quiet)
+
+
+def _stands_out(scan: Scan, index: int) -> bool:
+    line = scan.lines[index]
+    says_it_failed = "xit" in line or "FAILED" in line or "***" in line or line.startswith("Failed")
+    return says_it_failed or index in scan.layout.annotated or states_an_error(scan.lines, index)
+
+
+def _likeliest(scan: Scan, indices: list[int]) -> list[int]:
+    """The last lines of a noisy step, and as many earlier ones that say outright that something failed."""
+    earlier = indices[:-MAX_LINES_PER_STEP]
+    outright = [index for index in earlier if says_outright(scan.spelled[index])][-MAX_LINES_PER_STEP:]
+    first = [index for index in earlier[:MAX_LINES_PER_STEP] if states_an_error(scan.lines, index)]
+    return sorted({*first, *outright}) + indices[-MAX_LINES_PER_STEP:]
+
+
+def _last_words(scan: Scan, start: int, end: int) -> Iterator[int]:
+    """A cause need not have a word of trouble, if the step ends with it."""
+    backwards = range(end - 1, max(start, end - _NEARBY) - 1, -1)
+    last = islice((i for i in backwards if scan.spelled[i].strip() and scan.lines[i][0] != "+"), _LAST_WORDS)
+    return (index for index in last if ALL_IS_WELL.isdisjoint(scan.spelled[index].split()[:_HEADING_WORDS]))
+
+
+def _under(scan: Scan, heading: int, end: int) -> list[int]:
+    """The line that a short line of trouble may be the heading of."""
+    if len(scan.spelled[heading].split()) > _HEADING_WORDS and not scan.lines[heading].endswith(":"):
+        return []
+    below = [index for index in range(heading + 1, min(heading + 4, end)) if len(scan.spelled[index].split()) > 1][:1]
+    scan.headings.update(dict.fromkeys(below, heading))
+    return below
+
+
+def _within(indices: list[int], start: int, end: int) -> list[int]:
+    return indices[bisect_left(indices, start) : bisect_left(indices, end)]

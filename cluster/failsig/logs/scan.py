@@ -1,0 +1,58 @@
+"""One window of a log, with all that has been found out about it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Finding, Kind, Step
+from failsig.logs.steps import Layout
+from failsig.logs.streaming import Window
+from failsig.logs.tallies import Remark
+
+
+@dataclass
+class Scan:
+    window: Window
+    layout: Layout
+    lines: list[str]
+    """Without the prefixes that wrappers add, and with a step's echoed script left blank."""
+    text: str
+    """The same lines, each between line feeds."""
+    spelled: list[bytes]
+    troubled: list[int] = field(default_factory=list)
+    """The lines with a word of trouble, in order."""
+    generic: list[int] = field(default_factory=list)
+    repeats: Counter[bytes] = field(default_factory=Counter)
+    harmless: set[bytes] = field(default_factory=set)
+    """The words of lines that a passed step printed."""
+    headings: dict[int, int] = field(default_factory=dict)
+    """For a line, the short line of trouble that it stands under."""
+    findings: list[Finding] = field(default_factory=list)
+    remarks: list[tuple[int, Remark]] = field(default_factory=list)
+    """By line number."""
+    origins: list[int] | None = None
+    """Where each line was before those of interleaved wrappers were sorted apart."""
+
+    def step_of(self, index: int) -> Step | None:
+        return self.layout.step_at(self.window.offset + index + 1)
+
+    def origin(self, index: int) -> int:
+        return self.origins[index] if self.origins else index
+
+    def locate(self, finding: Finding) -> Finding:
+        finding.line_number = self.window.offset + finding.index + 1
+        finding.source_line = self.window.offset + self.origin(finding.index) + 1
+        finding.step = self.step_of(finding.index)
+        finding.excerpt = self._excerpt(finding)
+        return finding
+
+    def _excerpt(self, finding: Finding) -> Excerpt:
+        focus = finding.index if finding.focus is None else min(finding.focus, len(self.lines) - 1)
+        body = finding.body or range(min(finding.index, focus), finding.end)
+        own = range(
+            max(min(body.start, focus), focus - LONGEST_TRACE), min(max(body.stop, focus + 1), focus + LONGEST_TRACE)
+        )
+        start = max(min(own.start, focus - LINES_BEFORE), 0)
+        stop = own.stop if finding.kind is not Kind.LINE and own.stop > focus + 1 else focus + LINES_AFTER
+        if finding.step:
+            stop = min(stop, max(finding.step.end - self.window.offset, focus + 1))
+        return Excerpt(self.lines[start:stop], range(own.start - start, own.stop - start), focus - start)
