@@ -3,7 +3,9 @@ description: Tell a pull request's own CI failures from flaky ones and broken tr
 
 inputs:
   command:
-    description: "`nightly` to update the history and the model, or `publish` to score a commit"
+    description: >-
+      `nightly` to update the history and the model, `publish` to score a commit, `correct` to obey the corrections in
+      comments, or `records` to keep what `failsig run` recorded for the nightly run
     required: true
   token:
     description: The token for GitHub's API
@@ -20,9 +22,21 @@ inputs:
   since:
     description: "nightly: how far back to look for runs that are not stored yet"
     default: 30d
+  history-days:
+    description: "nightly: how many days of jobs the store keeps"
+    default: "90"
   keep-days:
-    description: "nightly: how many days to keep each night's store, model and report"
+    description: "nightly, correct: how many days to keep each store, model and report that is uploaded"
     default: "30"
+  correction:
+    description: "nightly: a correction to apply, such as `label 3f9a1c0b2d FLAKY`"
+    default: ""
+  tickets:
+    description: "nightly: `true` to keep an issue for each costly signature, which needs the permission issues: write"
+    default: "false"
+  alert-url:
+    description: "nightly: a webhook's address, from a secret, for news of trunk and of flakes"
+    default: ""
   sha:
     description: "publish: the commit to score"
     default: ${{ github.event.workflow_run.head_sha }}
@@ -32,6 +46,12 @@ inputs:
   reruns:
     description: "publish: how many FLAKY and UNSURE jobs to rerun on a commit, once each"
     default: "0"
+  score-workflow:
+    description: "correct: the workflow that scores a corrected pull request again"
+    default: failsig-score.yml
+  records:
+    description: "records: the file that was given to `failsig run --records`"
+    default: failsig-run.jsonl
 
 outputs:
   blocking:
@@ -44,103 +64,110 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Refuse an unknown command
-      if: inputs.command != 'nightly' && inputs.command != 'publish'
-      shell: bash
-      run: |
-        echo "::error::The input 'command' must be nightly or publish."
-        exit 2
-
-    # Anyone's pull request can upload an artifact of this name, so only those from trunk itself count.
-    - name: Find the last nightly run
-      id: last
+    - name: Check the command
       shell: bash
       env:
-        GH_TOKEN: ${{ inputs.token }}
-        ARTIFACT: ${{ inputs.command == 'nightly' && 'failsig-store' || 'failsig-model' }}
+        COMMAND: ${{ inputs.command }}
+        TRUNK: ${{ github.event.repository.default_branch || github.ref_name }}
       run: |
-        api() {
-          curl --fail --silent --show-error --retry 3 --header @- "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY$1" \
-            <<< "Authorization: Bearer $GH_TOKEN"
-        }
-        trunk=$(api "" | jq --raw-output .default_branch)
-        run=$(api "/actions/artifacts?name=$ARTIFACT&per_page=100" | jq --arg trunk "$trunk" '
-          .artifacts
-          | map(select(.expired | not))
-          | map(select(.workflow_run | .head_branch == $trunk and .head_repository_id == .repository_id))
-          | max_by(.created_at).workflow_run.id // empty')
-        printf 'artifact=%s\nrun=%s\ntrunk=%s\n' "$ARTIFACT" "$run" "$trunk" >> "$GITHUB_OUTPUT"
+        if [[ ! "$COMMAND" =~ ^(nightly|publish|correct|records)$ ]]; then
+          echo "::error::The input 'command' must be nightly, publish, correct or records."
+          exit 2
+        fi
+        if [[ "$COMMAND" =~ nightly|correct && "$GITHUB_REF_NAME" != "$TRUNK" ]]; then
+          echo "::error::Run this workflow on the default branch: a store from any other is never read."
+          exit 2
+        fi
 
-    - name: Refuse to run off trunk
-      if: inputs.command == 'nightly' && github.ref_name != steps.last.outputs.trunk
+    # Each artifact costs the nightly run a request, and a plain pass reaches it through the API anyway.
+    - name: Look for failures in the records
+      id: records
+      if: inputs.command == 'records'
       shell: bash
+      env:
+        RECORDS: ${{ inputs.records }}
       run: |
-        echo "::error::Run the nightly workflow on the default branch: a store from any other is never read."
-        exit 2
+        if grep --quiet --no-messages '"failures"' -- "$RECORDS"; then
+          echo "artifact=failsig-run-$RANDOM-$RANDOM-$RANDOM" >> "$GITHUB_OUTPUT"
+        fi
 
-    - name: Refuse to start over
-      if: inputs.command == 'nightly' && steps.last.outputs.run == '' && inputs.first-run != 'true'
-      shell: bash
-      run: |
-        echo "::error::No earlier failsig store was found. A new one would reset every signature id and label." \
-          "To start one, run this workflow by hand with first-run ticked."
-        exit 3
-
-    - if: steps.last.outputs.run != ''
-      uses: actions/download-artifact@v8
+    - if: steps.records.outputs.artifact != ''
+      uses: actions/upload-artifact@v7
       with:
-        name: ${{ steps.last.outputs.artifact }}
-        path: ${{ runner.temp }}/failsig/store
-        run-id: ${{ steps.last.outputs.run }}
-        github-token: ${{ inputs.token }}
+        name: ${{ steps.records.outputs.artifact }}
+        path: ${{ inputs.records }}
+        retention-days: 7
 
+    # It must update the environment: on a self-hosted runner, its Python finds its own library only that way.
     - id: python
+      if: inputs.command != 'records'
       uses: actions/setup-python@v6
       with:
         python-version: "3.12"
-        update-environment: false
 
-    - name: Install failsig
-      id: install
+    - name: Install failsig, and restore what the last nightly run kept
+      if: inputs.command != 'records'
       shell: bash
       env:
+        GH_TOKEN: ${{ inputs.token }}
+        FAILSIG_STORE: ${{ runner.temp }}/failsig/store
         PYTHON: ${{ steps.python.outputs.python-path }}
+        COMMAND: ${{ inputs.command }}
+        FIRST_RUN: ${{ inputs.first-run }}
       run: |
+        # An earlier step of this job may have used the action too.
+        rm -rf "$FAILSIG_STORE"
         "$PYTHON" -m venv "$RUNNER_TEMP/failsig/venv"
-        "$RUNNER_TEMP/failsig/venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
-        echo "release=$(git hash-object "$GITHUB_ACTION_PATH/pyproject.toml")" >> "$GITHUB_OUTPUT"
-
-    - name: Restore the encoder
-      id: encoder
-      uses: actions/cache/restore@v5
-      with:
-        path: ${{ runner.temp }}/failsig/encoder
-        key: failsig-encoder-${{ steps.install.outputs.release }}-${{ hashFiles(inputs.settings || 'failsig.toml') }}
+        PATH="$RUNNER_TEMP/failsig/venv/bin:$PATH"
+        pip install --quiet "$GITHUB_ACTION_PATH"
+        options=()
+        if [[ "$COMMAND" == publish ]]; then options+=(--model-only); fi
+        if [[ "$COMMAND" == publish || "$FIRST_RUN" == true ]]; then options+=(--optional); fi
+        failsig restore "$GITHUB_REPOSITORY" "${options[@]}"
 
     - name: Pull history and build the model
+      id: nightly
       if: inputs.command == 'nightly'
       shell: bash
       env:
         GH_TOKEN: ${{ inputs.token }}
-        HF_HOME: ${{ runner.temp }}/failsig/encoder
         FAILSIG_STORE: ${{ runner.temp }}/failsig/store
-        EARLIER_RUN: ${{ steps.last.outputs.run }}
+        FAILSIG_ALERT_URL: ${{ inputs.alert-url }}
+        CORRECTION: ${{ inputs.correction }}
+        HISTORY_DAYS: ${{ inputs.history-days }}
         MAX_REQUESTS: ${{ inputs.max-requests || 800 }}
         SETTINGS: ${{ inputs.settings }}
         SINCE: ${{ inputs.since }}
+        TICKETS: ${{ inputs.tickets == 'true' && '--tickets' || '' }}
       run: |
-        # The pull would create a store, so this cannot be left to the step after it.
-        if [[ -n "$EARLIER_RUN" && ! -s "$FAILSIG_STORE/store.sqlite" ]]; then
-          echo "::error::The artifact failsig-store of run $EARLIER_RUN holds no store."
-          exit 3
+        failsig() { "$RUNNER_TEMP/failsig/venv/bin/failsig" "$@" ${SETTINGS:+--settings "$SETTINGS"}; }
+        # A step that depends on a service must not cost the night: it is reported once the store is safe.
+        failed=()
+        failsig pull github "$GITHUB_REPOSITORY" --since "$SINCE" --max-requests "$MAX_REQUESTS" --run-records ||
+          failed+=(pull)
+        failsig prune --keep-days "$HISTORY_DAYS"
+        if [[ -n "$CORRECTION" ]]; then failsig correct "$CORRECTION" || failed+=(correct); fi
+        failsig nightly --require-store
+        if [[ -n "$TICKETS$FAILSIG_ALERT_URL" ]]; then
+          failsig notify --repo "$GITHUB_REPOSITORY" ${TICKETS:+"$TICKETS"} ${FAILSIG_ALERT_URL:+--alerts} ||
+            failed+=(notify)
         fi
-        PATH="$RUNNER_TEMP/failsig/venv/bin:$PATH"
-        failsig pull github "$GITHUB_REPOSITORY" --since "$SINCE" --max-requests "$MAX_REQUESTS" \
-          ${SETTINGS:+--settings "$SETTINGS"}
-        failsig nightly --require-store ${SETTINGS:+--settings "$SETTINGS"}
         cat "$FAILSIG_STORE/digest.md" >> "$GITHUB_STEP_SUMMARY"
+        echo "failed=${failed[*]}" >> "$GITHUB_OUTPUT"
 
-    - if: inputs.command == 'nightly'
+    - name: Apply the corrections in comments
+      id: correct
+      if: inputs.command == 'correct'
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        FAILSIG_STORE: ${{ runner.temp }}/failsig/store
+        SETTINGS: ${{ inputs.settings }}
+      run: |
+        "$RUNNER_TEMP/failsig/venv/bin/failsig" correct --comments "$GITHUB_REPOSITORY" \
+          ${SETTINGS:+--settings "$SETTINGS"}
+
+    - if: inputs.command == 'nightly' || steps.correct.outputs.changed == 'true'
       uses: actions/upload-artifact@v7
       with:
         name: failsig-store
@@ -149,7 +176,7 @@ runs:
         if-no-files-found: error
         overwrite: true
 
-    - if: inputs.command == 'nightly'
+    - if: inputs.command == 'nightly' || steps.correct.outputs.changed == 'true'
       uses: actions/upload-artifact@v7
       with:
         name: failsig-model
@@ -167,13 +194,30 @@ runs:
         if-no-files-found: error
         overwrite: true
 
-    # Only the nightly run saves: GitHub gives workflow_run a cache that it can only read.
-    - name: Save the encoder
-      if: inputs.command == 'nightly' && steps.encoder.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
-      with:
-        path: ${{ runner.temp }}/failsig/encoder
-        key: ${{ steps.encoder.outputs.cache-primary-key }}
+    - name: Report what went wrong in the night
+      if: steps.nightly.outputs.failed != ''
+      shell: bash
+      env:
+        FAILED: ${{ steps.nightly.outputs.failed }}
+      run: |
+        echo "::error::These failsig commands failed: $FAILED. The store, the model and the report are uploaded."
+        exit 3
+
+    # That workflow knows whether the status gates, and this one must not guess.
+    - name: Have the corrected pull requests scored again
+      if: steps.correct.outputs.changed == 'true'
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        COMMITS: ${{ steps.correct.outputs.commits }}
+        WORKFLOW: ${{ inputs.score-workflow }}
+      run: |
+        for sha in $(jq --raw-output '.[]' <<< "$COMMITS"); do
+          curl --fail --silent --show-error --retry 3 --header @- \
+            --data "$(jq --null-input --arg ref "$GITHUB_REF_NAME" --arg sha "$sha" '{ref: $ref, inputs: {sha: $sha}}')" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/$WORKFLOW/dispatches" \
+            <<< "Authorization: Bearer $GH_TOKEN"
+        done
 
     - name: Score the commit and publish the verdicts
       id: publish
@@ -181,16 +225,12 @@ runs:
       shell: bash
       env:
         GH_TOKEN: ${{ inputs.token }}
-        HF_HOME: ${{ runner.temp }}/failsig/encoder
         FAILSIG_STORE: ${{ runner.temp }}/failsig/store
-        EARLIER_RUN: ${{ steps.last.outputs.run }}
         MAX_REQUESTS: ${{ inputs.max-requests || 200 }}
         RERUNS: ${{ inputs.reruns }}
         SETTINGS: ${{ inputs.settings }}
         SHA: ${{ inputs.sha }}
         STATUS: ${{ inputs.status }}
       run: |
-        PATH="$RUNNER_TEMP/failsig/venv/bin:$PATH"
-        failsig publish "$GITHUB_REPOSITORY" --sha "$SHA" --status "$STATUS" --reruns "$RERUNS" \
-          --max-requests "$MAX_REQUESTS" ${EARLIER_RUN:+--model "$FAILSIG_STORE/model.failsig"} \
-          ${SETTINGS:+--settings "$SETTINGS"}
+        "$RUNNER_TEMP/failsig/venv/bin/failsig" publish "$GITHUB_REPOSITORY" --sha "$SHA" --status "$STATUS" \
+          --reruns "$RERUNS" --max-requests "$MAX_REQUESTS" ${SETTINGS:+--settings "$SETTINGS"}

@@ -14,7 +14,7 @@ LOST_RUNNER = "The self-hosted runner lost communication with the server. Verify
 _SEARCH_FILTERS = {"branch": "head_branch", "head_sha": "head_sha", "event": "event", "status": "conclusion"}
 _SEARCH_CAP = 1000
 _CONCLUSIONS = {"success": "success", "cancelled": "cancelled", "skipped": "skipped", "queued": None}
-_CONCLUSIONS |= {"timeout": "cancelled"}
+_CONCLUSIONS |= {"timeout": "cancelled", "skipped last": "skipped"}
 
 
 def job_log(error):
@@ -50,7 +50,8 @@ class GitHubStandIn(RepositoryStandIn):
     def add_run(self, commit, outcomes, age=1.0, pull=None, workflow="CI", run_name=None, **fields):
         """`outcomes` maps a job's name to its log's error line, or to one of these words.
 
-        success, cancelled, skipped, queued; timeout, for a job over its time limit; lost, for one whose runner died.
+        success, cancelled, queued; skipped, for a job whose `if` is false from the start; skipped last, for one that
+        `needs` the others; timeout, for a job over its time limit; lost, for one whose runner died.
         """
         own = {"id": REPO_ID, "full_name": self.repo}
         run_id = next(self._ids)
@@ -117,7 +118,7 @@ class GitHubStandIn(RepositoryStandIn):
         job_id = next(self._ids)
         conclusion = _CONCLUSIONS.get(outcome, "failure")
         start = datetime.fromisoformat(run["created_at"]) + timedelta(minutes=2 * run["run_attempt"] - 2)
-        minutes = {"timeout": 30}.get(outcome, 1)
+        minutes = {"timeout": 30, "skipped": 0}.get(outcome, 1)
         if outcome in ("timeout", "lost"):
             message = TIME_LIMIT if outcome == "timeout" else LOST_RUNNER
             self.annotations[job_id] = [{"annotation_level": "failure", "message": message}]

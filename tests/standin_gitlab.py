@@ -165,7 +165,7 @@ class GitLabStandIn(StandIn):
         listed = [
             pipeline
             for pipeline in reversed(self.pipelines)
-            if all(pipeline[field] == query[field] for field in ("sha", "ref", "source") if field in query)
+            if all(pipeline[field] == query[field] for field in ("sha", "ref", "source", "status") if field in query)
             and _time(pipeline["updated_at"]) > _time(query.get("updated_after", "2000-01-01T00:00:00Z"))
             and (query.get("scope") != "finished" or pipeline["status"] in _FINISHED)
             and pipeline["source"] != "parent_pipeline"

@@ -6,6 +6,7 @@ on:
   workflow_run:
     workflows: ["**"] # all of them, or the status would stay pending when one that is not listed ends last
     types: [completed]
+  pull_request_target: # for a PR that starts no other workflow, which would otherwise never get its status
   workflow_dispatch:
     inputs:
       sha:
@@ -17,18 +18,20 @@ permissions: {}
 jobs:
   score:
     if: >-
-      github.event_name == 'workflow_dispatch'
+      github.event_name != 'workflow_run'
       || github.event.workflow_run.event == 'pull_request'
-      || github.event.workflow_run.event == 'pull_request_target'
       || github.event.workflow_run.event == 'merge_group'
+      || (github.event.workflow_run.event == 'pull_request_target'
+      && github.event.workflow_run.name != github.workflow)
       || (github.event.workflow_run.event == 'push'
       && github.event.workflow_run.head_branch != github.event.repository.default_branch)
     runs-on: ubuntu-latest
     timeout-minutes: 75 # enough to wait out the hourly rate limit
     # One at a time for each commit, so that the last word is the newest.
-    concurrency: failsig-${{ inputs.sha || github.event.workflow_run.head_sha }}
+    concurrency: failsig-${{ inputs.sha || github.event.workflow_run.head_sha || github.event.pull_request.head.sha }}
     permissions:
       actions: read # runs, logs and the model
+      checks: read # time limits and lost runners
       contents: read # failsig.toml and the overrides
       pull-requests: write # the comment
       statuses: write # the commit status
@@ -42,5 +45,5 @@ jobs:
       - uses: your-org/failsig@main # your copy of failsig; pin a commit
         with:
           command: publish
-          sha: ${{ inputs.sha || github.event.workflow_run.head_sha }}
+          sha: ${{ inputs.sha || github.event.workflow_run.head_sha || github.event.pull_request.head.sha }}
           status: advisory # or gate

@@ -48,6 +48,14 @@ def test_rates_are_true_although_few_passing_runs_are_read(github):
     assert not any(str(job["id"]).startswith("inferred") for job in pull("--every-run"))
 
 
+def test_a_gap_in_the_listing_does_not_make_a_repository_look_quiet(github):
+    for number in range(1, 61):
+        add_pull_request(github, number, GREEN, number / 10)
+    github.add_run("old", GREEN, 24 * 29)
+    pull()
+    assert len(github.asked("/jobs$")) == 4 + 1
+
+
 def test_a_quiet_repository_is_read_in_full(github):
     for number in range(1, 41):
         add_pull_request(github, number, GREEN, number * 2)

@@ -81,4 +81,6 @@ def test_a_correction_can_be_given_as_text(triage):
     )
     [variant, _] = triage.signature(kept).variants
     assert "split 1 of the fingerprints" in run("correct", f"split {kept} {variant.fingerprint}").stdout
+    assert "quarantined test" in run("correct", "quarantine add test_upload --note slow").stdout
+    assert "released test" in run("correct", "quarantine release test_upload").stdout
     assert [run("correct", text).status for text in ("", "undo one")] == [2, 2]

@@ -12,6 +12,7 @@ from standin_server import HANG_UP, Answer
 
 OWN = "NameError: name 'cart_total' is not defined"
 TRUNKS = "FAILED tests/test_shop.py::test_basket - AttributeError: 'Shop' object has no attribute 'basket'"
+OUTAGE = "FAILED tests/test_pay.py::test_card - ConnectionError: Could not resolve host: pay.example.com"
 NO_CAUSE = "Running the tests"
 
 
@@ -128,6 +129,19 @@ def test_without_a_base_trunk_excuses_only_while_it_is_still_broken(github):
     assert "BROKEN_TRUNK  excused" not in publish().stdout
 
 
+@pytest.mark.parametrize(
+    ("elsewhere", "expected", "runs_read"), [(OUTAGE, "success", 5), (OWN, "failure", 1)], ids=["outage", "none"]
+)
+def test_an_outside_fault_is_looked_for_on_other_branches(github, pull, elsewhere, expected, runs_read):
+    for number in range(10, 18):
+        other = github.add_pull(number, f"pr {number}", base=f"base {number}")
+        author = {"author": {"email": f"user{number}@example.com"}}
+        github.add_run(f"pr {number}", {"test": elsewhere}, 2, other, head_commit=author)
+    github.add_run("head", {"test": OUTAGE}, pull=pull)
+    publish("--status", "gate")
+    assert (state(github), len(github.asked("/jobs$"))) == (expected, 1 + runs_read)
+
+
 def test_part_of_trunk_excuses_nothing(github, pull):
     github.add_run("base", {"test": TRUNKS}, age=5)
     github.add_run("head", {"test": TRUNKS}, pull=pull)
@@ -159,10 +173,17 @@ def test_a_job_with_continue_on_error_does_not_block(github, pull):
 def test_an_excused_job_blocks_if_jobs_were_skipped_for_it(github, pull, in_a_passing_run, expected):
     github.add_run("other", {"test": "success", "e2e": in_a_passing_run}, age=9, pull=github.add_pull(8, "other"))
     github.add_run("base", {"test": TRUNKS}, age=5)
-    github.add_run("head", {"test": TRUNKS, "e2e": "skipped"}, pull=pull)
+    github.add_run("head", {"test": TRUNKS, "e2e": "skipped last"}, pull=pull)
     publish("--status", "gate")
     assert state(github) == expected
     assert ("e2e was skipped" in github.comments[0]["body"]) == (expected == "failure")
+
+
+def test_a_job_that_was_skipped_before_the_failure_is_not_asked_about(github, pull):
+    github.add_run("base", {"test": TRUNKS}, age=5)
+    github.add_run("head", {"test": TRUNKS, "docs": "skipped"}, pull=pull)
+    publish("--status", "gate")
+    assert state(github) == "success"
 
 
 def test_a_hang_is_not_excused_by_the_job_beside_it(github, pull):
@@ -196,7 +217,8 @@ def own_run(github, pull, monkeypatch):
     return github.add_run("head", {"score": "queued"}, 0, pull, workflow="failsig", event="pull_request_target")
 
 
-def test_a_pull_request_that_starts_no_workflow_passes(github, own_run, waits):
+def test_a_pull_request_that_starts_no_workflow_passes(github, pull, own_run, waits):
+    github.fail("pulls/7$", Answer(200, pull | {"mergeable": None}))
     publish("--status", "gate")
     assert (state(github), github.comments) == ("success", [])
     assert 50 < waits[0] <= 60

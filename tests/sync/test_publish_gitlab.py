@@ -7,6 +7,7 @@ from standin_server import Answer
 
 OWN = "NameError: name 'cart_total' is not defined"
 TRUNKS = "FAILED tests/test_shop.py::test_basket - AttributeError: 'Shop' object has no attribute 'basket'"
+OUTAGE = "FAILED tests/test_pay.py::test_card - ConnectionError: Could not resolve host: pay.example.com"
 LOST = "runner_system_failure"
 
 
@@ -43,6 +44,15 @@ def test_it_waits_neither_for_itself_nor_for_jobs_that_may_fail(gitlab, merge_re
     monkeypatch.setenv("CI_JOB_NAME", "failsig")
     outcomes = {"test": "success", "failsig": "running", "deploy": "manual", "preview": OWN}
     gitlab.add_pipeline("head", outcomes, merge_request=merge_request, may_fail=["deploy", "preview"])
+    publish()
+    assert states(gitlab) == ["success"]
+
+
+def test_an_outage_on_other_merge_requests_excuses_its_fault(gitlab, merge_request):
+    for number in range(10, 14):
+        other = gitlab.add_merge_request(number, f"mr {number}", base=f"base {number}")
+        gitlab.add_pipeline(f"mr {number}", {"test": OUTAGE}, 2, other)
+    gitlab.add_pipeline("head", {"test": OUTAGE}, merge_request=merge_request)
     publish()
     assert states(gitlab) == ["success"]
 

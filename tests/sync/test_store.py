@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import standin_jenkins
 from failsig import Triage
 from remote_commands import run
@@ -67,6 +69,19 @@ def test_a_log_that_failed_to_arrive_comes_with_the_next_pull(github):
     assert "kept without its log" in pull(github).said
     pull(github)
     assert stored()[job]["failures"][0]["text"] == ERROR
+
+
+@pytest.mark.parametrize("pulled_before", [True, False])
+def test_what_passing_runs_print_is_not_taken_for_a_cause(github, pulled_before):
+    routine = "ERROR: cannot reach the optional cache at cache.example.com"
+    github.passing_output = [routine]
+    github.add_run("green", {"test": "success"}, age=0.5)
+    if pulled_before:
+        pull(github)
+    red = github.add_run("red", {"other": routine, "test": routine})
+    jobs = [github.job_id(red, name) for name in ("other", "test")]
+    pull(github)
+    assert [stored()[job]["failures"][0]["text"] == routine for job in jobs] == [True, False]
 
 
 def test_old_bookmarks_are_dropped_unless_the_pull_goes_back_that_far(github):

@@ -12,7 +12,7 @@ from failsig.output.github import write_step_outputs
 
 def correct(
     text: Annotated[
-        str, typer.Argument(metavar="[CORRECTION]", help="A label, merge, split or undo command, in quotes.")
+        str, typer.Argument(metavar="[CORRECTION]", help="A label, merge, split, quarantine or undo, in quotes.")
     ] = "",
     comments: Annotated[
         str | None, typer.Option("--comments", metavar="OWNER/REPO", help="Also obey this repository's PR comments.")

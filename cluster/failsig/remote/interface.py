@@ -55,8 +55,11 @@ class CommitRuns(Protocol):
     def jobs_by_trigger(self) -> list[list[Job]]:
         """A push and a PR run jobs of the same names on different code, so neither is the other's rerun."""
 
-    def context(self, failed: Sequence[Job]) -> list[Job]:
-        """The jobs of trunk and of other changes that bear on these, which the model may not have seen."""
+    def trunk(self, failed: Sequence[Job]) -> list[Job]:
+        """The jobs of trunk that bear on these, which the model may not have seen."""
+
+    def other_failed_changes(self, failed: Sequence[Job], since: datetime) -> Iterator[list[Job]]:
+        """The jobs of one recent failed run of each other branch, newest first, and read only when asked for."""
 
     def rerun(self, job_ids: Collection[int | str], budget: int, refusals: Problems) -> int:
         """Returns how many started. Each job is rerun once, and `budget` jobs on this commit, by failsig or anyone."""

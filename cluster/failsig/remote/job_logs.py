@@ -22,7 +22,7 @@ _REQUESTS_FOR_ONE_PASSING_LOG = 25
 
 
 def with_failures(job: Job, text: Iterable[str], patterns: Patterns, routine: Container[int]) -> Job:
-    failures, account = read_log(text, patterns, routine=routine)
+    failures, account = read_log(text, patterns, failed=True, routine=routine)
     return replace(job, failures=failures, account=account)
 
 
@@ -97,6 +97,10 @@ class PassingLogs:
         self._taken: dict[str, list[str]] = {}
         self._left = server.limit // _REQUESTS_FOR_ONE_PASSING_LOG
         self._today = datetime.now(UTC).date()
+        # The rest of this pull gains from them too, or a first pull's picks would differ from all later ones.
+        self._fresh: dict[str, frozenset[int]] = {}
+        stored = server.routine
+        server.routine = lambda job: stored(job).union(self._fresh.get(self._key(job), ()))
 
     def added_to(self, batch: Batch) -> Batch:
         jobs, bookmarks = list(batch.jobs), dict(batch.bookmarks)
@@ -107,6 +111,7 @@ class PassingLogs:
             except RemoteError:
                 continue
             jobs[position] = replace(jobs[position], routine_lines=lines)
+            self._fresh[key] = frozenset(lines).union(self._fresh.get(key, ()))
             self._days_of(key).append(str(self._today))
             bookmarks[key] = " ".join(self._days_of(key))
         return Batch(jobs, bookmarks)
@@ -115,7 +120,7 @@ class PassingLogs:
         server = self._server
         # One shard of a job from each run, so that its logs come from several commits.
         passed = {
-            self._prefix + parse_name(job.name).family: position
+            self._key(job): position
             for position, job in enumerate(jobs)
             if job.conclusion == "success"
             and is_trunk(job.head_branch, job.repo, job.head_repo, job.pr_number, server.settings.trunk_branches)
@@ -123,6 +128,9 @@ class PassingLogs:
         for key, position in passed.items():
             if self._left > 0 and server.spent < server.limit and len(self._days_of(key)) < _PASSING_LOGS_OF_A_JOB:
                 yield position, key
+
+    def _key(self, job: Job) -> str:
+        return self._prefix + parse_name(job.name).family
 
     def _days_of(self, key: str) -> list[str]:
         if key not in self._taken:

@@ -52,11 +52,8 @@ class RestServer(Server):
         self._token = next(filter(None, map(os.environ.get, self.token_variables)), "").strip()
         if not re.fullmatch("[!-~]*", self._token):
             raise InputError(f"the token in {self._variables} holds a space or a character outside ASCII")
+        self.has_token = bool(self._token)
         super().__init__(settings, max_requests)
-
-    @property
-    def has_token(self) -> bool:
-        return bool(self._token)
 
     def require_token(self, needed: bool, purpose: str) -> None:
         if needed and not self._token:

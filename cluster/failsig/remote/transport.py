@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from failsig.settings import Settings
 from failsig.support.problems import Problems
 
 T = TypeVar("T")
-Routine = Callable[[Job], Container[int]]
+Routine = Callable[[Job], frozenset[int]]
 """The lines that passing runs of a job print."""
 
 RETRY_SECONDS = (0.5, 2.0, 8.0)
@@ -41,6 +41,7 @@ class Server:
     """One command's dealings with a CI service. It counts requests against `--max-requests`."""
 
     service: str
+    has_token: bool
 
     def __init__(self, settings: Settings, max_requests: int) -> None:
         self.settings, self.problems, self.client = settings, Problems(), new_client()
@@ -63,8 +64,8 @@ class Server:
             self.spent += 1
 
 
-def no_routine(job: Job) -> Container[int]:
-    return ()
+def no_routine(job: Job) -> frozenset[int]:
+    return frozenset()
 
 
 def new_client() -> httpx.Client:

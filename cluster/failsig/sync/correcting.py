@@ -2,7 +2,7 @@
 
 import argparse
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
@@ -14,7 +14,7 @@ from failsig.remote.bookmarks import dated
 from failsig.remote.interface import CORRECTION_WORD, CorrectionRequest, Provider, Wanted
 from failsig.signatures.corrections import Correction
 
-_USAGE = "label ID [VERDICT], merge ID OTHER..., split ID FINGERPRINT... or undo NUMBER"
+_USAGE = "label ID [VERDICT], merge ID OTHER..., split ID FINGERPRINT..., quarantine add|release TEST or undo NUMBER"
 
 
 class Reviewable(Protocol):
@@ -30,7 +30,11 @@ class Reviewable(Protocol):
     def undo(self, number: int, *, author: str | None = None) -> Correction: ...
 
     @property
-    def label(self) -> Any: ...
+    def label(self) -> Callable[..., Correction]: ...
+    @property
+    def quarantine(self) -> Callable[..., Correction]: ...
+    @property
+    def release(self) -> Callable[..., Correction]: ...
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,14 @@ def correct(triage: Reviewable, text: str, author: str, provider: Provider | Non
     if not (text.strip() or provider):
         raise InputError(f"give a correction ({_USAGE}), or a repository whose comments hold some")
     corrections = [_apply(triage, _parse(text), author)] if text.strip() else []
-    commits, answered = [], 0
-    for request in provider.correction_requests(triage.bookmarks(provider.bookmark_prefix)) if provider else ():
-        assert provider
-        answered += 1
-        if correction := _answer(triage, provider, request):
-            corrections.append(correction)
-            commits.append(request.sha)
+    commits: list[str] = []
+    answered = 0
+    if provider:
+        for request in provider.correction_requests(triage.bookmarks(provider.bookmark_prefix)):
+            answered += 1
+            if correction := _answer(triage, provider, request):
+                corrections.append(correction)
+                commits.append(request.sha)
     if corrections:
         triage.train()
     return Corrected(tuple(corrections), tuple(dict.fromkeys(commits)), answered)
@@ -65,7 +70,6 @@ def _answer(triage: Reviewable, provider: Provider, request: CorrectionRequest) 
         # What is disputed is often newer than the last nightly run.
         for batch in provider.history(Wanted(sha=request.sha), triage.bookmarks(provider.bookmark_prefix)):
             triage.add(*batch)
-        triage.cluster()
         correction = _apply(triage, asked, request.author)
         reply = f"Correction {correction.number}: {markdown_sentence(correction.summary)}."
         undo = f"To take it back, comment `{CORRECTION_WORD} undo {correction.number}`."
@@ -84,10 +88,13 @@ def _apply(triage: Reviewable, asked: dict[str, Any], author: str) -> Correction
             return str(triage.signature(target).signature.id)
         return target
 
+    triage.cluster()
     match asked.pop("command"):
         case "label":
-            labelled: Correction = triage.label(known(asked.pop("id")), author=author, **asked)
-            return labelled
+            return triage.label(known(asked.pop("id")), author=author, **asked)
+        case "quarantine":
+            decide = triage.quarantine if asked.pop("decision") == "add" else triage.release
+            return decide(asked.pop("test"), author=author, **asked)
         case "merge":
             return triage.merge(known(asked["id"]), *map(known, asked["others"]), author=author)
         case "split":
@@ -104,14 +111,17 @@ def _parse(text: str) -> dict[str, Any]:
     """The words of the commands of the same names, without the options that choose a store or an author."""
     parser = _Parser(add_help=False)
     commands = parser.add_subparsers(dest="command", required=True)
-    label, merge, split, undo = (
-        commands.add_parser(name, add_help=False) for name in ("label", "merge", "split", "undo")
-    )
+    names = ("label", "merge", "split", "quarantine", "undo")
+    label, merge, split, quarantine, undo = (commands.add_parser(name, add_help=False) for name in names)
     for command in (label, merge, split):
         command.add_argument("id")
     label.add_argument("verdict", nargs="?")
-    for option in ("--expires", "--title", "--note", "--ticket"):
+    label.add_argument("--title")
+    quarantine.add_argument("decision", choices=("add", "release"))
+    quarantine.add_argument("test")
+    for option in ("--expires", "--note", "--ticket"):
         label.add_argument(option)
+        quarantine.add_argument(option)
     merge.add_argument("others", nargs="+")
     split.add_argument("fingerprints", nargs="+")
     undo.add_argument("number", type=int)

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from failsig.output.escaping import markdown_link, markdown_text, shorten, terminal_text
 from failsig.output.groups import headline
 from failsig.output.markdown import render_markdown
-from failsig.records import Link, Scores
+from failsig.records import Job, Link, Scores
 from failsig.remote.interface import CommitRuns, Provider
 from failsig.remote.transport import Server
 from failsig.support.plurals import counted
 from failsig.support.problems import Problems
+from failsig.sync.outages import jobs_hit_alike
 from failsig.sync.pulling import check_sha
 
 POLL_SECONDS = 30.0
@@ -73,11 +74,7 @@ def _publish_once(
     policy: Policy,
     on_scored: Callable[[Scores], None] | None,
 ) -> Published:
-    parts, problems = commit.jobs_by_trigger(), server.problems
-    failed = [job for part in parts for job in part if job.failed and not job.allowed_to_fail]
-    context = commit.context(failed) if failed else []
-    jobs = [job for part in parts for job in score(part, context=context, problems=problems).jobs]
-    scores = Scores(tuple(jobs), tuple(dict.fromkeys(problems.messages)), problems.complete)
+    scores = _score_commit(commit, score, server.problems)
     if on_scored:
         on_scored(scores)
     if policy.dry_run:
@@ -99,6 +96,18 @@ def _publish_once(
     if not commit.pull_requests:
         logger.info("No open pull request has this commit as its head, so no comment is written.")
     return Published(scores, state, rerunning)
+
+
+def _score_commit(commit: CommitRuns, score: Callable[..., Scores], problems: Problems) -> Scores:
+    def scored(context: list[Job]) -> Scores:
+        jobs = [job for part in parts for job in score(part, context=context, problems=problems).jobs]
+        return Scores(tuple(jobs), tuple(dict.fromkeys(problems.messages)), problems.complete)
+
+    parts = commit.jobs_by_trigger()
+    failed = [job for part in parts for job in part if job.failed and not job.allowed_to_fail]
+    trunk = commit.trunk(failed) if failed else []
+    scores = scored(trunk)
+    return scored(trunk + others) if (others := jobs_hit_alike(commit, scores)) else scores
 
 
 def _status(commit: CommitRuns, scores: Scores, policy: Policy, rerunning: int) -> tuple[str, str]:

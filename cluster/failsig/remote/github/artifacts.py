@@ -3,8 +3,8 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
-from itertools import takewhile
+from datetime import UTC, datetime, timedelta
+from itertools import islice, takewhile
 from typing import TypeVar
 
 from failsig.readers import job_from_record
@@ -16,7 +16,7 @@ from failsig.remote.github.api import GitHub
 from failsig.remote.github.runs import created_at, stamp
 from failsig.remote.interface import Batch, Files
 from failsig.remote.job_logs import is_final
-from failsig.remote.rest import Json
+from failsig.remote.rest import PAGE_SIZE, Json
 from failsig.remote.transport import RemoteError, retried
 from failsig.support.opening import MAX_UNPACKED_MEGABYTES, at_most
 
@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 _RECORDS_PREFIX = "failsig-run"
 _RECORDS_MEGABYTES = 50
+_AT_FIRST = timedelta(days=2)
 
 
 def last_artifact(github: GitHub, name: str, keep: Callable[[Files], None]) -> bool:
@@ -40,9 +41,12 @@ def last_artifact(github: GitHub, name: str, keep: Callable[[Files], None]) -> b
 def run_records(github: GitHub, since: datetime, prefix: str, bookmarks: Mapping[str, str]) -> Iterator[Batch]:
     """GitHub cannot list artifacts by the start of their name, so all are listed, back to the last such pull."""
     done_key = f"{prefix}artifacts"
-    if done_key in bookmarks:
-        since = max(since, datetime.fromisoformat(bookmarks[done_key]))
-    listed = list(takewhile(lambda a: created_at(a) >= since, github.items("actions/artifacts", "artifacts")))
+    last_pull = datetime.fromisoformat(bookmarks[done_key]) if done_key in bookmarks else datetime.now(UTC) - _AT_FIRST
+    newer = takewhile(lambda a: created_at(a) >= max(since, last_pull), github.items("actions/artifacts", "artifacts"))
+    # With an eighth of the budget at most, so that a great many artifacts do not crowd out the runs.
+    listed = list(islice(newer, most := max(github.limit // 8, 1) * PAGE_SIZE))
+    if len(listed) == most:
+        github.problems.note(f"Only the newest {most:,} artifacts were searched for records. Raise --max-requests.")
     complete = True
     for artifact in listed:
         key = f"{done_key}/{artifact['id']}"

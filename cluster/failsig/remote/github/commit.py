@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import quote
@@ -14,12 +14,12 @@ from failsig.readers.values import nested
 from failsig.records import Job, Link
 from failsig.remote.comment import put_comment
 from failsig.remote.github.api import GitHub
-from failsig.remote.github.context import read_context
+from failsig.remote.github.context import read_other_failures, read_trunk
 from failsig.remote.github.jobs import PulledRun, RunReader
 from failsig.remote.github.pull_requests import is_head_of, paths_of
 from failsig.remote.github.red_runs import jobs_for_the_gate
 from failsig.remote.github.reruns import request_reruns
-from failsig.remote.github.runs import attempt_of, created_at, is_finished, runs_of_commit
+from failsig.remote.github.runs import attempt_of, created_at, is_finished, is_scoring, runs_of_commit
 from failsig.remote.interface import CORRECTION_WORD, STATUS_NAME
 from failsig.remote.rest import Json
 from failsig.remote.transport import RemoteError
@@ -27,8 +27,9 @@ from failsig.support.problems import Problems
 
 # The example workflow listens for these. To wait for a run of any other would leave the status pending for good.
 SCORED_EVENTS = frozenset({"pull_request", "pull_request_target", "push", "merge_group"})
-SECONDS_FOR_RUNS_TO_APPEAR = 60
 
+_SECONDS_FOR_RUNS_TO_APPEAR = 60
+_WAITS_FOR_MERGEABLE = (2, 5, 10, 20, 0)
 _SKIP_INSTRUCTION = re.compile(r"(?im)\[(?:skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true")
 
 
@@ -62,9 +63,11 @@ class GitHubCommit:
             by_trigger[_trigger(pulled.run)] += jobs
         return list(by_trigger.values())
 
-    def context(self, failed: Sequence[Job]) -> list[Job]:
-        red = [pulled.run for pulled in self._pulled if any(job.workflow_id == pulled.run["id"] for job in failed)]
-        return read_context(self._github, red, failed)
+    def trunk(self, failed: Sequence[Job]) -> list[Job]:
+        return read_trunk(self._github, self._runs_of(failed), failed)
+
+    def other_failed_changes(self, failed: Sequence[Job], since: datetime) -> Iterator[list[Job]]:
+        return read_other_failures(self._github, self._runs_of(failed)[0], failed, since)
 
     def rerun(self, job_ids: Collection[int | str], budget: int, refusals: Problems) -> int:
         # The jobs of a run that has passed are not read, so each of its reruns counts as one job.
@@ -85,6 +88,9 @@ class GitHubCommit:
 
         put_comment(github, f"issues/{pull_request}/comments", markdown, github.is_own, edit, create=create)
 
+    def _runs_of(self, jobs: Sequence[Job]) -> list[Json]:
+        return [run for run in self._runs if any(job.workflow_id == run["id"] for job in jobs)]
+
     def _files_beside_trunk(self) -> tuple[str, ...]:
         """For a branch that has no PR yet. GitHub gives the first 300."""
         for branch in self._github.settings.trunk_branches:
@@ -104,9 +110,9 @@ class GitHubCommit:
             hint = "give a PR's head commit, not its merge commit"
             raise InputError(f"{github.repo} has no workflow runs for {self._sha}; {hint}")
         pushed = max(map(created_at, listed), default=datetime.now(UTC))
-        time.sleep(max(SECONDS_FOR_RUNS_TO_APPEAR - (datetime.now(UTC) - pushed).total_seconds(), 0))
+        time.sleep(max(_SECONDS_FOR_RUNS_TO_APPEAR - (datetime.now(UTC) - pushed).total_seconds(), 0))
         self._runs = _current(runs_of_commit(github, self._sha))
-        details = [github.get(f"pulls/{number}") for number in numbers]
+        details = [_with_mergeable(github, number) for number in numbers]
         self.pull_requests = [pull["number"] for pull in details if not pull.get("closed_at")]
         if any(pull.get("mergeable") is not True for pull in details):
             self.unfinished = [Link("the workflows, which do not start while the PR cannot be merged", "")]
@@ -114,9 +120,18 @@ class GitHubCommit:
             self.unfinished = [Link("the workflows, which the commit's message skips", "")]
 
 
+def _with_mergeable(github: GitHub, number: int) -> Json:
+    """GitHub works out whether a PR can be merged only once it is asked, and says null meanwhile."""
+    for seconds in _WAITS_FOR_MERGEABLE:
+        if (pull := github.get(f"pulls/{number}")).get("mergeable") is not None or pull.get("closed_at"):
+            break
+        time.sleep(seconds)
+    return pull
+
+
 def _current(listed: Sequence[Json]) -> list[Json]:
     """The runs that count. Reopening a PR starts a new run of each workflow; a skipped one replaces nothing."""
-    runs = [run for run in listed if run["event"] in SCORED_EVENTS and not _is_this_workflow(run)]
+    runs = [run for run in listed if run["event"] in SCORED_EVENTS and not is_scoring(run)]
     latest = {(run["workflow_id"], _trigger(run), run["conclusion"] == "skipped"): run for run in runs}
     return [run for run in latest.values() if not any(_replaces(other, run) for other in latest.values())]
 
@@ -126,12 +141,6 @@ def _replaces(other: Json, run: Json) -> bool:
     alike = other["workflow_id"] == run["workflow_id"] and _trigger(other)[1:] == _trigger(run)[1:]
     goes_on = other["conclusion"] not in ("cancelled", "skipped")
     return run["conclusion"] == "cancelled" and alike and goes_on and created_at(other) >= created_at(run)
-
-
-def _is_this_workflow(run: Json) -> bool:
-    """It starts on a PR too, to cover one that runs nothing else, and must not wait for itself."""
-    own_file = os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].split("/", 2)[-1]
-    return run["event"] == "pull_request_target" and str(run.get("path")).partition("@")[0] == own_file
 
 
 def _trigger(run: Json) -> tuple[object, ...]:

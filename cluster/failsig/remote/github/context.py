@@ -1,11 +1,13 @@
 """What else has run that bears on a commit's failures, in as few requests as will do."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
+from failsig.readers.values import nested
 from failsig.records import Job
 from failsig.remote.github.api import GitHub
 from failsig.remote.github.jobs import RunReader
-from failsig.remote.github.runs import is_finished, is_on_trunk, newest_runs, passed_at_once, runs_of_commit
+from failsig.remote.github.runs import is_finished, is_on_trunk, newest_runs, passed_at_once, runs_of_commit, stamp
 from failsig.remote.job_logs import like
 from failsig.remote.rest import Json
 from failsig.remote.transport import BudgetSpentError
@@ -14,7 +16,7 @@ from failsig.remote.transport import BudgetSpentError
 _RUNS_LISTED = 30
 
 
-def read_context(github: GitHub, red: Sequence[Json], failed: Sequence[Job]) -> list[Job]:
+def read_trunk(github: GitHub, red: Sequence[Json], failed: Sequence[Job]) -> list[Job]:
     """`red` are the runs of the jobs `failed`. Only the logs of jobs of the same names are read."""
     reader, jobs, seen = RunReader(github), [], {run["id"] for run in red}
     try:
@@ -27,6 +29,19 @@ def read_context(github: GitHub, red: Sequence[Json], failed: Sequence[Job]) -> 
         # A failure without the pass that followed it would excuse too much.
         return []
     return jobs
+
+
+def read_other_failures(github: GitHub, red: Json, failed: Sequence[Job], since: datetime) -> Iterator[list[Job]]:
+    """In the workflow of the run `red`."""
+    reader, seen = RunReader(github), {_branch(red)}
+    for run in newest_runs(github, red, _RUNS_LISTED, status="failure", created=f">={stamp(since)}"):
+        if _branch(run) not in seen:
+            seen.add(_branch(run))
+            yield reader.read(run, needs_log=like(failed)).jobs
+
+
+def _branch(run: Json) -> tuple[object, object]:
+    return nested(run, "head_repository", "id"), run["head_branch"]
 
 
 def _trunk_runs(github: GitHub, red: Sequence[Json], bases: set[str]) -> Iterator[Json]:

@@ -19,6 +19,8 @@ from failsig.remote.transport import RemoteError
 _RERUN_WITHIN = timedelta(days=3)
 # Runs are put in order a stretch at a time. Listing one takes at most these requests, and a tenth of the budget.
 _PAGES_IN_A_STRETCH = 50
+# On a busy repository, the files of all PRs would be a tenth of a first pull. Every night's new PRs get theirs.
+_CHANGED_FILES_WITHIN = timedelta(days=10)
 _PROGRESS_EVERY = 500
 
 logger = logging.getLogger("failsig")
@@ -32,7 +34,7 @@ class RunHistory:
         self._one_change = bool(wanted.run or wanted.sha)
         self._reader = RunReader(github, for_history=not self._one_change)
         self._passing_logs = PassingLogs(github, prefix, bookmarks)
-        self._done_until = datetime.now(UTC)
+        self._began = self._done_until = datetime.now(UTC)
         self._unreadable = Unreadable(github, self._one_change)
         self._pulled = 0
 
@@ -69,7 +71,7 @@ class RunHistory:
             if inferred.bookmarks:
                 yield inferred
                 inferred = Batch([], {})
-            yield from self._read(run, sample)
+            yield from self._read(run, sample, not sampled or self._began - created_at(run) < _CHANGED_FILES_WITHIN)
         if inferred.bookmarks:
             yield inferred
 
@@ -78,10 +80,10 @@ class RunHistory:
             self._github.problems.note(f"Run {run['id']} has not finished, so some of its jobs are missing.")
         return run["conclusion"] not in ("skipped", "action_required") or attempt_of(run) > 1
 
-    def _read(self, run: Json, sample: Sample) -> Iterator[Batch]:
+    def _read(self, run: Json, sample: Sample, with_files: bool) -> Iterator[Batch]:
         try:
             pulled = self._reader.read(run, self._known_attempts(run))
-            jobs = self._reader.with_changed_files(pulled.jobs)
+            jobs = self._reader.with_changed_files(pulled.jobs) if with_files else pulled.jobs
         except RemoteError as error:
             self._unreadable.leave_out(f"Run {run['id']}", error)
             if not is_final(error):

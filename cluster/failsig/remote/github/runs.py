@@ -1,5 +1,6 @@
 """Lists a repository's workflow runs, newest first, past the 1,000 results at which GitHub cuts a search."""
 
+import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -23,6 +24,7 @@ _EVENTS_BESIDE_CI = frozenset(
     | {"status", "label", "watch", "fork", "delete", "dynamic"}
 )
 _RUN_FIELDS = frozenset({"id", "workflow_id", "created_at", "event", "status", "conclusion", "head_sha", "head_branch"})
+_SCORING_WORKFLOW = "failsig-score.yml"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -79,7 +81,14 @@ def newest_runs(github: GitHub, like: Json, count: int, **query: str) -> list[Js
 
 
 def is_wanted(run: Json, wanted: Wanted) -> bool:
-    return bool(wanted.run or wanted.workflow) or run["event"] not in _EVENTS_BESIDE_CI
+    return bool(wanted.run or wanted.workflow) or not (run["event"] in _EVENTS_BESIDE_CI or is_scoring(run))
+
+
+def is_scoring(run: Json) -> bool:
+    """failsig's scoring workflow starts on a PR too, to cover one that runs nothing else. It is no part of its CI."""
+    this_workflow = os.environ.get("GITHUB_WORKFLOW_REF", "")
+    file, *own = (path.partition("@")[0].rpartition("/")[2] for path in (str(run.get("path")), this_workflow))
+    return run["event"] == "pull_request_target" and file in (_SCORING_WORKFLOW, *own)
 
 
 def created_at(run: Json) -> datetime:

@@ -23,7 +23,9 @@ _QUIET_RUNS_A_DAY = 150
 
 def is_busy(listed: Sequence[Json]) -> bool:
     """`listed` comes newest first, here and below."""
-    days = (created_at(listed[0]) - created_at(listed[-1])) / timedelta(days=1) if listed else 0
+    day = timedelta(days=1)
+    # A listing leaves out the days that an earlier pull has done.
+    days = sum(min((newer - older) / day, 1) for newer, older in pairwise(map(created_at, listed)))
     return len(listed) > _QUIET_RUNS_A_DAY * max(days, 1)
 
 

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 
 from failsig.errors import InputError
@@ -50,7 +51,7 @@ class GitLabCommit:
     def jobs_by_trigger(self) -> list[list[Job]]:
         return [self._jobs_for_the_gate(pipeline, listed) for pipeline, listed in self._pipelines]
 
-    def context(self, failed: Sequence[Job]) -> list[Job]:
+    def trunk(self, failed: Sequence[Job]) -> list[Job]:
         jobs: list[Job] = []
         try:
             pipelines = {one["id"]: one for one in self._trunk_pipelines(failed) if one["sha"] != self._sha}
@@ -61,6 +62,13 @@ class GitLabCommit:
             # A failure without the pass that followed it would excuse too much.
             return []
         return jobs
+
+    def other_failed_changes(self, failed: Sequence[Job], since: datetime) -> Iterator[list[Job]]:
+        seen = {pipeline["ref"] for pipeline, _ in self._pipelines}
+        for pipeline in list_pipelines(self._gitlab, status="failed", updated_after=since.isoformat()):
+            if pipeline["ref"] not in seen:
+                seen.add(pipeline["ref"])
+                yield self._reader.read(pipeline, self._reader.list_jobs(pipeline), like(failed))[0]
 
     def rerun(self, job_ids: Collection[int | str], budget: int, refusals: Problems) -> int:
         started = 0

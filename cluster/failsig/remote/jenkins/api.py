@@ -38,6 +38,7 @@ class Jenkins(Server):
         if bool(user) != bool(token):
             raise InputError("set both JENKINS_USER and JENKINS_API_TOKEN, or neither")
         self._authorization = f"Basic {b64encode(os.fsencode(f'{user}:{token}')).decode()}" if user else None
+        self.has_token = bool(token)
         super().__init__(settings, max_requests)
 
     def url(self, path: str) -> httpx.URL:

@@ -1,0 +1,3 @@
+from standin_fixtures import github, gitlab, waits
+
+__all__ = ["github", "gitlab", "waits"]
