@@ -144,6 +144,11 @@ def test_a_crash_in_the_rerun_blocks_even_a_known_flake():
     assert run().status == 1
 
 
+def test_a_crash_after_the_tally_is_not_settled_by_the_flake_beside_it():
+    suite(FLAKY, "def test_leaks(): __import__('atexit').register(os.kill, os.getpid(), 9)")
+    assert run().status == 137
+
+
 def test_a_test_that_only_passes_alone_blocks_after_an_early_stop():
     suite("dirty = []", "def test_first(): dirty.append(1)", "def test_victim(): assert not dirty")
     result = run("pytest", "-x")
@@ -228,6 +233,12 @@ def test_a_name_that_is_not_kept_as_it_is_printed_is_still_rerun(to):
     assert run(records="records.jsonl").status == 0
     assert ran() == ["mail", "steady", "mail"]
     assert "ann@" not in Path("records.jsonl").read_text()
+
+
+def test_without_a_tally_the_whole_command_must_pass():
+    suite(FLAKY, STEADY)
+    assert run("pytest", "-qq").status == 0
+    assert ran() == ["flaky", "steady", "flaky", "flaky", "steady"]
 
 
 def test_the_first_run_s_report_is_kept():

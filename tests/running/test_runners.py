@@ -16,12 +16,10 @@ def runner(command, **settings):
     return runner_of(shlex.split(command), RunSettings(**settings))
 
 
-def failed(command, *tests, output="", status=1, unfinished=""):
+def failed(command, *tests, output="", status=1):
     (log := Path(f"{status}.log")).write_text(output)
     failures = tuple(Failure(test, test=test) for test in tests)
-    return Attempt(
-        tuple(shlex.split(command)), Ending(status), None, None, log, failures, Account(unfinished=unfinished)
-    )
+    return Attempt(tuple(shlex.split(command)), Ending(status), None, None, log, failures, Account())
 
 
 def rerun(command, *tests, output="", **settings):
@@ -123,7 +121,7 @@ def test_maven_s_later_phases_count_as_run_only_after_a_rerun_that_passed():
 
 def test_maven_does_not_deploy_what_was_not_tested():
     with pytest.raises(CannotSelect, match="deploy"):
-        runner("mvn deploy").select(failed("mvn deploy", "shop.QueueTest", unfinished="Maven skipped modules"))
+        runner("mvn deploy").select(failed("mvn deploy", "shop.QueueTest"))
 
 
 def test_gradle_reruns_the_failed_task_with_the_options_of_the_build():

@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,6 +11,9 @@ from failsig.errors import FailsigError
 from failsig.logs import Picked, clean_line
 from failsig.records import Account, Failure
 from failsig.running.process import Ending, execute
+
+_FIRST_STATUS_OF_A_KILL = 124
+"""That of `timeout`. Signals come after it. A crash on the way out may follow a tally that looks whole."""
 
 
 class Interrupted(Exception):
@@ -70,4 +73,6 @@ def run_attempt(
         failures, account = (), Account(left_over=(f"its output could not be read ({error})",))
     if ending.status == 0:
         failures = tuple(failure for failure in failures if failure.passed_on_retry)
+    elif ending.status >= _FIRST_STATUS_OF_A_KILL:
+        account = replace(account, left_over=(*account.left_over, f"the command was ended with status {ending.status}"))
     return Attempt(tuple(command), ending, started, ended, log, failures, account)

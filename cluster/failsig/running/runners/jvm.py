@@ -20,14 +20,14 @@ _GRADLE_OPTIONS = (
 
 class Maven(Runner):
     def select(self, failed: Attempt) -> list[str]:
-        if "deploy" in self.arguments and failed.account.unfinished:
-            raise CannotSelect("a rerun would deploy modules whose tests have not run")
+        if "deploy" in self.arguments:
+            raise CannotSelect("a rerun would deploy modules without all their tests")
         integration = failed.find(r"Failed to execute goal \S*maven-failsafe-plugin")
         if integration and failed.find(r"Failed to execute goal \S*maven-surefire-plugin"):
             return self.finish(())
         name = "it.test" if integration else "test"
         return [
-            *self.finish(()),
+            *without(self.finish(()), re.escape(f"-D{name}")),
             f"-D{name}={','.join(dict.fromkeys(map(_surefire_pattern, failed.failed_tests)))}",
             # Most modules have none of these tests. Failsafe 3 renamed its property.
             *(f"-D{plugin}.failIfNoSpecifiedTests=false" for plugin in ("surefire", "it", "failsafe")),

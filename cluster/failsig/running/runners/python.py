@@ -16,8 +16,8 @@ class Pytest(Runner):
         if not_loaded := [test for test in tests if test.endswith(".py")]:
             raise CannotSelect(f"{not_loaded[0]} could not be loaded")
         arguments = without(self.arguments, "--", _SHARDING)
-        # Verbosity 0 brings back the tally that -qq hides. The first run's report and coverage are not overwritten.
-        extra = ["--maxfail=0", "--verbosity=0", "--junit-xml="]
+        # The first run's report and coverage are not overwritten, and the tally that -qq hides is brought back.
+        extra = ["--maxfail=0", "--junit-xml=", *([] if failed.account.tests_ran else ["--verbosity=0"])]
         extra += ["--no-cov"] if failed.find(r"^(?:-{3,}|_{3,}) coverage: platform ") else []
         summary = failed.find(r"^(?:FAILED|ERROR) (\S+::.*)")
         if not all(any(f"{line} ".startswith(f"{test} ") for line in summary) for test in tests):
