@@ -146,13 +146,25 @@ def test_a_crash_in_the_rerun_blocks_even_a_known_flake():
 
 def test_a_crash_after_the_tally_is_not_settled_by_the_flake_beside_it():
     suite(FLAKY, "def test_leaks(): __import__('atexit').register(os.kill, os.getpid(), 9)")
-    assert run().status == 137
+    assert (run().status, ran()) == (137, ["flaky"])
 
 
-def test_a_test_that_only_passes_alone_blocks_after_an_early_stop():
-    suite("dirty = []", "def test_first(): dirty.append(1)", "def test_victim(): assert not dirty")
+@pytest.mark.parametrize("flakes", [[], [FLAKY]])
+def test_a_test_that_only_passes_alone_blocks_after_an_early_stop(flakes):
+    suite("dirty = []", "def test_first(): dirty.append(1)", "def test_victim(): assert not dirty", *flakes)
     result = run("pytest", "-x")
-    assert (result.status, result.flakes) == (1, ())
+    assert (result.status, len(result.flakes)) == (1, len(flakes))
+
+
+@pytest.mark.parametrize(("cause", "status"), [("dirty.append(1)", 1), ("ran('first') == 1 and dirty.append(1)", 0)])
+def test_many_tests_that_pass_apart_must_pass_together_too(cause, status):
+    suite("dirty = []", f"def test_first(): {cause}", *(f"def test_{name}(): assert not dirty" for name in "abcd"))
+    assert run().status == status
+
+
+def test_a_template_that_hides_the_status_clears_nothing():
+    suite(BROKEN, STEADY)
+    assert run(settings=limited(template="sh -c 'pytest || true'")).status == 1
 
 
 def test_a_second_flake_behind_an_early_stop_is_rerun_too():
@@ -180,8 +192,10 @@ def test_too_many_failures_are_not_rerun(caplog):
     assert "2 tests failed" in caplog.text
 
 
-def test_a_rerun_that_hangs_is_stopped_and_blocks(caplog):
-    suite("def test_hangs():\n  if ran('hangs') > 1: time.sleep(600)\n  assert 0")
+def test_a_rerun_that_hangs_is_stopped_and_blocks_even_a_known_flake(caplog):
+    hang = "if os.path.exists('worse') and os.path.exists('ran.txt'): time.sleep(600)"
+    learn(f"def test_flaky():\n  {hang}\n  assert ran('flaky') > 1, 'the queue was drained twice'")
+    Path("worse").touch()
     assert run(settings=limited(max_minutes=0.05)).status == 1
     assert "run.max_minutes" in caplog.text
 

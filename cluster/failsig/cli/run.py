@@ -11,7 +11,9 @@ from failsig.cli import options
 if TYPE_CHECKING:
     from failsig.running.wrapping import RunResult
 
-_Command = Annotated[list[str], typer.Argument(metavar="COMMAND", help="The test command, after --.", show_default=False)]
+_Command = Annotated[
+    list[str], typer.Argument(metavar="COMMAND", help="The test command, after --.", show_default=False)
+]
 _Reruns = Annotated[
     int | None, typer.Option("--reruns", min=0, help="How often a failed test may run again. Default: 2.")
 ]

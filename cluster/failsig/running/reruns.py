@@ -18,6 +18,9 @@ from failsig.verdicts.never_excuse import barring_entry
 Judge = Callable[[Sequence[Job]], Scores]
 _Attempting = Callable[[Sequence[str], float], Attempt]
 
+_MOST_BY_CHANCE = 3
+"""More tests that fail together and pass apart are likelier to be broken by another test than to flake at once."""
+
 logger = logging.getLogger("failsig")
 
 
@@ -47,18 +50,19 @@ class Reruns:
             except (_Stop, CannotSelect) as stop:
                 logger.info("failsig: no %srerun, since %s.", "further " * (len(journal.attempts) > 1), stop)
             rerun = None if journal.attempts[-1] is whole else journal.attempts[-1]
-            unfinished = whole.account.unfinished or self._runner.unseen_stop(whole, rerun)
+            crowded = self._too_many_passed_apart(whole)
+            unfinished = crowded or whole.account.unfinished or self._runner.unseen_stop(whole, rerun)
             if not unfinished:
                 return
             worth_it = runs_left and not failed_before.issuperset(whole.failed_tests) and self._would_pass()
             journal.mark_unfinished(unfinished)
-            if not worth_it or not (command := self._runner.finish(journal.attempts)):
+            if not worth_it or not (command := self._runner.finish(() if crowded else journal.attempts)):
                 return
             failed_before.update(whole.failed_tests)
             try:
-                whole = self._run(command, f"running what may have been left out, since {unfinished}")
+                whole = self._run(command, f"one more run, since {unfinished}")
             except _Stop as stop:
-                logger.info("failsig: the rest was not run, since %s.", stop)
+                logger.info("failsig: no more is run, since %s.", stop)
                 return
             journal.add_whole(whole)
             if whole.passed:
@@ -89,6 +93,9 @@ class Reruns:
         if not rerun.passed and rerun.beyond_tests:
             journal.leave_over(f"a rerun ended with status {rerun.ending.status}, and {rerun.beyond_tests}")
             raise _Stop("the last one went wrong outside the tests")
+        if rerun.passed and rerun.account.failed_tests:
+            journal.leave_over("a rerun ended with status 0, though tests failed in it")
+            raise _Stop("the last one hid its failures")
         if not rerun.passed and rerun.account.unfinished:
             return failed
         recovered = set(failed.failed_tests) - set(rerun.failed_tests)
@@ -122,6 +129,10 @@ class Reruns:
         if verdicts == {Verdict.UNSTABLE}:
             return "the job is marked unstable"
         return "trunk is broken alike" if verdicts == {Verdict.BROKEN_TRUNK} else ""
+
+    def _too_many_passed_apart(self, whole: Attempt) -> str:
+        count = len(set(whole.failed_tests) - {failure.test for failure in self._journal.standing})
+        return f"{count} tests have passed only apart from the others" if count > _MOST_BY_CHANCE else ""
 
     def _would_pass(self) -> bool:
         scores = self._judge(self._journal.jobs())
