@@ -15,7 +15,7 @@ from failsig.history.timeline import Identity, Run, State, seconds
 from failsig.records import Verdict
 from failsig.signatures.corrections import Review
 
-MOST_OBSERVATIONS = 5000
+MOST_OBSERVATIONS = 3000
 """The newest are kept."""
 
 _Labelled = tuple[Run, Identity, Label]

@@ -11,7 +11,7 @@ from failsig.history.timeline import DAY, Run, State, seconds
 from failsig.verdicts.failure_rules import FailureRules
 from failsig.verdicts.job_rules import Judgement, judge_jobs
 
-JOBS_REPLAYED = 5000
+JOBS_REPLAYED = 3000
 """The newest that went wrong. It keeps a night's cost level, however long the history grows."""
 
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from failsig.classifier.training import Schooling
-from failsig.evaluation.figures import JOB_NAME, NOTHING_TO_REPLAY, SAME_LINE, Evaluation, Truths, evaluation_of
+from failsig.evaluation.figures import JOB_NAME, NOTHING_TO_REPLAY, SAME_LINE, Evaluation, evaluation_of
 from failsig.evaluation.outcomes import Call, always_rerun, by_job_name, seen_elsewhere, truths_of
 from failsig.evaluation.replay import batches_of, replay
 from failsig.history.past import RunHistory
 from failsig.history.timeline import Run
-from failsig.records import Verdict
 from failsig.settings import NeverExcuse, Settings
 from failsig.verdicts.failure_rules import FailureRules
 from failsig.verdicts.job_rules import Judgement
+
+Batches = Sequence[Sequence[Run]]
 
 
 class Trial(NamedTuple):
@@ -36,7 +37,7 @@ def try_gate(runs: Sequence[Run], history: RunHistory, rules: FailureRules, scho
         truths,
         rules.settings.max_missed_real,
         methods={JOB_NAME: by_job_name(truths, horizon), SAME_LINE: seen_elsewhere(truths, history, horizon, 1)},
-        settings=dict(_other_settings(batches, known, truths, rules, schooling)),
+        settings=dict(_other_settings(batches, known, rules, schooling)),
         baselines={
             "always rerun": always_rerun(truths),
             "seen on two other changes": seen_elsewhere(truths, history, horizon, 2),
@@ -46,29 +47,28 @@ def try_gate(runs: Sequence[Run], history: RunHistory, rules: FailureRules, scho
 
 
 def _other_settings(
-    batches: Sequence[Sequence[Run]],
-    known: Sequence[Judgement],
-    truths: Truths,
-    rules: FailureRules,
-    schooling: Schooling,
+    batches: Batches, known: Sequence[Judgement], rules: FailureRules, schooling: Schooling
 ) -> Iterator[tuple[str, list[Call]]]:
     settings = rules.settings
-    # Each setting bears only on jobs that are excused, so the other batches need no second judging.
-    excused = {judgement.run for judgement in known if judgement.verdict not in (Verdict.REAL, Verdict.UNSURE)}
-    batches = [batch for batch in batches if not excused.isdisjoint(batch)]
-    by_key = {run.key: run for run in truths}
 
-    def calls(other: Settings, taught: Schooling = schooling, jobs: Sequence[Sequence[Run]] = batches) -> list[Call]:
-        again = replay(jobs, replace(rules, settings=other), taught)
-        latest = {j.run.key: j for j in [*known, *again] if j.run.key in by_key}
-        return [Call(by_key[key], j.verdict, j.blocking, j.p_flaky) for key, j in latest.items()]
+    def calls(changed: Settings, held: Set[int], taught: Schooling = schooling, jobs: Batches = batches) -> list[Call]:
+        """Only the batches with a job that the setting can bear on are judged again."""
+        chosen = [batch for batch in jobs if any(run.key in held for run in batch)]
+        again = {j.run.key: j for j in replay(chosen, replace(rules, settings=changed), taught)}
+        latest = (again.get(first.run.key, first) for first in known)
+        return [Call(first.run, j.verdict, j.blocking, j.p_flaky) for first, j in zip(known, latest, strict=True)]
 
-    unfinished, text, limit = not settings.excuse_unfinished, not settings.trust_text, settings.max_missed_real / 4
-    yield f"excuse_unfinished = {unfinished}".lower(), calls(replace(settings, excuse_unfinished=unfinished))
-    yield f"trust_text = {text}".lower(), calls(replace(settings, trust_text=text))
-    yield f"max_missed_real = {limit:g}", calls(settings, schooling.with_limit(limit))
+    excused = [judgement for judgement in known if judgement.verdict.excused]
+    cleared = {j.run.key for j in excused if not j.blocking}
+    for_evidence = {j.run.key for j in excused if any(ruling.blocking for ruling in j.findings)}
+    by_the_gate = {j.run.key for j in excused} - cleared - for_evidence
+    for name, held in (("excuse_unfinished", by_the_gate), ("trust_text", for_evidence)):
+        other: Any = not getattr(settings, name)
+        yield f"{name} = {other}".lower(), calls(replace(settings, **{name: other}), held if other else cleared)
+    stricter = schooling.with_limit(limit := settings.max_missed_real / 4)
+    yield f"max_missed_real = {limit:g}", calls(settings, cleared if stricter != schooling else set(), stricter)
     if settings.unstable_jobs:
-        yield "unstable_jobs = []", calls(replace(settings, unstable_jobs=()))
+        yield "unstable_jobs = []", calls(replace(settings, unstable_jobs=()), cleared)
     if settings.never_excuse != NeverExcuse():
         unbarred = [[replace(run, barred="") for run in batch] for batch in batches]
-        yield "without never_excuse", calls(settings, jobs=unbarred)
+        yield "without never_excuse", calls(settings, by_the_gate, jobs=unbarred)

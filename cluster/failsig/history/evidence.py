@@ -3,33 +3,28 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
-from operator import attrgetter
 from typing import NamedTuple
 
 from failsig.history.changed_files import touched_file
 from failsig.history.executions import Executions
-from failsig.history.fixes import is_fixed
+from failsig.history.fixes import SHORTEST_QUIET, is_fixed
 from failsig.history.ledger import code_of
 from failsig.history.marks import Sought, class_of
 from failsig.history.natures import Nature, checks_the_source, nature_of
 from failsig.history.past import Past, Sighting
-from failsig.history.recurrence import HORIZON_DAYS, voice_of
+from failsig.history.recurrence import voice_of
 from failsig.history.signs import CONFIRMING, Label, Sign, standing
 from failsig.history.timeline import DAY, Identity, Run
+from failsig.history.track_records import Fates, Record
 from failsig.history.trunk import Breakage
 
-SIGHTINGS_READ = 200
-RECORD_READ = 30
 RATE_DAYS = 14
 
 _WORDINGS_TO_VARY = 3
-_FEWEST_FOR_A_HABIT = 3
 _LONGEST_ROW = 20
-_TIME = attrgetter("time")
 
 
 class Change(NamedTuple):
@@ -39,18 +34,6 @@ class Change(NamedTuple):
     label: Label | None
     independent: bool
     """It does not share unmerged code with the judged change, as far as authors and bases tell."""
-
-
-class Record(NamedTuple):
-    """What became of the latest failures of a test, a class, a signature or a job, by change."""
-
-    changes: int = 0
-    flaky: int = 0
-    real: int = 0
-
-    @property
-    def usually_flaky(self) -> bool:
-        return self.flaky >= _FEWEST_FOR_A_HABIT and 2 * self.flaky > self.changes
 
 
 class OwnChange(NamedTuple):
@@ -106,17 +89,17 @@ def gather(past: Past, run: Run, failure: Identity | None, as_of: float) -> Evid
     start, end = executions.position(as_of - RATE_DAYS * DAY), executions.position(until)
 
     def record(kind: str, name: str) -> Record:
-        return _record(_known(past.sightings((kind, run.repo, name)), until, as_of, RECORD_READ), run, until)
+        return past.fates((kind, run.repo, name), until).without(run.change)
 
     of_job = record("job", run.family), *executions.tally(min(start, end), end, run.change)
     if failure is None or failure.generic:
         return Evidence(Nature.WRAPPER, as_of, until, *of_job)
     nature, sought = nature_of(failure), past.sought(run, failure)
-    in_test = _known(past.sightings(("test", run.repo, failure.test)), until, as_of) if failure.test else ()
+    in_test = past.known(until, ("test", run.repo, failure.test)) if failure.test else ()
     candidates = in_test
     if nature is Nature.OUTSIDE or not failure.test:
         names = filter(None, (sought.mark.line, sought.older_name))
-        candidates = _known(past.sightings(*(("line", run.repo, name) for name in names)), until, as_of)
+        candidates = past.known(until, *(("line", run.repo, name) for name in names))
     same = _same(candidates, sought)
     every = _by_change((s for s in same if s.change != run.change), run, until)
     changes = _since_fixed(every, executions, until)
@@ -135,7 +118,7 @@ def gather(past: Past, run: Run, failure: Identity | None, as_of: float) -> Evid
         runs_since_first=end - executions.position(changes[-1].latest.time) if changes else 0,
         in_a_row=_in_a_row(same, executions, until),
         fixed=bool(every) and not changes,
-        other_errors=_record(others, run, until),
+        other_errors=Fates(((s.change, s.labels) for s in others), until).without(run.change),
         new_error_type=bool(others) and not every and all(s.mark.error != sought.mark.error for s in others),
         same_class=record("class", class_of(failure.test)) if failure.test else Record(),
         same_signature=record("signature", failure.group),
@@ -153,13 +136,6 @@ def count_alike(runs: Iterable[Run]) -> Counter[tuple[str, str, str]]:
 
 def alike_key(run: Run, failure: Identity) -> tuple[str, str, str]:
     return run.repo, run.sha or run.change, failure.line_id
-
-
-def _known(sightings: Sequence[Sighting], until: float, as_of: float, most: int = SIGHTINGS_READ) -> Sequence[Sighting]:
-    """Newest first. A sighting without a time never grows old."""
-    end = bisect_left(sightings, until, key=_TIME)
-    oldest = as_of - HORIZON_DAYS * DAY
-    return [s for s in reversed(sightings[max(end - most, 0) : end]) if s.time >= oldest or not s.time]
 
 
 def _same(sightings: Sequence[Sighting], sought: Sought) -> list[Sighting]:
@@ -189,7 +165,7 @@ def _since_fixed(changes: Sequence[Change], executions: Executions, until: float
     times = [change.latest.time for change in reversed(changes)]
     first = 0
     for count, now in enumerate([*times[1:], until] if times else (), 1):
-        if is_fixed(times[first:count], executions.passes_until, now):
+        if now - times[count - 1] >= SHORTEST_QUIET and is_fixed(times[first:count], executions.passes_until, now):
             first = count
     return changes[: len(changes) - first]
 
@@ -203,15 +179,6 @@ def _in_a_row(sightings: Sequence[Sighting], executions: Executions, until: floa
     end = executions.position(until)
     latest = reversed(executions.times[max(end - len(unexplained), 0) : end])
     return len(set(map(unexplained.get, takewhile(unexplained.__contains__, latest))))
-
-
-def _record(sightings: Iterable[Sighting], run: Run, until: float) -> Record:
-    labels: dict[str, Label | None] = {}
-    for sighting in sightings:
-        if sighting.change != run.change and not labels.get(sighting.change):
-            labels[sighting.change] = standing(sighting.labels, until)
-    flaky = [label.flaky for label in labels.values() if label]
-    return Record(len(labels), sum(flaky), len(flaky) - sum(flaky))
 
 
 def _own_change(sightings: Sequence[Sighting], run: Run, executions: Executions, until: float) -> OwnChange:

@@ -11,7 +11,7 @@ _BY_LUCK = 0.002
 # A few failures close together overstate their rate, so they count as spread over at least this many passes.
 _FEWEST_PASSES = 30
 # A busy job passes thirty times in an hour, while a flake may depend on the time of day.
-_SHORTEST_QUIET = 3 * DAY
+SHORTEST_QUIET = 3 * DAY
 
 
 def is_fixed(failure_times: Sequence[float], passes_until: Callable[[float], int], now: float) -> bool:
@@ -19,7 +19,7 @@ def is_fixed(failure_times: Sequence[float], passes_until: Callable[[float], int
 
     `failure_times` are sorted, one for each change. `passes_until` counts the passes of one shard of its job.
     """
-    if not failure_times or now - failure_times[-1] < _SHORTEST_QUIET:
+    if not failure_times or now - failure_times[-1] < SHORTEST_QUIET:
         return False
     at_last = passes_until(failure_times[-1])
     before, after = max(at_last - passes_until(failure_times[0]), _FEWEST_PASSES), passes_until(now) - at_last

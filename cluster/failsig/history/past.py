@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
@@ -17,9 +18,10 @@ from failsig.history.labels import Labels, find_labels
 from failsig.history.ledger import ENTRY, Ledgers, code_of, ledgers_of
 from failsig.history.marks import Mark, Sought, class_of, mark_of
 from failsig.history.natures import Nature, nature_of
-from failsig.history.recurrence import voice_of
+from failsig.history.recurrence import HORIZON_DAYS, voice_of
 from failsig.history.signs import Label, Sign, standing
-from failsig.history.timeline import Identity, Run, State
+from failsig.history.timeline import DAY, Identity, Run, State
+from failsig.history.track_records import Fates
 from failsig.history.trunk import Trunk, TrunkRun, trunk_run
 
 Key = tuple[str, str, str]
@@ -29,6 +31,10 @@ A test's own error is found under `test`, and any other failure under `line`. Th
 hold records, which are no evidence.
 """
 RECORDS = ("class", "signature", "job")
+SIGHTINGS_READ = 200
+RECORD_READ = 30
+
+_TIME = attrgetter("time")
 
 
 class Sighting(NamedTuple):
@@ -119,18 +125,29 @@ class Past:
     def __init__(self, *layers: History, horizon: Callable[[float], float] | None = None) -> None:
         self._layers, self.horizon = layers, horizon
         self.executions = cache(self._executions)
+        self.fates = lru_cache(maxsize=10_000)(self._fates)
         self.trunk = cache(self._trunk)
 
     def sought(self, run: Run, failure: Identity) -> Sought:
         older_name = next(filter(None, (layer.older_name(failure.line_id) for layer in self._layers)), "")
         return Sought(mark_of(failure), older_name, from_line_alone=run.account is None)
 
-    def sightings(self, *keys: Key) -> Sequence[Sighting]:
-        """A job that two layers hold comes twice, which is harmless: whatever is counted is counted by change."""
-        found = [sightings for layer in self._layers for key in keys if (sightings := layer.sightings(key))]
-        if len(found) < 2:
-            return found[0] if found else ()
-        return sorted((sighting for layer in found for sighting in layer), key=attrgetter("time"))
+    def known(self, until: float, *keys: Key) -> list[Sighting]:
+        """The latest sightings before that time, newest first. One without a time never grows old.
+
+        A job that two layers hold comes twice, which is harmless: whatever is counted is counted by change.
+        """
+        most = RECORD_READ if keys[0][0] in RECORDS else SIGHTINGS_READ
+        found: list[Sighting] = []
+        for layer in self._layers:
+            for key in keys:
+                end = bisect_left(sightings := layer.sightings(key), until, key=_TIME)
+                found += sightings[max(end - most, 0) : end]
+        oldest = until - HORIZON_DAYS * DAY
+        return [s for s in sorted(found, key=_TIME)[: -most - 1 : -1] if s.time >= oldest or not s.time]
+
+    def _fates(self, key: Key, until: float) -> Fates:
+        return Fates(((sighting.change, sighting.labels) for sighting in self.known(until, key)), until)
 
     def _executions(self, repo: str, shard: str) -> Executions:
         return Executions(layer.ledger(repo, shard) for layer in self._layers)
@@ -156,8 +173,10 @@ def of_job(of_failures: Sequence[Sequence[Label]]) -> Sequence[Label]:
 
 def _known_then(labels: Sequence[Label]) -> Sequence[Label]:
     """Of each sign the earliest, and without the one that takes hindsight."""
-    earliest = {label[:2]: label for label in sorted(labels, reverse=True)} if len(labels) > 1 else None
-    return [label for label in (earliest.values() if earliest else labels) if label.sign != Sign.WENT_WITH_NEXT_COMMIT]
+    if len(labels) < 2:
+        return () if not labels or labels[0].sign == Sign.WENT_WITH_NEXT_COMMIT else labels
+    earliest = {label[:2]: label for label in sorted(labels, reverse=True)}
+    return [label for label in earliest.values() if label.sign != Sign.WENT_WITH_NEXT_COMMIT]
 
 
 def _names(failure: Identity) -> list[tuple[str, str]]:

@@ -13,10 +13,9 @@ import orjson
 from numpy.typing import NDArray
 
 from failsig.fingerprints import digest
-from failsig.history.evidence import RECORD_READ, SIGHTINGS_READ
 from failsig.history.ledger import ENTRY
 from failsig.history.marks import Mark
-from failsig.history.past import RECORDS, Key, RunHistory, Sighting
+from failsig.history.past import RECORD_READ, RECORDS, SIGHTINGS_READ, Key, RunHistory, Sighting
 from failsig.history.signs import Label, Sign
 from failsig.history.timeline import State
 from failsig.history.trunk import TrunkRun, trunk_run

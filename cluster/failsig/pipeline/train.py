@@ -11,8 +11,8 @@ from failsig.classifier.weights import Classifier
 from failsig.embedding.encoders import comparable
 from failsig.errors import FailsigError
 from failsig.evaluation.figures import Evaluation
+from failsig.evaluation.replay import midnight_before
 from failsig.evaluation.selection import Fitted, choose
-from failsig.history.past import Past
 from failsig.history.timeline import DAY, Identity, Run
 from failsig.model_file.reading import Model
 from failsig.model_file.writing import write_model
@@ -26,7 +26,8 @@ from failsig.store.verdicts import Judged, Outlook, save_verdicts
 from failsig.support.parallel import Workers
 from failsig.verdicts.failure_rules import FailureRules
 
-_SIGNATURES_JUDGED = 20_000
+# Those seen last. The others keep the outlook that an earlier night gave them.
+_SIGNATURES_JUDGED = 3000
 
 logger = logging.getLogger("failsig")
 
@@ -74,7 +75,7 @@ def train(
     write_model(store, meta, members, causes, study.history, routine)
 
     verdicts = {j.run.key: Judged(j.verdict, j.blocking, j.p_flaky) for j in judgements}
-    tonight = replace(study.rules, past=Past(study.history), classifier=classifier, evidence_of=None)
+    tonight = replace(study.rules, classifier=classifier, overrides={}, evidence_of=None)
     outlooks = _outlooks(snapshot, tonight)
     with store.write() as db:
         save_verdicts(db, verdicts, outlooks)
@@ -109,16 +110,17 @@ def _previous(path: Path, encoder: str) -> Fitted | None:
 def _outlooks(snapshot: Snapshot, rules: FailureRules) -> dict[str, Outlook]:
     latest: dict[str, tuple[Run, Identity]] = {}
     for run in reversed(snapshot.runs):
+        if len(latest) >= _SIGNATURES_JUDGED:
+            break
         for failure in run.failures + run.retried:
-            if failure.signature and len(latest) < _SIGNATURES_JUDGED:
+            if failure.signature:
                 latest.setdefault(failure.signature, (run, failure))
     outlooks = {}
     for signature, (run, failure) in latest.items():
-        # Just after its last sighting, on a change of its own whose base is sound.
-        time = run.as_of and max(run.as_of, min(run.as_of + DAY, snapshot.newest)) + 1
-        imagined = replace(run, change="new", sha="new", base_sha="sound", time=time, as_of=time, failures=(failure,))
-        imagined.author = imagined.branch = ""
-        imagined.changed_files, imagined.trunk = (), False
+        # Once its last sighting has had a day to be rerun, on a change of its own whose base is sound.
+        time = midnight_before(run.as_of) + 2 * DAY
+        imagined = replace(run, change="new", sha="new", base_sha="sound", author="", branch="", trunk=False)
+        imagined = replace(imagined, time=time, as_of=time, failures=(failure,), changed_files=())
         finding = rules.judge(imagined, failure)
         outlooks[signature] = Outlook(finding.verdict, finding.p_flaky)
     return outlooks

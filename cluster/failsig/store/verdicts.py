@@ -25,8 +25,7 @@ class Outlook(NamedTuple):
 def save_verdicts(db: sqlite3.Connection, jobs: Mapping[int, Judged], signatures: Mapping[str, Outlook]) -> None:
     rows = ((key, str(verdict), blocking, p) for key, (verdict, blocking, p) in jobs.items())
     db.executemany("REPLACE INTO verdicts VALUES (?, ?, ?, ?)", rows)
-    db.execute("DELETE FROM outlooks")
-    db.executemany("INSERT INTO outlooks VALUES (?, ?, ?)", ((key, str(v), p) for key, (v, p) in signatures.items()))
+    db.executemany("REPLACE INTO outlooks VALUES (?, ?, ?)", ((key, str(v), p) for key, (v, p) in signatures.items()))
 
 
 def load_verdicts(db: sqlite3.Connection) -> dict[int, Judged]:
