@@ -190,7 +190,7 @@ def test_a_hang_is_not_excused_by_the_job_beside_it(github, pull):
     github.add_run("base", {"test": TRUNKS}, age=5)
     github.add_run("head", {"test": TRUNKS, "e2e": "timeout"}, pull=pull)
     publish("--status", "gate")
-    assert state(github) == "failure"
+    assert state(github) == "failure" and "maximum execution time" in github.comments[0]["body"]
 
 
 @pytest.mark.parametrize(("pushed_hours_ago", "expected"), [(2, "success"), (0.5, "failure")])
