@@ -1,4 +1,7 @@
-"""The one front of the Python API. The command line and the service call only this."""
+"""The one front of the Python API. The command line and the service call only this.
+
+A method imports its own stage, so that `score` in CI loads nothing of the nightly run.
+"""
 
 from __future__ import annotations
 
@@ -13,17 +16,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from failsig.errors import InputError
-from failsig.evaluation.figures import Evaluation
 from failsig.history.timeline import DAY, moment
 from failsig.intake.routine import unpack
 from failsig.model_file.reading import Model
-from failsig.pipeline import quarantine, review
-from failsig.pipeline.cluster import Clustered, cluster, needs_clustering
-from failsig.pipeline.ingest import Ingested, ingest
 from failsig.pipeline.score import Scorer
-from failsig.pipeline.study import Study
-from failsig.pipeline.train import Trained, train
-from failsig.pipeline.transfer import export
 from failsig.readers import JobDefaults, read_jobs
 from failsig.readers.job_names import parse_name
 from failsig.records import Job, Scores, Verdict
@@ -33,17 +29,21 @@ from failsig.store import Store, jobs as stored_jobs
 from failsig.store.corrections import load_corrections
 from failsig.store.passing_logs import routine_of
 from failsig.store.signatures import load_reviews
-from failsig.store.snapshot import Snapshot, take_snapshot
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 from failsig.verdicts.overrides import parse_day, parse_verdict
 
 if TYPE_CHECKING:
+    from failsig.evaluation.figures import Evaluation
     from failsig.insights.catalog import Catalog
     from failsig.insights.records import Signature, SignatureDetail, TrackedTestDetail, TrunkState
     from failsig.intake.extracting import Extracted
     from failsig.notices.records import Notified
+    from failsig.pipeline.cluster import Clustered
+    from failsig.pipeline.ingest import Ingested
+    from failsig.pipeline.train import Trained
     from failsig.running.wrapping import RunResult
+    from failsig.store.snapshot import Snapshot
     from failsig.sync.correcting import Corrected
     from failsig.sync.publishing import Published
     from failsig.sync.pulling import Pulled
@@ -90,7 +90,10 @@ class Triage:
         require_store: bool = False,
     ) -> Night:
         """Ingest, cluster, train, and write the model file and the report."""
+        from failsig.pipeline.cluster import cluster
+        from failsig.pipeline.train import train
         from failsig.report.writing import write_report
+        from failsig.store.snapshot import take_snapshot
 
         if require_store:
             self._require_store()
@@ -111,6 +114,8 @@ class Triage:
         fetch_logs: bool = False,
     ) -> Ingested:
         """Store the jobs of these inputs. Ingesting twice changes nothing."""
+        from failsig.pipeline.ingest import ingest
+
         problems = Problems()
         jobs = self._read(inputs, problems, input_format, defaults, fetch_logs)
         return ingest(self._store, jobs, self.settings, self._workers, problems, adopt_reviews=True)
@@ -120,6 +125,8 @@ class Triage:
 
         An empty one is deleted.
         """
+        from failsig.pipeline.ingest import ingest
+
         return ingest(self._store, jobs, self.settings, self._workers, Problems(), bookmarks)
 
     def bookmarks(self, prefix: str = "") -> dict[str, str]:
@@ -127,16 +134,22 @@ class Triage:
             return stored_jobs.get_bookmarks(db, prefix)
 
     def cluster(self) -> Clustered:
+        from failsig.pipeline.cluster import cluster
+
         with self._store.alone():
             return cluster(self._store, self.settings, self._workers)
 
     def train(self) -> Trained:
         """Train the classifier and write the model file. Clusters first if there are new failures."""
+        from failsig.pipeline.train import train
+
         with self._store.alone():
             return train(self._store, self._clustered_snapshot(), self.settings, self._workers)
 
     def evaluate(self) -> Evaluation:
         """Replay the gate on the stored jobs, night by night. Clusters first if there are new failures."""
+        from failsig.pipeline.study import Study
+
         self._require_store()
         with self._store.alone():
             study = Study(self._store, self._clustered_snapshot(), self.settings, self._workers)
@@ -315,6 +328,8 @@ class Triage:
 
     def export(self) -> Iterator[dict[str, Any]]:
         """Every stored job as a record that `ingest` reads back, with its signatures and reviews."""
+        from failsig.pipeline.transfer import export
+
         self._require_store()
         return export(self._store)
 
@@ -395,6 +410,8 @@ class Triage:
         author: str | None = None,
     ) -> Correction:
         """Keep a test in quarantine, whatever its state. `test` is its name, or the end of that."""
+        from failsig.pipeline import quarantine
+
         self._require_store()
         with self._store.write() as db:
             said = {"ticket": ticket, "expires": expires, "note": note}
@@ -410,6 +427,8 @@ class Triage:
         author: str | None = None,
     ) -> Correction:
         """Keep a test out of quarantine, even while it is flaky."""
+        from failsig.pipeline import quarantine
+
         self._require_store()
         with self._store.write() as db:
             said = {"ticket": ticket, "expires": expires, "note": note}
@@ -428,6 +447,8 @@ class Triage:
         author: str | None = None,
     ) -> Correction:
         """Label a signature or a job, by its id. A signature's verdict overrides failsig's, until it expires."""
+        from failsig.pipeline import review
+
         given = {
             "verdict": None if verdict is None else parse_verdict(verdict),
             "expires": None if expires is None else parse_day(expires),
@@ -442,17 +463,23 @@ class Triage:
 
     def merge(self, into: str, *others: str, author: str | None = None) -> Correction:
         """Make these signatures one. The other ids still resolve."""
+        from failsig.pipeline import review
+
         self._require_store()
         with self._store.write() as db:
             return review.merge(db, into, others, author or _user())
 
     def split(self, signature: str, *fingerprints: str, author: str | None = None) -> tuple[Correction, str]:
         """Move these fingerprints to a signature of their own, whose id is the second result."""
+        from failsig.pipeline import review
+
         self._require_store()
         with self._store.write() as db:
             return review.split(db, signature, fingerprints, author or _user())
 
     def undo(self, number: int, *, author: str | None = None) -> Correction:
+        from failsig.pipeline import review
+
         self._require_store()
         with self._store.write() as db:
             return review.undo(db, number, author or _user())
@@ -505,6 +532,9 @@ class Triage:
         return fetch_logs(jobs, self.settings, problems, self._routine())
 
     def _clustered_snapshot(self) -> Snapshot:
+        from failsig.pipeline.cluster import cluster, needs_clustering
+        from failsig.store.snapshot import take_snapshot
+
         with self._store.read() as db:
             behind = needs_clustering(db, self.settings)
         if behind:
@@ -513,6 +543,7 @@ class Triage:
 
     def _catalog(self) -> Catalog:
         from failsig.insights.loading import catalog_of
+        from failsig.store.snapshot import take_snapshot
 
         self._require_store()
         catalog = catalog_of(self._store, take_snapshot(self._store, self.settings), self.settings)

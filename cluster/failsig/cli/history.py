@@ -8,6 +8,7 @@ import typer
 from failsig.cli import options
 from failsig.cli.options import open_triage
 from failsig.output import terminal_text
+from failsig.support.plurals import counted
 
 if TYPE_CHECKING:
     from failsig.pipeline.cluster import Clustered
@@ -140,7 +141,7 @@ def _print_ingested(done: "Ingested") -> None:
 def _print_clustered(done: "Clustered") -> None:
     typer.echo(
         f"Signatures: {done.signatures:,} ({done.new:,} new, {done.merged:,} merged away), from "
-        f"{done.fingerprints:,} fingerprints. Texts embedded: {done.embedded:,}."
+        f"{counted(done.fingerprints, 'fingerprint')}. Texts embedded: {done.embedded:,}."
     )
 
 
