@@ -79,6 +79,7 @@ def test_a_wrapper_in_front_of_each_line_changes_nothing(runner):
         ("cargo test", "1 failed", "3 failed"),
         ("nextest", "1 failed,", "2 failed, 1 timed out,"),
         ("Jest", "Tests:       1", "Tests:       3"),
+        ("Jest", "Suites: 1", "Suites: 3"),
         ("Vitest", "Tests  1", "Tests  3"),
         ("Mocha", "1 failing", "3 failing"),
         ("Playwright", "1 failed", "3 failed"),
@@ -107,6 +108,15 @@ def test_one_tally_cannot_borrow_the_tests_of_another():
 def test_a_test_that_fails_in_two_runs_is_counted_twice():
     account = account_of(PYTEST * 2)
     assert (account.failed_tests, account.picked_tests, account.passed_tests) == (2, 2, 2)
+
+
+def test_two_tests_of_one_name_are_counted_as_two():
+    account = account_of("1..2\nnot ok 1 heats\nnot ok 2 heats\n# fail 2\n")
+    assert (account.failed_tests, account.picked_tests) == (2, 2)
+
+
+def test_gradles_report_may_land_after_its_tally():
+    assert is_clean("2 tests completed, 1 failed\n\nOvenTest > heats FAILED\nBUILD FAILED in 1s\n")
 
 
 def test_tallies_that_repeat_others_are_not_added():
@@ -142,6 +152,7 @@ def test_tallies_that_repeat_others_are_not_added():
         ("> mocha --bail\n" + ONE_FAILURE["Mocha"], "--bail"),
         ("+ phpunit --stop-on-failure\n" + ONE_FAILURE["PHPUnit"], "--stop-on-failure"),
         (PYTEST + "=== test session starts ===\ntest_till.py ..\n" + EXIT, "no end of the run of pytest"),
+        (ONE_FAILURE["Mocha"].replace("heats:", '"before all" hook:'), "a hook failed"),
         (JEST + EXIT.replace("1", "137"), "killed"),
         (JEST + "##[error]The operation was canceled.\n", "cancelled"),
         (JEST + "##[error]The action 'Test' has timed out after 5 minutes.\n", "CI service"),
@@ -170,9 +181,15 @@ def test_a_run_that_did_not_reach_its_end(log, words):
         step("./ci", PYTEST.replace("test_oven.py F.", f"{TRACE}ERROR: logged\ntest_oven.py F.")),
         step("go test ./...", "ok  \texample.com/shop/tray\t0.1s\nError: printed by a test\n" + GO),
         step("mvn test", MAVEN + "[ERROR]\n[ERROR] Please refer to dump files.\n[ERROR] -> [Help 1]\n"),
+        step(
+            "tox",
+            PYTEST + "ERROR: InvocationError for command ci (exited with code 1)\nERROR:   py311: commands failed\n",
+        ),
+        step("npm run ci", JEST + "npm error Lifecycle script `ci` failed with error:\nnpm error path /srv/shop\n")
+        + "\nnpm error A complete log of this run can be found in: /srv/debug.log\n",
         step("./setup", "error: the cache is corrupt\n") + step("pytest", PYTEST),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_an_ordinary_log_raises_no_alarm(log):
     assert is_clean(log + EXIT)
@@ -193,6 +210,7 @@ def test_an_ordinary_log_raises_no_alarm(log):
         (ONE_FAILURE["CTest"].replace("   Passed ", "***Failed "), "oven.cools"),
         (ONE_FAILURE["Bazel"].replace("PASSED", "FAILED"), "//oven:tray_test"),
         ("The active test run was aborted. Reason: Test host process crashed\n" + ONE_FAILURE["dotnet test"], "host"),
+        ("Migration 42 failed: no such column\n" + PYTEST, "no such column"),
         (PYTEST + "+ ./licences\nCannot find a licence header in a.py\n", "licence header"),
         (PYTEST + "##[error]The changelog has no entry\n", "changelog"),
         ("error: the schema is old\n" + PYTEST.replace("collected", "".join(
@@ -211,10 +229,11 @@ def test_what_else_failed_is_listed(log, words):
     [
         ("make: *** [Makefile:3: docs] Error 1\n" + PYTEST, "docs"),
         (PYTEST + "make: *** [Makefile:5: test] Error 1\nmake: *** [Makefile:3: docs] Error 1\n", "docs"),
+        (ONE_FAILURE["Gradle"] + "> Process 'command 'npm'' finished with non-zero exit value 1\n", "outside"),
         (ONE_FAILURE["Vitest"] + "     Errors  1 error\n", "outside the tests"),
         (ONE_FAILURE["Playwright"] + "  1 error was not a part of any test, see above\n", "outside the tests"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_failed_without_a_cause_is_left_over(log, words):
     (clause,) = account_of(step("./ci", log + EXIT)).left_over

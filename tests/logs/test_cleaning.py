@@ -1,8 +1,8 @@
-"""Cleaning and redaction."""
+"""Cleaning, and cutting what is too long."""
 
 import pytest
 
-from failsig.logs import clean_line, pick_from_text, redact
+from failsig.logs import clean_line, pick_from_text
 from failsig.logs.cleaning import MAX_LINE_CHARS, clean_lines
 
 RAW = {
@@ -21,7 +21,6 @@ RAW = {
 }
 # Built here, so that no scanner takes this file for a leak.
 TOKEN = "ghp_" + "aB3" * 12
-KEY_LINE = "MIIEvQ9z" * 8
 
 
 @pytest.mark.parametrize("raw", RAW.values(), ids=RAW)
@@ -42,42 +41,6 @@ def test_a_long_line_keeps_both_ends():
 
 def test_line_numbers_count_line_feeds_only():
     assert pick_from_text("a\rb\x0cc\u2028d\r\nError: no such file\n")[0].line_number == 2
-
-
-@pytest.mark.parametrize(
-    ("text", "secret"),
-    [
-        (f"using {TOKEN}", TOKEN),
-        ("https://bot:hunter2@example.com/a.git", "hunter2"),
-        ("https://example.com/log?sv=1&sig=abc%2Fdef&x=1", "abc%2Fdef"),
-        ("https://example.com/log?X-Amz-Signature=0f0f0f", "0f0f0f"),
-        ("Authorization: Bearer abcdefgh12345678", "abcdefgh"),
-        ("DB_PASSWORD=hunter2 ./run", "hunter2"),
-        ('{"api_key": "hunter2"}', "hunter2"),
-        ("login --password hunter2", "hunter2"),
-        ("key " + "AKIA" + "A1" * 8, "A1A1"),
-        ("by dev@example.com", "dev@"),
-        ("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln", "eyJzdWIi"),
-        ("-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----", "abc"),
-        (f"{KEY_LINE}\n-----END RSA PRIVATE KEY-----", KEY_LINE),
-    ],
-)
-def test_secrets_are_masked(text, secret):
-    assert secret not in redact(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "SyntaxError: unexpected token: identifier",
-        "git@github.com:acme/app.git",
-        "k8s.io/api@v0.23.4: not found",
-        "KeyError: 'password'",
-        "org.acme.Token@5f2108b5 is not equal",
-    ],
-)
-def test_errors_are_left_alone(text):
-    assert redact(text) == text
 
 
 @pytest.mark.parametrize("padding", [0, 280, 360, 480, 1480])

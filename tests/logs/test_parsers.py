@@ -377,6 +377,83 @@ CASES = {
         [("AppTests testSum", "XCTAssertTrue failed")],
     ),
     "ruby": ("a.rb:3:in 'sum': divided by 0 (ZeroDivisionError)\n", [("", "ZeroDivisionError: divided by 0")]),
+    "old surefire": (
+        "Failed tests:\n  adds(org.acme.SumTest): 3 is not 4\n\n",
+        [("org.acme.SumTest.adds", "3 is not 4")],
+    ),
+    "surefire 2": (
+        "adds(org.acme.SumTest)  Time elapsed: 0.1 sec  <<< FAILURE!\njava.lang.AssertionError: 3\n",
+        [("org.acme.SumTest.adds", "java.lang.AssertionError: 3")],
+    ),
+    "lucene": (
+        "FAILURE 0.1s J1 | SumTest.testAdds <<<\n   > Throwable #1: java.lang.AssertionError: 3\n",
+        [("SumTest.testAdds", "java.lang.AssertionError: 3")],
+    ),
+    "go build": (
+        "# example.com/a\na.go:3:1: undefined: b\nFAIL\texample.com/a [build failed]\n",
+        [("", "a.go:3:1: undefined: b")],
+    ),
+    "go download": (
+        'a.go:3:2: example.com/b@v1.0.0: Get "https://example.com/b": EOF\n',
+        [("", 'example.com/b@v1.0.0: Get "https://example.com/b": EOF')],
+    ),
+    "xcpretty": (
+        "    ✗ testAdds, XCTAssertTrue failed\n\nApp.SumTests\n  testAdds, XCTAssertTrue failed\n  /w/Sum.swift:9\n",
+        [("SumTests :: testAdds", "XCTAssertTrue failed")],
+    ),
+    "ctest --verbose": (
+        "1: Test command: /w/sum\n1: error: no input\n1/1 Test #1: sum ......***Failed  0.1 sec\n",
+        [("sum", "1: error: no input")],
+    ),
+    "pester": (
+        "[+] adds 3ms\n[-] subtracts 4ms\n  Expected 1, but got 2.\n",
+        [("subtracts", "Expected 1, but got 2.")],
+    ),
+    "clojure": ("FAIL in (adds) (sum.clj:4)\nexpected: 4\n  actual: 3\n\n", [("adds", "expected: 4 actual: 3")]),
+    "a crashed xdist worker": (
+        "..Fatal Python error: Segmentation fault\n\nCurrent thread 0x00007f (most recent call first):\n"
+        '  File "/w/test_a.py", line 2 in test_rises\n[gw0] node down: Not properly terminated\n'
+        "____ test_a.py ____\nworker 'gw0' crashed while running 'test_a.py::test_rises'\n"
+        "=== short test summary info ===\nFAILED test_a.py::test_rises\n",
+        [("test_a.py::test_rises", "Fatal Python error: Segmentation fault")],
+    ),
+    "pytest's parameter with colons": (
+        "____ T.test_a[a::b] ____\nE   assert 0\n=== short test summary info ===\n"
+        "FAILED a.py::T::test_a[a::b] - assert 0\n",
+        [("a.py::T::test_a[a::b]", "assert 0")],
+    ),
+    "pytest's usage error": (
+        "==================== test session starts ====================\nERROR: not found: a.py::b\n",
+        [("", "ERROR: not found: a.py::b")],
+    ),
+    "pytest's own error": ("INTERNALERROR> KeyError: 'hook'\n", [("", "INTERNALERROR> KeyError: 'hook'")]),
+    "undefined behaviour": (
+        "a.c:2:6: runtime error: division by zero\n",
+        [("", "a.c:2:6: runtime error: division by zero")],
+    ),
+    "thread sanitizer": (
+        "WARNING: ThreadSanitizer: data race (pid=9)\n  Write of size 4 at 0x7b by thread T1:\n    #0 heat /w/a.c:4\n\n"
+        "  Previous read of size 4 at 0x7b by main thread:\n    #0 cool /w/a.c:9\n\n"
+        "SUMMARY: ThreadSanitizer: data race\n",
+        [("", "ThreadSanitizer: data race between cool and heat")],
+    ),
+    "a crash": ("Segmentation fault (core dumped)\n", [("", "Segmentation fault (core dumped)")]),
+    "c++": (
+        "terminate called after throwing 'std::bad_alloc'\n  what():  no room\n",
+        [("", "terminate called after throwing 'std::bad_alloc' what(): no room")],
+    ),
+    "coverage": (
+        "Coverage failure: total of 9 is less than 90\n",
+        [("", "Coverage failure: total of 9 is less than 90")],
+    ),
+    "lintrunner": (">>> Lint for a.py:\n  Error (RUFF) F401\n", [("", ">>> Lint for a.py: Error (RUFF) F401")]),
+    "black": ("would reformat a.py\n", [("", "would reformat a.py")]),
+    "cargo-audit": (
+        "Crate:     oven\nTitle:     Too hot\nID:        RUSTSEC-2000-0001\n\n",
+        [("", "RUSTSEC-2000-0001 in oven: Too hot")],
+    ),
+    "a table of errors": ("| Errors  |\n+---------+\n| no_lock |\n+---------+\n", [("", "no_lock")]),
+    "a time limit": ("Build timed out (after 9 minutes).\n", [("", "Build timed out (after 9 minutes).")]),
     "an unknown runner": (
         "PASS alpha\nFAIL bravo: wrong sum\nPASS cedar\nFAIL delta: wrong sign\n",
         [("bravo", "wrong sum"), ("delta", "wrong sign")],

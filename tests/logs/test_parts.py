@@ -91,6 +91,16 @@ def test_the_place_is_that_of_the_root_cause_in_the_tests_own_organisation():
     )
 
 
+def test_neither_a_thread_dump_nor_an_assertion_helper_is_the_place():
+    log = (
+        "[ERROR] com.shop.OvenTest.heats  Time elapsed: 1 s  <<< ERROR!\njava.lang.AssertionError: late\n"
+        + "detail\n" * 20
+        + '"fan" tid=7\njava.lang.Thread.State: WAITING\n\tat com.shop.Fan.spin(Fan.java:3)\n\n'
+        + "\tat com.shop.Checks.assertHot(Checks.java:3)\n\tat com.shop.OvenTest.heats(OvenTest.java:9)\n"
+    )
+    assert pick_from_text(log)[0].place == "OvenTest.heats (OvenTest.java)"
+
+
 def test_a_watchdogs_trace_gives_no_place():
     body = "org.junit.TestTimedOutException: test timed out after 5 seconds\n\tat com.shop.Oven.poll(Oven.java:3)\n"
     assert failure_from_test("t", "", body).place == ""

@@ -18,12 +18,12 @@ from failsig.logs.failures import MAX_MESSAGE_CHARS, MAX_TAIL_CHARS
 from failsig.logs.picker import MAX_FAILURES
 from logs.runner_logs import ONE_FAILURE
 from logs.test_parsers import CASES, EXIT
-from logs.test_retries import RETRIED
+from logs.test_patterns import TEXT
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 LOGS = [log for log, _ in CASES.values()] + list(ONE_FAILURE.values())
-TOOL_LINES = sorted({line for log in [*LOGS, *RETRIED.values(), EXIT] for line in log.split("\n")})
+TOOL_LINES = sorted(set(TEXT.split("\n")))
 PIECES = ["\x1b", "\x1b[", "\x1b[31m", "\x1b[8mha:", "\x1b[0m", "\x1b_", "\x07", "\r", "\n", "\0", "\x9b", "\t", " "]
 PIECES += ["2026-01-02T03:04:05.1234567Z ", "01O+", "section_end:1:a", "travis_fold:end:a", "^[[", "token=", "@", "://"]
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

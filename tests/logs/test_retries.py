@@ -21,11 +21,13 @@ RETRIED = {
     "pytest -v": "a.py::test_slow RERUN   [ 50%]\na.py::test_slow PASSED  [ 50%]\n",
     "new process": "FAILED [1.0s] a.py::T::test_slow - TimeoutError: late\n=== 1 failed in 1s ===\n"
     "Test succeeded in new process\n",
+    "new process, listed": "FAILED a.py::test_slow - OSError\n"
+    "The following tests failed and then succeeded when run in a new process: ['a.py::test_slow']\n",
     "Surefire": "[ERROR] a.ATest.slow  Time elapsed: 1 s  <<< ERROR!\njava.io.IOException: late\n"
     "[WARNING] Flakes:\n[WARNING] a.ATest.slow\n[ERROR]   Run 1: ATest.slow:3 » IO late\n[INFO]   Run 2: PASS\n"
     "[WARNING] Tests run: 1, Failures: 0, Errors: 0, Skipped: 0, Flakes: 1\n",
     "Gradle": "> Task :test\nA > slow FAILED\n    java.io.IOException: late\n\nA > slow PASSED\n"
-    "2 tests completed, 1 failed\n",
+    "2 tests completed, 1 failed\n\n> Task :check\n\nBUILD SUCCESSFUL in 1s\n",
     "nextest": NEXTEST,
     "gotestsum": "--- FAIL: Test_slow (1s)\n    a_test.go:3: timed out\nPASS pkg.Test_slow (re-run 1) (0.1s)\n",
     "gotestsum's summary": GOTESTSUM + "DONE 2 runs, 4 tests, 1 failure in 2s\n",

@@ -34,11 +34,18 @@ def first(log, **options):
         "-- ",
         "[ci] web-1  | ",
         "OUT>",
+        "> ",
+        "STDOUT: ",
     ],
 )
 def test_a_prefix_is_found_and_taken_off(prefix):
     log = ONE_FAILURE["pytest"]
     assert pick_from_text("".join(under(prefix, log))) == pick_from_text(log)
+
+
+def test_a_prefix_may_hold_a_clock():
+    log = "".join(f"2026/01/02 10:00:{n:02} (ci) {line}" for n, line in enumerate(under("", ONE_FAILURE["pytest"])))
+    assert read_log_text(log) == read_log_text(ONE_FAILURE["pytest"])
 
 
 def test_interleaved_packages_are_read_apart_and_keep_their_line_numbers():
@@ -90,6 +97,7 @@ def test_a_tools_own_label_is_kept():
             "the image is damaged",
         ),
         ("Unknown switch 'j'\nUsage: run [options]\n   -t  Fail if a test cannot finish in time\n", "switch 'j'"),
+        ("*****\n*** DEPLOY FAILED ***\n*****\nthe chart has an empty values file\n", "values file"),
         ("gh: set GH_TOKEN to use this tool\n", "GH_TOKEN"),
     ],
     ids=[
@@ -103,6 +111,7 @@ def test_a_tools_own_label_is_kept():
         "pytest's child",
         "clean-up",
         "usage",
+        "stars",
         "only",
     ],
 )

@@ -20,6 +20,7 @@ _STOP_OPTIONS = (
     ("--bail", r" (--bail)(?=\s|=(?!false|0))"),
     ("--stop-on", r" (--stop-on-(?:failure|error|defect))\b"),
 )
+_LATE_LINES = 5
 # Enough for any real job; the limit keeps a log of nothing but tallies in bounded memory.
 _MOST_KEPT = 100_000
 
@@ -72,7 +73,7 @@ class Bookkeeper:
         passes = [tally.passed for tally in counted if tally.passed is not None]
         steps = [self._failed_steps[end] for end in sorted(self._failed_steps)]
         left_over = [
-            *self._clauses(Meaning.OTHER_ERROR),
+            *(self._clauses(Meaning.OTHER_ERROR) if any(finding.test for finding in chosen) else ()),
             *unexplained_steps(steps, findings, chosen),
             *unexplained_commands([c for c in self._failed_commands if not sessions.hold(c.line_number)], chosen),
             *["the log is too long to be accounted for"] * (len(self._remarks) == _MOST_KEPT),
@@ -112,10 +113,11 @@ def _count_failed_tests(tallies: Remarks, findings: Sequence[Finding]) -> tuple[
         for (previous, line), following, (_, tally) in zip(pairwise(ends), ends[2:], level, strict=False):
             habits = tally.tool.habits
             start, stop = (line, following) if Habit.REPORTS_FOLLOW in habits else (previous, line)
+            stop = min(stop + _LATE_LINES, following) if Habit.TWO_STREAMS in habits else stop
             found, retried = _tests_among(findings[bisect_right(lines, start) : bisect_right(lines, stop)], habits)
             counted = max(tally.failed - retried, min(found, tally.failed))
             # An outer tally repeats the failures that the tallies inside it have counted.
-            repeated = min(found, counted) if level is outer and any(start < own < stop for own, _ in inner) else 0
+            repeated = min(found, counted) if level is outer and any(start < own <= stop + 1 for own, _ in inner) else 0
             failed, picked = failed + counted - repeated, picked + min(found, counted) - repeated
     return failed, picked
 
@@ -125,5 +127,5 @@ def _tests_among(findings: Sequence[Finding], habits: Habit) -> tuple[int, int]:
     kinds = (Kind.TEST, Kind.SUITE) if Habit.COUNTS_SUITES in habits else (Kind.TEST,)
     tests = [finding for finding in findings if finding.kind in kinds]
     retried = [test for test in tests if test.passed_on_retry and test.tallied]
-    found = {(test.full_test, test.message) for test in tests if not test.passed_on_retry}
+    found = {(test.line_number, test.test) for test in tests if not test.passed_on_retry}
     return len(found), len(retried) if Habit.COUNTS_ATTEMPTS in habits else 0

@@ -45,6 +45,8 @@ def make_failure(
     frames = own_frames(body, focus - own.start, test) if body else []
     subject = subject_of(message, lines[own.start : max(own.stop, focus + 2)])
     place = "" if not frames or _INTERRUPTED.search(message) or race_sides(body) else place_of(frames)
+    # A compiler's error names its file itself.
+    place = "" if not test and f"{place}:" in message else place
     return Failure(
         text,
         message,

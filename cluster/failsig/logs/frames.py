@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 TRACEBACK = re.compile(r"[\s+|]*+(?:Exception Group |Original )?Traceback \(most recent call last\):")
@@ -59,6 +60,7 @@ _GENERATED = re.compile(
 )
 _ARGUMENTS = re.compile(r"\((?!\*\w|anonymous).*|^.*/(?=[\w.-]+\.)")
 _NO_NAME = re.compile(r"(?:\w+\.)?<(?:anonymous|module|top \(required\)|main)>")
+_ASSERTS = re.compile(r"(?:^|\.)_?(?:[aA]ssert\w*|fail|check(?:State|Argument|NotNull))$")
 _DEFINITION = re.compile(r"[>\s]++(?:async )?def (\w+)")
 
 
@@ -73,7 +75,7 @@ class Frame(NamedTuple):
 
 def own_frames(lines: Sequence[str], focus: int, test: str = "") -> list[Frame]:
     """The project's frames in one failure's lines, from the error at `focus` outwards."""
-    found = [(index, match) for index, line in enumerate(lines) if (match := _frame_in(line))]
+    found = [(index, match) for index in _outside_thread_dumps(lines) if (match := _frame_in(lines[index]))]
     # Python prints the innermost frame last, and pytest puts that one under the error.
     link = next((index for index in range(focus, len(lines)) if CHAINED.match(lines[index])), len(lines))
     found.sort(
@@ -91,7 +93,18 @@ def own_frames(lines: Sequence[str], focus: int, test: str = "") -> list[Frame]:
 
 
 def place_of(frames: Sequence[Frame]) -> str:
-    return " < ".join(list(dict.fromkeys(map(str, frames)))[:_PLACE_FRAMES])
+    """A project's own assertion helpers are passed over, since every check fails in them."""
+    callers = list(dropwhile(lambda frame: _ASSERTS.search(frame.function), frames)) or frames
+    return " < ".join(list(dict.fromkeys(map(str, callers)))[:_PLACE_FRAMES])
+
+
+def _outside_thread_dumps(lines: Sequence[str]) -> Iterator[int]:
+    """An error's message may list the JVM's threads, in an order that is chance."""
+    in_dump = False
+    for index, line in enumerate(lines):
+        in_dump = "java.lang.Thread.State: " in line or (in_dump and line.startswith((" ", "\t")))
+        if not in_dump:
+            yield index
 
 
 def _frame_in(line: str) -> re.Match[str] | None:

@@ -75,6 +75,10 @@ GENERIC_LINES = (
     r"\S{0,40} ?error executing child process: .{0,40}exited with code \d+",
     r"aborted due to warnings",
     r"rake aborted",
+    r"[*=#!-]{2,} (?:\w+ ){0,3}(?:failed|failure|error)!* [*=#!-]{2,}",
+    r"a complete log of this run can be found in.*|lifecycle script `[^`]+` failed.*",
+    r" *\S+: commands failed|invocationerror[ :].*|evaluation failed :\(.*|\S+: fail code \d+.*",
+    r".{0,300}error msb3073: the command .* exited with code \d+.*",
     r"-> \[help \d\]",
     # Counts of failed tests
     r"(?:failed to execute goal .{0,300}: )?there (?:are|were) (?:test failures|failing tests)"

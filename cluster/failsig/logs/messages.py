@@ -23,7 +23,7 @@ _MAX_PARTS = 4
 def bare(line: str) -> str:
     """The line without log level, time or annotation mark."""
     decoration = _DECORATION.match(line)
-    return line[decoration.end() if decoration else 0 :].rstrip()
+    return line[decoration.end() if decoration else 0 :].rstrip().rstrip("│║ ")
 
 
 def error_type_of(message: str) -> str:

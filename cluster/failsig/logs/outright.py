@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from failsig.logs.findings import LONGEST_TRACE, Finding, Kind
 
 _STATES_AN_ERROR = re.compile(
-    r"(?:[^\s:]{1,80}+:? )?(?:[eE]rror|ERROR|[fF]atal|FATAL|panic)(?: error)?(?:\[\w+\]| [A-Z]++\d++)?:\s"
+    r"(?!Serialized)(?:[^\s:]{1,80}+:? )?(?:[eE]rror|ERROR|[fF]atal|FATAL|panic)(?: error)?(?:\[\w+\]| [A-Z]++\d++)?:\s"
+    r"|(?:[A-Za-z][^:]{0,100} )?(?:[fF]ailed|FAILED): \w|(?:Failed to|Unable to|Could not|Cannot) "
     r"|\[ ?(?:ERROR|FATAL) ?\] \S"
     r"|(?:E:? ++)?[\w.]*(?:Error|Exception)(?::\s| while )|E: |curl: \(\d|npm (?:ERR!|error) \S|[❌✖✗✘] "
     # Scripts list and remove files that may not be there.

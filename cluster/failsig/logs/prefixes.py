@@ -6,10 +6,12 @@ Where wrappers interleave, the lines of each are brought together, so that a par
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import chain, islice
 from typing import NamedTuple
 
 from failsig.logs.findings import Kind
+from failsig.logs.frames import TRACEBACK
 from failsig.logs.parsers import parse_line
 from failsig.logs.streaming import joined, numbered_matches
 
@@ -26,6 +28,9 @@ _ALONE_THEN_FIRST = re.compile(r"\n(\S.{0,40}+)(?=\n\1.)")
 _MAY_BE_A_LABEL = re.compile(rf"(?i)(?!.*\b(?:{_LEVELS}|e|err|ok|fail|pass|internalerror)\b).*[a-z]")
 _NAME = re.compile(r"[\w@/.-]+ *")
 _SAYS_FAILED = re.compile(r"FAIL|ERROR|not ok")
+_ANCHOR = re.compile(r"(?<!\w)(?:--- FAIL|\[  FAILED|\[ERROR\] .*<<< |FAIL(?:ED|:)? |not ok |Traceback \(most)")
+_A_TOOLS_OWN = re.compile(rf"\s*(?:\[{_LEVELS}\]|[-+#E|]|INTERNALERROR>)")
+_MOST_TRIED, _LONGEST_PREFIX = 50, 300
 _ALWAYS_WRAPPERS = ("#", "[rank", "[go ")
 _LEAST_LINES = 3
 # Other wrappers' lines, or a few without a prefix, may lie between those of one.
@@ -40,7 +45,9 @@ class Prefix(NamedTuple):
     length: int
 
 
-def unwrap(lines: list[str], text: str) -> tuple[list[str], str, list[int] | None]:
+def unwrap(
+    lines: list[str], text: str, known: re.Pattern[str] | None = None
+) -> tuple[list[str], str, list[int] | None]:
     """The lines without prefixes, the same `joined`, and the index that each had before, or None if none has moved."""
     # GitHub's log viewer shows Maven's level as "Error:  ", and so does text that is copied from it.
     if "##[error]" in text or "\nError:  " in text:
@@ -48,19 +55,39 @@ def unwrap(lines: list[str], text: str) -> tuple[list[str], str, list[int] | Non
         lines = text.split("\n")[1:-1]
     lines, order = list(lines), None
     for _ in range(_DEEPEST_NESTING):
-        if not (runs := _wrapped_runs(lines, text)):
+        if not (runs := _wrapped_runs(lines, text, known or _own_label(text) or _PREFIX)):
             break
-        order = order or list(range(len(lines)))
+        known, order = None, order or list(range(len(lines)))
         for run in runs:
             _sort_apart(run, lines, order)
         text = joined(lines)
     return lines, text, order
 
 
-def _wrapped_runs(lines: list[str], text: str) -> list[dict[int, Prefix]]:
+def missed_prefix(lines: list[str], unread: Iterable[int]) -> re.Pattern[str] | None:
+    """For `unwrap`: what stands before a known tool's words on an `unread` line, and on the lines around it."""
+    marked = (index for index in unread if "FAIL" in (line := lines[index]) or "Traceback" in line or "not ok" in line)
+    for index in islice(marked, _MOST_TRIED):
+        anchor = _ANCHOR.search(lines[index], 0, _LONGEST_PREFIX)
+        label = lines[index][: anchor.start()].rstrip() if anchor else ""
+        if not anchor or not label or _A_TOOLS_OWN.fullmatch(label):
+            continue
+        pattern = re.compile("\n" + r"\d+".join(map(re.escape, re.split(r"\d+", label))) + "() ?")
+        nearby = pattern.findall(joined(lines[max(index - _LONGEST_GAP, 0) : index + _LONGEST_GAP + 1]))
+        rest = lines[index][anchor.start() :]
+        if len(nearby) >= _LEAST_LINES and (TRACEBACK.match(rest) or _names_a_test(rest)):
+            return pattern
+    return None
+
+
+def _names_a_test(line: str) -> bool:
+    return any(finding.kind in (Kind.TEST, Kind.SUITE) for finding in parse_line(line))
+
+
+def _wrapped_runs(lines: list[str], text: str, pattern: re.Pattern[str]) -> list[dict[int, Prefix]]:
     """Stretches of prefixed lines, each as the prefix of every such line in it."""
     by_label: dict[str, dict[int, Prefix]] = defaultdict(dict)
-    for index, found in numbered_matches((_own_label(text) or _PREFIX).finditer(text)):
+    for index, found in numbered_matches(pattern.finditer(text)):
         by_label[found[1]][index] = Prefix(found[1], len(found[0]) - 1)
     wrappers = {label for label, own in by_label.items() if len(own) >= _LEAST_LINES and _wraps(label, own, lines)}
     # A package that printed a line or two is known by the look of its neighbours' labels.
@@ -90,12 +117,15 @@ def _wraps(label: str, own: dict[int, Prefix], lines: list[str]) -> bool:
         return False
     rests = [lines[index][prefix.length :] for index, prefix in own.items()]
     # A tool's lines start flush, indented or not at all. What follows a plain label is always alike.
-    if label.startswith(_ALWAYS_WRAPPERS) or len({rest[:1].isspace() if rest else None for rest in rests}) > 1:
+    if (
+        not label
+        or label.startswith(_ALWAYS_WRAPPERS)
+        or len({rest[:1].isspace() if rest else None for rest in rests}) > 1
+    ):
         return True
     if all(_PREFIX.match(f"\n{rest}\n") for rest in rests[:_CLOSE]):
         return True
-    failed = islice(filter(_SAYS_FAILED.search, rests), _CLOSE)
-    return any(finding.kind in (Kind.TEST, Kind.SUITE) for rest in failed for finding in parse_line(rest))
+    return any(map(_names_a_test, islice(filter(_SAYS_FAILED.search, rests), _CLOSE)))
 
 
 def _sort_apart(run: dict[int, Prefix], lines: list[str], order: list[int]) -> None:

@@ -42,6 +42,7 @@ class Scan:
         finding.line_number = self.window.offset + finding.index + 1
         finding.source_line = self.window.offset + self.origin(finding.index) + 1
         finding.step = self.step_of(finding.index)
+        finding.message = finding.message or ("" if finding.test else self.lines[finding.index].strip())
         finding.excerpt = self._excerpt(finding)
         return finding
 

@@ -12,7 +12,7 @@ from failsig.logs.messages import bare
 from failsig.logs.outright import is_outright
 from failsig.logs.parsers import HINTS, parse_at
 from failsig.logs.plain_lines import plain_lines
-from failsig.logs.prefixes import unwrap
+from failsig.logs.prefixes import missed_prefix, unwrap
 from failsig.logs.routine import MAY_BE_ROUTINE, line_hash
 from failsig.logs.scan import Scan
 from failsig.logs.steps import find_layout
@@ -27,9 +27,9 @@ _OPENS_A_REPORT, _IN_A_REPORT = 1, 2
 
 
 def scan_window(window: Window, patterns: Patterns, routine: Container[int] = ()) -> Scan:
-    scan = _prepare(window)
-    claimed = bytearray(len(scan.lines))
-    parsed = _parse(scan, claimed)
+    parsed, claimed = _parse(scan := _prepare(window))
+    if prefix := missed_prefix(scan.lines, (index for index in scan.troubled if not claimed[index])):
+        parsed, claimed = _parse(scan := _prepare(window, prefix))
     _find_remarks(scan, claimed)
     tests = sorted(f.index for f in parsed if f.kind is Kind.TEST and f.key != UNKNOWN_RUNNER and not f.passed_on_retry)
     findings = [*_picked(scan, patterns), *parsed, *plain_lines(scan, claimed, tests)]
@@ -56,9 +56,9 @@ def scan_window(window: Window, patterns: Patterns, routine: Container[int] = ()
     return scan
 
 
-def _prepare(window: Window) -> Scan:
+def _prepare(window: Window, prefix: re.Pattern[str] | None = None) -> Scan:
     given = joined(window.lines)
-    lines, text, origins = unwrap(window.lines, given)
+    lines, text, origins = unwrap(window.lines, given, prefix)
     if origins:
         window = replace(window, lines=[window.lines[origin] for origin in origins])
     layout = find_layout(window, joined(window.lines) if origins else given)
@@ -68,9 +68,10 @@ def _prepare(window: Window) -> Scan:
     return Scan(window, layout, lines, text, spell(text), origins=origins)
 
 
-def _parse(scan: Scan, claimed: bytearray) -> list[Finding]:
+def _parse(scan: Scan) -> tuple[list[Finding], bytearray]:
+    """What the parsers read, and for each line whether one of them accounts for it."""
     parsed: list[Finding] = []
-    resume = 0
+    claimed, resume = bytearray(len(scan.lines)), 0
     # Without their numbers, most lines of a log are repeats.
     cues = {line: words for line in set(scan.spelled) if (words := _INTERESTING.intersection(line.split()))}
     troubled = {line for line, words in cues.items() if not TROUBLE_WORDS.isdisjoint(words)}
@@ -81,14 +82,14 @@ def _parse(scan: Scan, claimed: bytearray) -> list[Finding]:
             resume = min(max(index + 1, *(finding.end for finding in found)), len(claimed))
             claimed[index:resume] = bytes([_OPENS_A_REPORT] + [_IN_A_REPORT] * (resume - index - 1))
             parsed += (finding for finding in found if finding.kind is not Kind.NOISE)
-    return parsed
+    return parsed, claimed
 
 
 def _find_remarks(scan: Scan, claimed: bytearray) -> None:
     previous = None
     for index, remark in find_remarks(scan.text):
         # A tally inside a test's report is that of a runner which the test itself ran.
-        if claimed[index] == _IN_A_REPORT and remark.meaning is not Meaning.STOP:
+        if claimed[index] == _IN_A_REPORT and not remark.clause:
             continue
         if remark.passed and not remark.failed:
             claimed[index] = _OPENS_A_REPORT

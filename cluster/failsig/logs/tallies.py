@@ -19,6 +19,8 @@ class Habit(Flag):
     """The failed tests are reported after the tally."""
     COUNTS_SUITES = auto()
     """A test that holds failed tests is counted with them."""
+    TWO_STREAMS = auto()
+    """The tally and the reports go to different streams, so the last reports may land just after it."""
     OUTER = auto()
     """It counts programs, which may print tallies of their own."""
     PIECEWISE = auto()
@@ -50,13 +52,14 @@ TOOLS = (
     ),
     Tool("unittest", r"Ran \d+ tests? in |(?:FAILED|OK) \([a-z ]+=\d.*", habits=Habit.BY_TOTAL),
     Tool("Surefire", r"Tests run: \d+, Failures: (?!.*Time elapsed).*", r"T E S T S$", Habit.BY_TOTAL),
-    Tool("Gradle", r"\d+ tests? completed, \d+ failed", habits=Habit.COUNTS_ATTEMPTS),
+    Tool("Gradle", r"\d+ tests? completed, \d+ failed", habits=Habit.COUNTS_ATTEMPTS | Habit.TWO_STREAMS),
     Tool("go test", r"(?:FAIL|ok)\s+\S+\s+(?:[\d.]+s|\(cached|\[)", habits=Habit.PIECEWISE | Habit.UNCOUNTED),
     Tool("gotestsum", r"DONE (?:\d+ runs, )?\d+ tests", habits=Habit.UNCOUNTED),
     Tool("Ginkgo", r"(?:FAIL|SUCCESS)! .*-- \d+ Passed \|.*", r"Running Suite: "),
     Tool("cargo test", r"test result: .*", r"running \d+ tests?$", Habit.COUNTS_ATTEMPTS),
     Tool("nextest", r"Summary \[ *[\d.]+s\] [\d/]+ tests? run: .*", r"Starting \d+ tests? across "),
     Tool("Jest", r"Tests: +(?:\d+ \w+, )*\d+ total"),
+    Tool("Jest and Vitest", r"Test (?:Suites:|Files ) +\d+ .*", habits=Habit.OUTER),
     Tool("Vitest", r"Tests  +(?:no tests|\d+ \w+.*\(\d+\))", r"RUN  v\d"),
     Tool("Mocha", r"\d+ (?:passing(?= \()|failing$)", habits=Habit.REPORTS_FOLLOW),
     Tool(
@@ -83,7 +86,7 @@ TOOLS = (
     Tool("Bazel", r"Executed \d+ out of \d+ tests?: .*", habits=Habit.OUTER),
     Tool(
         "dotnet test",
-        r"(?:Passed|Failed|Skipped)! +- Failed: .*|Total tests: .*(?:\n +(?:Passed|Failed|Skipped): \d+)*"
+        r"(?:Passed|Failed|Skipped)! +- Failed: .*|Total tests: \d.*(?:\n +(?:Passed|Failed|Skipped): \d+)*"
         r"|Test summary: total: .*|No test (?:is available|matches)",
         r"Starting test execution",
     ),
@@ -121,7 +124,9 @@ _STOPS = {
     r" (?:124|13[024679]|143)\b",
     "the job was cancelled": r"The operation was canceled",
 }
-_OUTSIDE_THE_TESTS = r"Errors  +\d+ errors?$|\d+ errors? (?:was|were) not a part of any test"
+_OUTSIDE_THE_TESTS = (
+    r"Errors  +\d+ errors?$|\d+ errors? (?:was|were) not a part of any test|> Process '.*' finished with non-zero"
+)
 _COUNTED_AS = {
     word: meaning
     for meaning, words in {
@@ -135,7 +140,6 @@ _COUNTED_AS = {
 _NAME_FIRST = re.compile(r"(?:failures|errors|failed|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]")
 _NAME_AND_NUMBER = re.compile(r"(?<!expected )\b(?P<name>[a-z]+)\W+(?P<number>\d{1,9})")
 _NUMBER_AND_NAME = re.compile(r"(?P<number>\d{1,9}) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
-_REPEATED = re.compile(r"^(\\d|[=!])\+")
 _PLANNED = re.compile(r"\((\d{1,9})\)$")
 _FIRST_TAP_RESULT = re.compile(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
 # These tools count no passes, and print a line for each. The first text is a quick test for the second.
@@ -179,7 +183,11 @@ def _any_rule() -> tuple[re.Pattern[str], dict[int | None, Remark]]:
 
     `re` passes over an alternative at once only if it starts with a plain character, so each is listed alone.
     """
-    ways = [(_REPEATED.sub(r"\1\1*", way), remark) for pattern, remark in _RULES for way in _alternatives(pattern)]
+    ways = [
+        (re.sub(r"^(\\d|[=!])\+", r"\1\1*", way), remark)
+        for pattern, remark in _RULES
+        for way in _alternatives(pattern)
+    ]
     body = "|".join(f"{way}(?P<way{number}>)" for number, (way, _) in enumerate(ways))
     pattern = re.compile(rf"\n(?:\[(?:INFO|ERROR|WARNING|info|error)\])?+[ \t]*+(?:{body})", re.MULTILINE)
     return pattern, {pattern.groupindex[f"way{number}"]: remark for number, (_, remark) in enumerate(ways)}

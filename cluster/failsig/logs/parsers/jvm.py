@@ -27,7 +27,7 @@ _RESTATED_GOAL = re.compile(r"Execution \S+ of goal \S+ failed[:.] ?")
 _ONLY_WORDS = re.compile(r"[A-Za-z ]+\.?")
 _RULE_END = re.compile(r"\[(?:INFO|WARNING)\]|\[ERROR\] (?:-> \[Help|Rule \d)")
 _CONVERGENCE = re.compile(r"Dependency convergence error for \S+")
-_GRADLE_END = re.compile(r"\* (?:Try|Exception is|Get more help)|={20}|BUILD FAILED")
+_GRADLE_END = re.compile(r"\* (?:Try|What went|Exception is|Get more help)|={20}|BUILD FAILED")
 # Gradle's progress, on stdout, can land inside its report, on stderr.
 _GRADLE_HEADING = re.compile(r"(?!> Task )\S")
 _GRADLE_TASK = re.compile(r"> Task (\S+)")
@@ -52,8 +52,11 @@ def _simple_class(test: str) -> str:
 @parser("failure error", r"(?:\[ERROR\] )?(?!\[ERROR\]|Tests run:)(\S.*)<<< (?:FAILURE|ERROR)!$")
 def surefire_test(lines: Lines, index: int, head: Head) -> Findings:
     test = _surefire_test(head[1].partition("Time elapsed")[0].rstrip(" -"), lines, index)
-    error = read_error(lines, index + 1, until(lines, index + 1, _NEXT_RESULT))
-    yield Finding(Kind.TEST, index, error.end, error.message, test, _simple_class(test), focus=error.focus)
+    stop = until(lines, index + 1, _NEXT_RESULT)
+    error = read_error(lines, index + 1, stop)
+    # A long message may part the error from its frames.
+    body = range(index, error.end if error.end > (error.focus or index) + 1 else stop)
+    yield Finding(Kind.TEST, index, error.end, error.message, test, _simple_class(test), focus=error.focus, body=body)
 
 
 @parser("error", r"\[ERROR\] {3}(?:Run \d+: )?((?=[a-z\d]*[A-Z])[\w$]++)(?:>[\w$]+)?\.([\w$]+)\S*+ ?(?:» )?(.*)")

@@ -17,6 +17,7 @@ from failsig.logs.parsers.base import (
     parser,
     until,
 )
+from failsig.logs.subjects import race_sides
 
 _GTEST_RESULT = re.compile(r"(?:\d+: )?\[ +(?:FAILED|OK|SKIPPED|RUN) +\]")
 _GTEST_FAILURE = re.compile(r"(?:\d+: )?(?:\S+[:(]\d+\)?|unknown file): (?:Failure$|error: (.*))")
@@ -153,7 +154,9 @@ def sanitizer_report(lines: Lines, index: int, head: Head) -> Findings:
             f"LeakSanitizer: memory leak in {place_of(own_frames(lines[body.start : body.stop], 0)) or 'a library'}"
         )
         yield Finding(Kind.FAULT, index if start == leaks[0][0] else start, end, message, focus=start, body=body)
-    if not leaks:
+    if sides := race_sides(lines[index:stop]):
+        yield Finding(Kind.FAULT, index, end, f"ThreadSanitizer: data race between {' and '.join(sides)}")
+    elif not leaks:
         yield Finding(Kind.FAULT, index, end, summary[1] if summary else head[1])
 
 

@@ -25,6 +25,7 @@ _ERROR = re.compile(
     r"|match \(=\) failed|Test timeout|\*\* \()"
 )
 _RETRY = re.compile(r"\s++Retry #\d+ ─")
+_HOOK = re.compile(r'"(?:before all|before each|after each)" hook')
 _LABELS = ("Failure:", "Error:")
 _DEEPEST_TITLE = 8
 
@@ -57,6 +58,7 @@ def numbered_report(lines: Lines, index: int, head: Head) -> Findings:
     end = max(error.end, min(end_of_block(lines, index), stop))
     if not indentation(lines[index]) and _ENTRY_END.match(line_at(lines, stop)):
         end = stop
+    stops = "a hook failed, so the tests after it did not run" if _HOOK.search(title) else ""
     # Playwright reports every attempt, and each may have failed in another way.
     retries = [position for position in range(start, end) if _RETRY.match(lines[position])]
     for begin, finish in pairwise([start, *(position + 1 for position in retries), end]):
@@ -70,6 +72,7 @@ def numbered_report(lines: Lines, index: int, head: Head) -> Findings:
             title.rstrip(":"),
             focus=min(error.focus or begin, end - 1),
             body=body,
+            stops=stops,
         )
 
 
@@ -82,4 +85,5 @@ def minitest_report(lines: Lines, index: int, head: Head) -> Findings:
 def _minitest(lines: Lines, index: int, stop: int) -> Findings:
     test = line_at(lines, index + 1).partition(" [")[0].strip(" :")
     message = read_error(lines, index + 2, min(stop, until(lines, index + 3, FRAME))).message
-    yield Finding(Kind.TEST, index + 1, stop, message, test)
+    if test:
+        yield Finding(Kind.TEST, index + 1, stop, message, test)

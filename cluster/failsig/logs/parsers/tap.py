@@ -20,7 +20,7 @@ from failsig.logs.parsers.base import (
 )
 from failsig.logs.parsers.traces import read_error
 
-_NEXT = re.compile(r"\s*+(?:(?:not )?ok\b|1\.\.\d|# (?:tests +\d|Subtest|Looks like)|Bail out!|\.\.\.$)")
+_NEXT = re.compile(r"\s*+(?:(?:not )?ok\b|1\.\.\d|# (?:(?:tests|pass|fail) +\d|Subtest|Looks like)|Bail out!|\.\.\.$)")
 _NOT_A_COMMENT = re.compile(rf"{_NEXT.pattern}|(?!\s*#)")
 _NOT_INDENTED = re.compile(rf"{_NEXT.pattern}|[^\s#]")
 _PROVE_FILE = re.compile(r"\S+ \.{2,}(?: |$)")
