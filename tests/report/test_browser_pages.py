@@ -88,6 +88,8 @@ def test_the_first_screen_says_whether_trunk_is_red_what_is_new_and_what_costs_m
     for selector, text in ((".trunk h2", "Trunk is red"), (".news h2", "5 new"), ("td a.title", made.STEADY)):
         found = browser.one(selector)
         assert (text in found.text, found.rect["y"] + found.rect["height"] < height) == (True, True), selector
+    browser.one(".show-all").click()
+    assert all(f"KeyError: '{word}'" in browser.one(".trunk").text for word in ("tax", "fee", "tip", "vat"))
 
 
 def test_trunk_is_red_without_a_cause_and_then_repaired(browser, shop):

@@ -61,7 +61,7 @@ class Checkout:
     def _file_of_test(self, test: str) -> str:
         """From a path in its name, else from the class or module that it names. Empty where that is ambiguous."""
         if path := _SOURCE_FILE.search(test):
-            return self._file_at(path[0]) or path[0].removeprefix("./")
+            return (self._file_at(path[0]) if self._files else "") or path[0].removeprefix("./")
         if go := _GO_TEST.match(test):
             return self._go_file(*go.groups())
         parts = re.split(r"::|[./$#\\]", test.replace(SCOPE_MARK, "::").partition(" ")[0])

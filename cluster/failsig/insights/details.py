@@ -49,7 +49,8 @@ def details_of(catalog: Catalog, keys: Sequence[str], store: Store, settings: Se
         signature, track = catalog.signatures[key], catalog.tracks[key]
         jobs, runners = _places(catalog, [hit.run for hit in track], signature.runs is not None)
         found = [(hit, own) for hit in candidates[key] if (own := failures.get((hit.run.key, hit.failure.fingerprint)))]
-        with_tails = [pair for pair in found if pair[1].tail] or found[:1]
+        first_of_each = {own.tail: hit for hit, own in reversed(found) if own.tail}
+        with_tails = [(hit, own) for hit, own in found if first_of_each.get(own.tail) is hit] or found[:1]
         detail = SignatureDetail(
             signature=signature,
             review=rulebook.review_of(key) if key in rulebook.labels or key in rulebook.overrides else None,

@@ -275,7 +275,7 @@ class Outage:
 class TrunkState:
     state: Literal["red", "green", "unknown"]
     broken: tuple[Outage, ...]
-    """Oldest first, and flaky ones last."""
+    """Newest first, and flaky ones last."""
     repaired: tuple[Outage, ...]
     """In the last 7 days, or since the last nightly run if that is longer ago. Newest first."""
     latest: Occurrence | None

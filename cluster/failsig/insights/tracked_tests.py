@@ -86,10 +86,11 @@ def _describe(name: str, track: Track, broken: Collection[str], catalog: Catalog
 
 
 def _reviewed(hit: Hit, catalog: Catalog) -> Hit:
-    """A reviewer's verdict on a signature stands for each of its failures."""
+    """A reviewer's verdict on a signature stands for each of the failures that it covers."""
     signature = catalog.signatures.get(hit.failure.signature or "")
     if signature and signature.reviewed and signature.verdict in (Verdict.FLAKY, Verdict.REAL):
-        return hit._replace(flaky=signature.verdict == Verdict.FLAKY, confirmed=True)
+        covered = catalog.rulebook.review_of(signature.id).covers(hit.failure)
+        return hit._replace(flaky=signature.verdict == Verdict.FLAKY, confirmed=True) if covered else hit
     return hit
 
 

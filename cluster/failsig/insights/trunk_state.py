@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from failsig.history.recurrence import RUNS_OF_A_BREAKAGE
-from failsig.history.timeline import DAY, Identity, Run, State
+from failsig.history.timeline import DAY, Identity, Run, State, seconds
 from failsig.insights.catalog import Catalog, name_of_test
 from failsig.insights.links import compare_url, sighting_of
 from failsig.insights.records import Outage, TrunkState
@@ -46,7 +46,7 @@ def trunk_of(catalog: Catalog) -> TrunkState:
                 if streak.repair or not retired:
                     groups[repo, streak.runs[0].change].append(streak)
     outages = [_outage(streaks, catalog) for streaks in groups.values()]
-    broken = sorted((o for o in outages if not o.repair), key=lambda o: (o.flaky, o.first_bad.time, o.jobs))
+    broken = sorted((o for o in outages if not o.repair), key=lambda o: (o.flaky, -seconds(o.first_bad.time), o.jobs))
     repaired = sorted((o for o in outages if o.repair), key=lambda o: (o.repair and o.repair.time, o.jobs))
     latest = max(newest.values(), key=lambda run: run.time, default=None)
     if not latest:

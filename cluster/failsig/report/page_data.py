@@ -110,7 +110,7 @@ def signature_for_page(catalog: Catalog, detail: SignatureDetail, most_variants:
     label = catalog.rulebook.labels.get(detail.signature.id)
     return {name: getattr(detail, name) for name in _AS_THEY_ARE} | {
         "template": detail.signature.template,
-        "label": label and label.details(),
+        "label": label and {name: getattr(label, name) for name in ("verdict", "expires", "title", "ticket", "note")},
         "variants": detail.variants[:most_variants],
         "variant_count": len(detail.variants),
         "tests": detail.tests[:_MOST_TESTS_OF_A_SIGNATURE],

@@ -4,7 +4,7 @@ const MOST_IN_CARD = 3;
 const MOST_TO_FIX = 10;
 
 function card(kind, heading, items, more) {
-  return h("div", { class: `card ${kind}` }, h("h2", null, heading), items.length > 0 && h("ul", null, items.slice(0, MOST_IN_CARD)), more);
+  return h("div", { class: `card ${kind}` }, h("h2", null, heading), items.length > 0 && h("ul", null, items), more);
 }
 
 function outageCause({ signatures, errors }) {
@@ -34,10 +34,12 @@ function trunkCard() {
   const more = [
     state === "unknown" && note("No finished job of a trunk branch is stored."),
     state === "green" && !outages.length && note("Its newest result is of ", commitLink(latest), latest.time && `, at ${timeText(latest.time)} UTC`, "."),
-    broken.length > MOST_IN_CARD && note(`And ${counted(broken.length - MOST_IN_CARD, "more breakage")}.`),
     data.onTrunk.length > 1 && h("a", { href: pageAddress("signatures", { news: "trunk" }) }, `All ${number(data.onTrunk.length)} signatures on trunk`),
   ];
-  return card(`trunk ${state}`, data.trunk.headline, outages.map(outageItem), more);
+  const showAll = ({ target }) => target.closest(".card").classList.add("open");
+  const tally = present([broken.length > 0 && `${number(broken.length)} open`, repaired.length > 0 && `${number(repaired.length)} repaired`]).join(", ");
+  const all = outages.length > 1 && h("button", { type: "button", class: "show-all", click: showAll }, `Show all: ${tally}`);
+  return card(`trunk ${state}`, [data.trunk.headline, all], outages.map(outageItem), more);
 }
 
 function newsCard() {

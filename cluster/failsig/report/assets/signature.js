@@ -69,7 +69,7 @@ function exampleBlock({ sighting, text, tail, failure_line }) {
 function latestSection(row, jobs) {
   const columns = [
     ["Job", "wide", (job) => outsideLink(job.url, job.name)],
-    ["Change", "short", changeLinks],
+    jobs.some((job) => job.pr || job.commit) && ["Change", "short", changeLinks],
     ["Ended (UTC)", "short", (job) => timeText(job.time)],
     jobs.some((job) => job.runner) && ["Runner", null, (job) => job.runner],
     ["Verdict", null, (job) => verdictBadge(job.verdict) || muted("not judged")],
@@ -156,7 +156,7 @@ async function signaturePage(id) {
   return [
     h("h1", { class: "signature" }, marked(row.title)),
     h("p", { class: "facts" }, trendBadge(row), " ", joined(facts, " · ")),
-    template && h("pre", { class: "template" }, marked(template), onlyTest && h("span", { class: "muted" }, `in ${onlyTest}`)),
+    template && h("pre", { class: "template" }, marked(template), onlyTest && h("span", { class: "muted" }, "in ", breakable(onlyTest))),
     row.generic > 0 && warning("This line names no cause, so its jobs may have nothing in common. Give failsig their logs."),
     row.note && h("blockquote", null, row.note),
     h("dl", { class: "figures" }, costFigures(row, detail?.first?.commit_url), verdict),
