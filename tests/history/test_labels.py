@@ -123,6 +123,11 @@ class TestRecurrence:
         found = labels(scattered([0, 2, 4, 7, 20]))
         assert [(label.sign, day_of(label)) for label in found] == [(Sign.RECURS, day) for day in (7, 7, 7, 7, 20)]
 
+    def test_the_days_may_fall_in_different_jobs(self):
+        on_two = [replace(one, name=f"test ({one.pr_number % 2})") for one in scattered([0, 2, 4, 7])]
+        passes = [job(day + 0.7, pr=9, name=f"test ({n})") for day in range(7) for n in range(2)]
+        assert set(signs(on_two + passes)) == {Sign.RECURS}
+
     @pytest.mark.parametrize(
         "jobs",
         [

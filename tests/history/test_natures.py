@@ -16,6 +16,9 @@ def identity(line, **parts):
 LINES = {
     Nature.OUTSIDE: [
         "curl: (56) Recv failure: Connection reset by peer",
+        "fatal: unable to access 'https://git.example.com/app.git/': SSL certificate problem: certificate has expired",
+        'error building image: Get "https://auth.example.com/token?scope=pull": EOF',
+        "./ci/build.sh: line 9: 4711 Killed mvn -B install",
         "FAILED a.py::test_get - OSError: [Errno 28] No space left on device",
     ],
     Nature.TEST: [

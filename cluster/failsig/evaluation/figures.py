@@ -101,7 +101,7 @@ NOTHING_TO_REPLAY = Evaluation(
     {},
     [],
     False,
-    "Not ready to gate: no failed job has both a time and a known outcome. "
+    "Not ready to gate: no failed job has both a time and a known outcome, and a job that passed is not replayed. "
     "Outcomes come from reruns, trunk's history, the `label` field and `failsig label`.",
 )
 

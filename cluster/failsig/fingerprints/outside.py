@@ -15,12 +15,14 @@ _KINDS = {
         r"unexpected.eof.while.reading|socket hang up|remote end (?:hung up|closed)|early eof|error: rpc failed",
         r"remotedisconnected|incompleteread|max retries exceeded|empty reply from server|transfer closed",
         r"unexpected disconnect|forcibly closed|hash sum mismatch",
+        # How git and Go's HTTP client report a request that got no answer, whatever the reason.
+        r"unable to access '<url>|\b(?:get|head|post|put|patch) '<url>\S*': ",
     ),
     "service": (
         r"service (?:temporarily )?unavailable|bad gateway|gateway time-?out|too ?many ?requests|rate limit",
         r"(?:http|status|error|response|code|returned|responded)\D{0,20}\b(?:429|50[234])\b|rate exceeded",
         r"temporarily unavailable|throttling|(?:failed|unable) to (?:download|pull|upload)|failed to fetch <url>",
-        r"could not transfer|error pulling image|imagepullbackoff",
+        r"could not transfer|error (?:pulling|pushing) image|imagepullbackoff",
     ),
     "disk": (
         r"no space left|enospc|disk (?:is )?full|disk quota|(?:not enough|insufficient|out of) (?:disk )?space",
@@ -32,6 +34,8 @@ _KINDS = {
         r"(?:shut ?down|lost|offline|disconnect|evict|preempt|terminated|come back|to (?:start|boot))",
         r"lost (?:communication|contact)|removed or offline|system.failure|channelclosed|agentoffline",
         r"spot (?:instance|interruption)|docker daemon|address already in use|eaddrinuse|port is already allocated",
+        # A shell's notice that the kernel killed a command, which it does when the machine runs out of memory.
+        r"line <n>: <n> killed ",
     ),
     "device": (
         r"ecc error|/dev/(?:kfd|nvidia|dri|kvm)|fallen off the bus|failed to initialize nvml|nvidia-smi has failed",
@@ -44,7 +48,7 @@ _IN_THE_CHANGE = re.compile(
     r"assert|\bexpect(?:ed|ing)?\b|comparisonfailure|did not raise|error(?:\[e\d+\]| (?:ts|cs?)\d+)"
     r"|\.\w{1,4}:<n>:? (?:- )?(?:fatal )?(?:error|warning|[a-z]\d+)"
     r"|^(?:name|type|value|attribute|syntax|key|import|reference|modulenotfound)error"
-    r"|\b40[014]\b|manifest unknown|manifest for .{0,200} not found|unauthorized|access denied"
+    r"|\b40[014]\b|returned error: 403|manifest unknown|manifest for .{0,200} not found|unauthorized|access denied"
 )
 # In a test, these mostly mean that the code under test did not start or stop its own server.
 _OWN_SERVER = re.compile(r"refused|already in use|eaddrinuse|failed to connect|<localhost>", re.IGNORECASE)

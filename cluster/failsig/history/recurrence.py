@@ -59,11 +59,11 @@ def on_trunk(runs: Iterable[Run]) -> Found:
 
 
 def across_changes(failed: Iterable[Run], executions_of: Callable[[str, str], Executions]) -> Found:
-    alike: dict[tuple[str, str, Mark], list[_Seen]] = defaultdict(list)
+    alike: dict[tuple[str, Mark], list[_Seen]] = defaultdict(list)
     for run in sorted((run for run in failed if run.as_of), key=attrgetter("as_of")):
         for failure in run.failures:
             if nature_of(failure).can_be_evidence:
-                alike[run.repo, run.family, mark_of(failure)].append((run, failure))
+                alike[run.repo, mark_of(failure)].append((run, failure))
     for sightings in alike.values():
         if len(sightings) >= _DAYS_SEEN:
             yield from _in_a_run(sightings, executions_of)

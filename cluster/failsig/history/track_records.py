@@ -19,7 +19,12 @@ class Record(NamedTuple):
 
     @property
     def usually_flaky(self) -> bool:
-        return self.flaky >= _FEWEST_FOR_A_HABIT and 2 * self.flaky > self.changes
+        return self.often_flaky and 2 * self.flaky > self.changes
+
+    @property
+    def often_flaky(self) -> bool:
+        """Where nobody reruns, many flakes never get a label, so a third is already a lot."""
+        return self.flaky >= _FEWEST_FOR_A_HABIT and self.flaky > self.real and 3 * self.flaky >= self.changes
 
 
 class Fates:

@@ -177,7 +177,7 @@ def _real(case: _Case) -> Ruling | None:
         grounds = len(evidence.changes) < _RECURRING or bool(evidence.labelled(flaky=False))
     else:
         # That a test never failed before means something only once its job has been seen to run.
-        grounds = not evidence.job.usually_flaky and (not evidence.in_test or evidence.runs_known >= _RUNS_TO_KNOW)
+        grounds = not evidence.job.often_flaky and (not evidence.in_test or evidence.runs_known >= _RUNS_TO_KNOW)
     return case.with_evidence(Verdict.REAL, "it looks real") if grounds and case.p_flaky < REAL_BELOW else None
 
 

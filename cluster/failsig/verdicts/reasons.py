@@ -91,10 +91,12 @@ def of_evidence(facts: Facts) -> list[str]:
     said = [_of_sightings(evidence, facts.failure)]
     if evidence.other_errors.flaky:
         changes = counted(evidence.other_errors.flaky, "other change")
-        said.append(f"The test was flaky on {changes}, but with another error.")
+        how = "another error" if evidence.new_error_type else "another message, subject or place in the code"
+        said.append(f"The test was flaky on {changes}, but with {how}.")
     if evidence.nature is Nature.OUTSIDE:
         said.append(f"The message names a {outside_fault(facts.failure)} fault.")
-    if not any(change.label for change in evidence.changes) and evidence.nature is not Nature.MISTAKE:
+    told = evidence.other_errors.flaky or any(change.label for change in evidence.changes)
+    if not told and evidence.nature is not Nature.MISTAKE:
         said += _of_records(evidence)
     if facts.siblings:
         said.append(f"It is also in {counted(facts.siblings, 'other job')} on this commit.")
@@ -138,7 +140,7 @@ def _of_records(evidence: Evidence) -> list[str]:
         ("this job", evidence.job),
     )
     return [
-        f"Of the last {counted(record.changes, 'change')} with a failure in {whose}, it was a flake on {record.flaky}."
+        f"Of the last {counted(record.changes, 'failure')} in {whose} on other changes, {record.flaky} proved flaky."
         for whose, record in records
         if record.flaky
     ][:1]
