@@ -76,7 +76,7 @@ def methods(folder: Path) -> dict[str, Method]:
         "No embedding: each cause alone": lambda found, _: range(len(found.examples)),
         "No embedding: the hard splits alone": lambda found, _: [own.traits for own in found.examples],
         "Connected parts in place of HDBSCAN": partial(connected_parts, HORIZON),
-        **{f"Connected parts, cut at {cut}": partial(connected_parts, cut) for cut in (0.05, 0.1, 0.15)},
+        **{f"Connected parts, cut at {cut}": partial(connected_parts, cut) for cut in (0.1, 0.15, 0.2)},
         "Recurring causes count once": partial(clustered, recurs=False),
         "No hard splits": partial(clustered, traits=""),
         "No rarity": partial(clustered, by_rarity=False),

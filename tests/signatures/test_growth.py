@@ -57,6 +57,12 @@ def test_the_same_errors_stay_apart_when_each_recurs():
     assert found[:3] == found[3:]
 
 
+def test_one_offs_that_happen_to_be_closest_do_not_break_away():
+    pairs = [(first, second) for first in NAMES[:2] for second in ("", " again")]
+    failures = [traced(f"IllegalStateException: ledger writer stalled behind {a}{b}") for a, b in pairs]
+    assert len(set(night(Triage(), failures + unrelated(9))[:4])) == 1
+
+
 def test_a_projects_boilerplate_joins_nothing():
     harness = [
         f"Harness.{verb}{noun}" for verb in ("start", "watch", "drive") for noun in ("Cluster", "Session", "Probe")

@@ -19,8 +19,8 @@ from failsig.settings import Settings
 from failsig.signatures.members import Cause
 from failsig.support.parallel import Workers
 
-# The weights of a Wording's parts; docs/signatures.md has what each is worth. A bland message says little.
-DISTINCTIVE_WEIGHTS = (1.0, 0.7, 0.0, 0.2, 0.8)
+# The weights of a Wording's parts, chosen on the sets of docs/figures.md. A bland message says little.
+DISTINCTIVE_WEIGHTS = (1.0, 0.7, 0.0, 0.2, 0.9)
 BLAND_WEIGHTS = (0.5, 0.5, 0.5, 0.4, 1.0)
 _SUMMARY_WEIGHT = 0.4
 """Beside the line, for the classifier: tails vary with what ran before."""

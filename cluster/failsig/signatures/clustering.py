@@ -1,9 +1,9 @@
-"""HDBSCAN on a sparse graph of near causes. docs/signatures.md gives the measurements behind the distances."""
+"""HDBSCAN on a sparse graph of near causes. docs/figures.md has the measurements behind the distances."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,9 +14,10 @@ from failsig.embedding.vectors import Floats, Points
 
 ALWAYS_NEAR = 0.04
 """Cosine distance. Nearer than this, two causes are as good as one."""
-HORIZON = 0.22
+HORIZON = 0.23
 """Causes that are further apart are no neighbours, however lonely they are."""
-FURTHEST_REACH = 0.18
+ONE_OFF_HORIZON = 0.18
+"""The same for two causes that were each seen once, and for a newcomer."""
 _NEIGHBOURS = 16
 _LONGEST_CHAIN = 32
 """One cause has a handful of wordings. A cluster with more links causes that each differ a little from the last."""
@@ -47,7 +48,8 @@ def near_pairs(points: Sequence[Point]) -> Edges:
             if len(near) > _NEIGHBOURS:
                 near = near[np.argsort(distances[near], kind="stable")[:_NEIGHBOURS]]
             for column, distance in zip(near.tolist(), distances[near].tolist(), strict=True):
-                if (other := block[column]) != own:
+                other = block[column]
+                if other != own and (distance <= ONE_OFF_HORIZON or points[own].recurs or points[other].recurs):
                     edges[min(own, other), max(own, other)] = distance
     return edges
 
@@ -68,15 +70,14 @@ def cluster_points(points: Sequence[Point], edges: Edges) -> list[int]:
     for (a, b), distance in edges.items():
         if (pair := (min(knots[a], knots[b]), max(knots[a], knots[b])))[0] != pair[1]:
             between[pair] = min(distance, between.get(pair, distance))
-    sightings = np.bincount(knots, [1 + point.recurs for point in points])
-    labels = _hdbscan(between, (sightings > 1).tolist())
+    labels = _hdbscan(between, {knot for knot, point in zip(knots, points, strict=True) if point.recurs})
     first: dict[tuple[bool, int], int] = {}
     return [first.setdefault((knot in labels, labels.get(knot, knot)), number) for number, knot in enumerate(knots)]
 
 
 def reaches(clusters: Sequence[object], edges: Edges) -> list[float]:
-    """How near a newcomer must be to each point to join its cluster: less near where there is room."""
-    found = [FURTHEST_REACH] * len(clusters)
+    """How near a newcomer must be to each point to join its cluster: within half the way to any other cluster."""
+    found = [ONE_OFF_HORIZON] * len(clusters)
     for (a, b), distance in edges.items():
         if clusters[a] != clusters[b]:
             for number in (a, b):
@@ -84,7 +85,7 @@ def reaches(clusters: Sequence[object], edges: Edges) -> list[float]:
     return found
 
 
-def _hdbscan(edges: Edges, recurs: Sequence[bool]) -> dict[int, int]:
+def _hdbscan(edges: Edges, recurring: Set[int]) -> dict[int, int]:
     """A label for each knot that is not noise. A knot is a point, or several that are always near."""
     if not edges:
         return {}
@@ -92,10 +93,13 @@ def _hdbscan(edges: Edges, recurs: Sequence[bool]) -> dict[int, int]:
     from scipy.sparse.csgraph import minimum_spanning_tree
 
     node = {knot: number for number, knot in enumerate(sorted({knot for pair in edges for knot in pair}))}
-    links = [(node[a], node[b], distance) for (a, b), distance in edges.items()]
+    links = [
+        (node[a], node[b], distance if a in recurring and b in recurring else _loosened(distance))
+        for (a, b), distance in edges.items()
+    ]
     # A cause that recurs stands twice, and so is dense by itself. It then takes a far shorter distance to join it
     # to another such than to a one-off. This is what keeps apart a family of errors from one template.
-    twins = [node[knot] for knot in node if recurs[knot]]
+    twins = [node[knot] for knot in node if knot in recurring]
     links += [(own, len(node) + count, ALWAYS_NEAR) for count, own in enumerate(twins)]
     # Two spare pairs let a lone cluster count as one, and hdbscan refuses a graph in pieces.
     size = len(node) + len(twins) + 4
@@ -107,6 +111,11 @@ def _hdbscan(edges: Edges, recurs: Sequence[bool]) -> dict[int, int]:
     clusterer = HDBSCAN(min_cluster_size=2, min_samples=1, max_cluster_size=_LONGEST_CHAIN, metric="precomputed")
     labels = clusterer.fit_predict(tree + tree.T).tolist()
     return {knot: labels[number] for knot, number in node.items() if labels[number] >= 0}
+
+
+def _loosened(distance: float) -> float:
+    """One sighting says little of where its cause lies, so one-offs are never dense. Their order is kept."""
+    return max(distance, 0.9 * ONE_OFF_HORIZON + 0.1 * distance)
 
 
 def _parts(links: Sequence[_Link], size: int) -> NDArray[np.intp]:
