@@ -97,6 +97,12 @@ class TestOnePr:
         assert signs([job(0, BUG, RACE, pr=1, label=Verdict.FLAKY)]) == [Sign.GIVEN]
 
 
+def test_stated_failures_still_count_towards_the_signs_of_others():
+    jobs = [replace(one, label=Verdict.FLAKY) if one.pr_number < 103 else one for one in scattered([0, 2, 4, 7])]
+    assert signs(jobs) == [Sign.GIVEN] * 3 + [Sign.RECURS]
+    assert signs([job(n, BUG, RACE, pr=1, label=Verdict.REAL) for n in range(3)]) == [Sign.STAYED] * 3
+
+
 class TestTrunk:
     @staticmethod
     def trunk(pattern, line=RACE):

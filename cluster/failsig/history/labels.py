@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import pairwise
+from operator import attrgetter
 
 from failsig.history.executions import FINISHED, Executions
 from failsig.history.ledger import Ledgers, ledgers_of
@@ -19,6 +20,7 @@ from failsig.records import LabelSource, Verdict
 COMMITS_TO_STAY = 3
 """Even a test that fails one run in five does so on the next two commits of a PR only 4% of the time."""
 
+_CLASSES = (Verdict.FLAKY, Verdict.REAL)
 _STATED = {LabelSource.REVIEWER: Sign.REVIEWER, LabelSource.GIVEN: Sign.GIVEN, LabelSource.DRCI: Sign.DRCI}
 # Pairs of runs on one commit grow with the square, and a scheduled job can repeat a commit for months.
 _NEAREST_RUNS = 10
@@ -35,16 +37,18 @@ def find_labels(runs: Sequence[Run], ledgers: Ledgers | None = None) -> Labels:
     shards = ledgers_of(runs, "shard") if ledgers is None else ledgers
     executions_of = cache(lambda repo, shard: Executions([shards[repo, shard]]))
     failed = [run for run in runs if run.state == State.FAILED]
-    repeated = _groups(runs, failed, lambda run: (run.repo, run.shard, run.change))
+    # What someone has stated outranks the inferred signs, so those are only sought where it is missing.
+    unstated = [run for run in failed if not _is_stated(run) or (run.label == Verdict.REAL and len(run.failures) > 1)]
+    repeated = _groups(runs, unstated, attrgetter("repo", "shard", "change"))
     labels: Labels = defaultdict(list)
     for found in (
         _stated(failed),
         _retried(runs),
-        _on_one_commit(_groups(runs, failed, lambda run: (run.repo, run.shard, run.sha)), executions_of),
+        _on_one_commit(_groups(runs, failed, attrgetter("repo", "shard", "sha")), executions_of),
         _stayed(repeated),
-        _went_with_next_commit(repeated, failed),
+        _went_with_next_commit(repeated, failed if repeated else ()),
         on_trunk(runs),
-        across_changes(failed, executions_of),
+        across_changes(_sharing_a_line(failed, unstated), executions_of),
     ):
         for run, failure, label in found:
             labels[run.key, failure.fingerprint if failure else ""].append(label)
@@ -66,15 +70,24 @@ def is_rerun(later: Run, first: Run) -> bool:
 def _groups(runs: Iterable[Run], failed: Iterable[Run], key: Callable[[Run], tuple[str, str, str]]) -> list[list[Run]]:
     """The finished runs that share a key with a failed one, where there are several."""
     groups: dict[tuple[str, str, str], list[Run]] = {key(run): [] for run in failed if run.sha}
-    for run in runs:
+    for run in runs if groups else ():
         if run.state in FINISHED and (group := groups.get(key(run))) is not None:
             group.append(run)
     return [group for group in groups.values() if len(group) > 1]
 
 
+def _sharing_a_line(failed: Iterable[Run], others: Iterable[Run]) -> list[Run]:
+    messages = {failure.message for run in others for failure in run.failures}
+    return [run for run in failed if any(failure.message in messages for failure in run.failures)] if messages else []
+
+
+def _is_stated(run: Run) -> bool:
+    return run.label in _CLASSES and run.label_source in _STATED
+
+
 def _stated(failed: Iterable[Run]) -> Found:
     for run in failed:
-        if run.label in (Verdict.FLAKY, Verdict.REAL) and run.label_source in _STATED:
+        if _is_stated(run):
             label = Label(_STATED[run.label_source], run.label == Verdict.FLAKY, run.as_of)
             # A flaky job is flaky in all its failures. In a real one, a flake may stand beside the cause.
             for failure in (run.failures if label.flaky else run.failures[:1]) or [None]:

@@ -101,18 +101,25 @@ class RunHistory:
     @cached_property
     def index(self) -> dict[Key, list[Sighting]]:
         index: dict[Key, list[Sighting]] = defaultdict(list)
-        for run in sorted((r for r in self.runs if r.state == State.FAILED or r.retried), key=attrgetter("as_of")):
-            failed = run.state == State.FAILED
+        # This loop runs for every failure ever stored, so what depends on the fingerprint alone is looked up once.
+        homes: dict[tuple[str, str], tuple[Mark, list[list[Sighting]]]] = {}
+        labels, failed = self.labels, State.FAILED
+        for run in sorted((r for r in self.runs if r.state == failed or r.retried), key=attrgetter("as_of")):
             where = run.trunk, voice_of(run), code_of(run.sha), code_of(run.base_sha), run.url
-            for failure in run.failures * failed + run.retried:
-                if not failure.generic:
-                    labels = _known_then(self.labels.get((run.key, failure.fingerprint), ()))
-                    sighting = Sighting(run.as_of, run.change, labels, mark_of(failure), *where)
-                    for kind, name in _names(failure):
-                        index[kind, run.repo, name].append(sighting)
-            if failed:
-                labels = of_job([_known_then(own) for own in self.labels_of(run)])
-                index["job", run.repo, run.family].append(Sighting(run.as_of, run.change, labels))
+            of_job = None
+            for failure in run.failures + run.retried if run.state == failed else run.retried:
+                if (home := homes.get((run.repo, failure.fingerprint))) is None:
+                    lists = [index[kind, run.repo, name] for kind, name in _names(failure)]
+                    home = homes[run.repo, failure.fingerprint] = mark_of(failure), lists
+                known = _known_then(labels.get((run.key, failure.fingerprint), ()))
+                sighting = Sighting._make((run.as_of, run.change, known, home[0], *where))
+                for sightings in home[1]:
+                    sightings.append(sighting)
+                of_job = of_job or sighting
+            if run.state == failed:
+                if not of_job or len(run.failures) != 1:
+                    of_job = Sighting(run.as_of, run.change, _of_job(list(map(_known_then, self.labels_of(run)))))
+                index["job", run.repo, run.family].append(of_job)
         return dict(index)
 
 
@@ -156,10 +163,8 @@ class Past:
         return Trunk([run for layer in self._layers for run in layer.trunk_runs(repo, family)])
 
 
-def of_job(of_failures: Sequence[Sequence[Label]]) -> Sequence[Label]:
+def _of_job(of_failures: Sequence[Sequence[Label]]) -> Sequence[Label]:
     """A job is real once any of its failures is, and flaky once each is."""
-    if len(of_failures) == 1:
-        return of_failures[0]
     found = []
     for at in sorted({label.known_at for labels in of_failures for label in labels}):
         best = [standing(labels, math.nextafter(at, math.inf)) for labels in of_failures]
@@ -180,6 +185,8 @@ def _known_then(labels: Sequence[Label]) -> Sequence[Label]:
 
 
 def _names(failure: Identity) -> list[tuple[str, str]]:
+    if failure.generic:
+        return []
     names = [("signature", failure.group)]
     if failure.test:
         names += [("test", failure.test), ("class", class_of(failure.test))]

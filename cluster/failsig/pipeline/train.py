@@ -27,7 +27,7 @@ from failsig.support.parallel import Workers
 from failsig.verdicts.failure_rules import FailureRules
 
 # Those seen last. The others keep the outlook that an earlier night gave them.
-_SIGNATURES_JUDGED = 3000
+_SIGNATURES_JUDGED = 2000
 
 logger = logging.getLogger("failsig")
 
