@@ -99,6 +99,9 @@ def test_a_flake_that_surefire_retried_is_listed(tmp_path):
         ),
         pytest.param(flakes(RACE, [1, 2]) + [record(n, n, RACE) for n in (3, 4, 5, 6)], "broken", id="always on trunk"),
         pytest.param([record(1, 1), record(2, 2, RACE), record(3, 3)], "healthy", id="perhaps reverted"),
+        pytest.param(
+            passes([1]) + [record(n, n, RACE, name="unit (unstable)") for n in range(2, 6)], "broken", id="aside"
+        ),
         pytest.param([record(1, 1), record(2, 2, RACE)], "broken", id="new on trunk"),
     ],
 )

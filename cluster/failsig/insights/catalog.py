@@ -55,6 +55,7 @@ class Catalog:
         self.tracks: dict[str, Track] = defaultdict(Track)
         """By signature."""
         self.test_tracks: dict[str, Track] = defaultdict(Track)
+        self._changes: dict[tuple[str, str], tuple[str, str]] = {}
         self.failures_by_fingerprint: Counter[str] = Counter()
         self.unclustered = 0
         """Jobs with a failure that has no signature yet."""
@@ -93,7 +94,14 @@ class Catalog:
         """By name: the broken and the flaky ones first, each by the changes that it hit lately."""
         from failsig.insights.tracked_tests import tests_of
 
-        return tests_of(self)
+        return tests_of(self, self.test_tracks)
+
+    @cached_property
+    def listed_tests(self) -> Mapping[str, TrackedTest]:
+        """Those that the report has room for. Describing every test of a large store would slow each night."""
+        from failsig.insights.tracked_tests import most_failing, tests_of
+
+        return tests_of(self, most_failing(self))
 
     @cached_property
     def words(self) -> WordIndex:
@@ -131,7 +139,9 @@ class Catalog:
         flaky, confirmed = (
             (True, True) if retried else (label.flaky, label.sign in CONFIRMING) if label else (None, False)
         )
-        return Hit(run.as_of, (run.repo, run.change), run, failure, retried, minutes, flaky, confirmed)
+        # One tuple for all the hits of a change, of which a large store has hundreds of thousands.
+        change = self._changes.setdefault(key := (run.repo, run.change), key)
+        return Hit(run.as_of, change, run, failure, retried, minutes, flaky, confirmed)
 
     def _members_by_signature(self) -> dict[str, list[Member]]:
         members, counts = defaultdict(list), self.failures_by_fingerprint

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Mapping
 from datetime import date, timedelta
 from functools import lru_cache
@@ -53,7 +52,8 @@ class Track(list[Hit]):
 
     def lately(self, now: float) -> list[Hit]:
         """Those that are recent enough to be evidence for the gate, or have no time."""
-        return [hit for hit in self if not 0 < hit.time < now - HORIZON_DAYS * DAY]
+        start = now - HORIZON_DAYS * DAY
+        return self if not self or self[0].time >= start else [hit for hit in self if not 0 < hit.time < start]
 
     def timed(self) -> list[Hit]:
         return self if not self or self[0].time else self.since(1)
@@ -69,7 +69,12 @@ class Track(list[Hit]):
         return Cost(len(changes), prs, len(hits), runs, round(sum([hit.minutes for hit in hits]), 1))
 
     def daily(self) -> Mapping[date, int]:
-        return dict(Counter([day_of(hit.time // DAY) for hit in self.timed()]))
+        # By hand, since a Counter takes longer to set up than most tracks do to count.
+        counts: dict[date, int] = {}
+        for hit in self.timed():
+            day = day_of(hit.time // DAY)
+            counts[day] = counts.get(day, 0) + 1
+        return counts
 
     def progress(self, denominators: Denominators, last_run: float, now: float) -> Progress:
         timed = self.timed()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from datetime import date
+from heapq import nlargest
 
 from failsig.history.natures import Nature, nature_of
-from failsig.history.recurrence import HORIZON_DAYS
+from failsig.history.recurrence import HORIZON_DAYS, RUNS_OF_A_BREAKAGE
 from failsig.history.timeline import moment
 from failsig.insights.catalog import Catalog
 from failsig.insights.links import latest_of, sighting_of, source_url
@@ -19,18 +20,25 @@ from failsig.records import Verdict
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.support.plurals import counted
 
+_MOST_LISTED = 2000
 _WORST_FIRST = (Standing.BROKEN, Standing.FLAKY, Standing.FIXED, Standing.HEALTHY)
 # On fewer changes, or on fewer days, one mistake that several branches share would explain it as well.
 _SUSPICIOUS_CHANGES = _SUSPICIOUS_DAYS = 3
 
 
-def tests_of(catalog: Catalog) -> dict[str, TrackedTest]:
+def most_failing(catalog: Catalog) -> list[str]:
+    tracks, start = catalog.test_tracks, catalog.start_of(HORIZON_DAYS)
+    return nlargest(_MOST_LISTED, tracks, key=lambda n: (len(tracks[n].since(start)), tracks[n][-1].time, n))
+
+
+def tests_of(catalog: Catalog, wanted: Iterable[str]) -> dict[str, TrackedTest]:
+    """These, and all that are broken or that a reviewer has decided on."""
     broken = {test for outage in catalog.trunk.broken for test in outage.tests}
-    names = sorted({*catalog.test_tracks, *filter(catalog.rulebook.decision_on, catalog.rulebook.quarantine)})
-    tests = [_describe(name, catalog.test_tracks.get(name, Track()), broken, catalog) for name in names]
-    start = catalog.start_of(PRIORITY_DAYS)
-    lately = {name: len({hit.change for hit in track.since(start)}) for name, track in catalog.test_tracks.items()}
-    tests.sort(key=lambda test: (_WORST_FIRST.index(test.state), -lately.get(test.name, 0), -test.changes))
+    names = sorted({*wanted, *broken, *filter(catalog.rulebook.decision_on, catalog.rulebook.quarantine)})
+    tracks, start = {name: catalog.test_tracks.get(name, Track()) for name in names}, catalog.start_of(PRIORITY_DAYS)
+    tests = [_describe(name, track, broken, catalog) for name, track in tracks.items()]
+    lately = {name: len({hit.change for hit in track.since(start)}) for name, track in tracks.items()}
+    tests.sort(key=lambda test: (_WORST_FIRST.index(test.state), -lately[test.name], -test.changes))
     return {test.name: test for test in tests}
 
 
@@ -50,7 +58,7 @@ def _describe(name: str, track: Track, broken: Collection[str], catalog: Catalog
     cost, timed, file = track.cost(catalog.denominators), track.timed(), catalog.checkout.file_of_test(name)
     came_back = not progress.fixed_by and progress.returned >= max(catalog.start_of(PRIORITY_DAYS), 1)
     returned = came_back and _was_trouble([hit for hit in own if hit.time < progress.returned])
-    if name in broken:
+    if name in broken or _never_passes(track, catalog):
         state, quarantined, reason = Standing.BROKEN, False, "It fails on trunk now, and not as a known flake does."
     else:
         state, quarantined, reason = _standing(own, progress, returned, catalog.snapshot.newest, cost.runs is not None)
@@ -92,6 +100,18 @@ def _reviewed(hit: Hit, catalog: Catalog) -> Hit:
         covered = catalog.rulebook.review_of(signature.id).covers(hit.failure)
         return hit._replace(flaky=signature.verdict == Verdict.FLAKY, confirmed=True) if covered else hit
     return hit
+
+
+def _never_passes(track: Track, catalog: Catalog) -> bool:
+    """This finds what is broken in a job that is allowed to fail, and so does not turn trunk red."""
+    last = [hit for hit in track.since(catalog.start_of(PRIORITY_DAYS)) if hit.run.trunk][-RUNS_OF_A_BREAKAGE:]
+    if (
+        len({hit.change for hit in last if not hit.retried}) < RUNS_OF_A_BREAKAGE
+        or not catalog.denominators.with_passes
+    ):
+        return False
+    passes = catalog.denominators.passes_of(last[-1].run)
+    return passes(last[0].time) == passes(catalog.snapshot.newest)
 
 
 def _was_trouble(hits: Sequence[Hit]) -> bool:

@@ -19,7 +19,9 @@ def change_lines(briefing: Briefing) -> tuple[str, ...]:
     for trend, signatures in briefing.news.items():
         lines += [f"- {trend}: {s.id} {_title(s)} ({reach_of(s)})" for s in signatures[:MOST_OF_EACH]]
     for news, words in (("back", "failed after a fix"), ("fixed", "fixed")):
-        lines += [f"- test {words}: {test.name}" for test in catalog.tests.values() if test.news == news][:MOST_OF_EACH]
+        lines += [f"- test {words}: {test.name}" for test in catalog.listed_tests.values() if test.news == news][
+            :MOST_OF_EACH
+        ]
     if catalog.trunk.broken:
         lines.append(f"{catalog.trunk.headline}.")
     return tuple(lines)

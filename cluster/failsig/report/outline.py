@@ -35,7 +35,7 @@ class Part(NamedTuple):
 
 
 def outline_of(briefing: Briefing) -> Iterator[Part]:
-    trunk, tests = briefing.catalog.trunk, briefing.catalog.tests.values()
+    trunk, tests = briefing.catalog.trunk, briefing.catalog.listed_tests.values()
     yield _part(trunk.headline, trunk.broken, _outage)
     parts = [
         _part("Repaired on trunk", [outage for outage in trunk.repaired if not outage.flaky], _outage),

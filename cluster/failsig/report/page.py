@@ -33,7 +33,9 @@ _UNBROKEN = re.compile(r"\S{1,24}(?:\s+|$)|\S{8,23}[^\w\s]|\S{1,24}|\s+")
 def render_report(briefing: Briefing, store: Store, settings: Settings) -> str:
     catalog, rows = briefing.catalog, listed_rows(briefing)
     data, names = page_json(briefing, rows), islice(rows.tests, _MOST_TEST_DETAILS)
-    tests = _object(((n, tracked_test_for_page(catalog, catalog.tests[n])) for n in names), _MOST_TEST_DETAIL_BYTES)
+    tests = _object(
+        ((n, tracked_test_for_page(catalog, catalog.listed_tests[n])) for n in names), _MOST_TEST_DETAIL_BYTES
+    )
     details = details_of(catalog, list(islice(rows.signatures, _MOST_DETAILS)), store, settings)
     entries = ((detail.signature.id, signature_for_page(catalog, detail, _MOST_VARIANTS)) for detail in details)
     signatures = _object(entries, _MOST_DATA_BYTES - len(data) - len(tests))

@@ -59,7 +59,7 @@ def _by_importance(briefing: Briefing) -> Iterator[Signature]:
 def page_json(briefing: Briefing, rows: Rows, version: str = "") -> bytes:
     """Only a live page has a `version`."""
     catalog, kept, trunk = briefing.catalog, rows.signatures, briefing.catalog.trunk
-    owned: Iterator[Signature | TrackedTest] = chain(catalog.ranked, catalog.tests.values())
+    owned: Iterator[Signature | TrackedTest] = chain(catalog.ranked, catalog.listed_tests.values())
     return embedded(
         {
             "live": bool(version),
@@ -68,7 +68,7 @@ def page_json(briefing: Briefing, rows: Rows, version: str = "") -> bytes:
             "since": briefing.since,
             "newest": catalog.snapshot.newest,
             "signatures": len(catalog.ranked),
-            "testCount": len(catalog.tests),
+            "testCount": len({*catalog.test_tracks, *catalog.listed_tests}),
             "unclustered": catalog.unclustered,
             "severalRepos": len(briefing.repos) > 1,
             "hasPasses": bool(catalog.denominators.with_passes),

@@ -1,4 +1,4 @@
-"""Signatures and tests as the page's rows. They are arrays: with 20,000, the keys would weigh more than the values."""
+"""Signatures and tests as the page's rows. They are arrays: with 10,000, the keys would weigh more than the values."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ TEST_COLUMNS = (
     *("name", "state", "reason", "retried", "causes", "file", "source", "quarantined", "returned", "news"),
     *("owners", "ticket", *_SHARED_COLUMNS),
 )
-_MOST_ROWS, _MOST_ROW_BYTES = 20_000, 9_000_000
-_MOST_TESTS, _MOST_TEST_BYTES = 5000, 2_000_000
+_MOST_ROWS, _MOST_ROW_BYTES = 10_000, 9_000_000
+_MOST_TEST_BYTES = 2_000_000
 _MOST_JOB_NAMES = 40
 _MOST_PHRASINGS = 200
 _MOST_CAUSES = 20
@@ -56,7 +56,7 @@ class Rows:
     def fill(self, signatures: Iterable[Signature]) -> None:
         rows = ((signature.id, self.of_signature(signature)) for signature in islice(signatures, _MOST_ROWS))
         self.signatures = self._as_many_as_fit(rows, _MOST_ROW_BYTES)
-        rows = ((test.name, self.of_test(test)) for test in islice(self._catalog.tests.values(), _MOST_TESTS))
+        rows = ((test.name, self.of_test(test)) for test in self._catalog.listed_tests.values())
         self.tests = self._as_many_as_fit(rows, _MOST_TEST_BYTES)
 
     def of_signature(self, s: Signature) -> list[object]:

@@ -43,7 +43,7 @@ def signature(id: str, service: Service) -> Response:
 @router.get("/page/tests")
 def tracked_test(name: str, service: Service) -> Response:
     catalog = service.catalog.get()
-    if not (test := catalog.tests.get(name)):
+    if not (test := catalog.listed_tests.get(name) or catalog.tests.get(name)):
         raise HTTPException(404, f"the store has no test {name[:200]!r}")
     return json_response({"row": Rows(catalog).of_test(test), "detail": tracked_test_for_page(catalog, test)})
 
