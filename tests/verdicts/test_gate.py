@@ -166,3 +166,9 @@ def test_two_sightings_of_one_job_are_one_job_and_keep_what_is_left_over(triage)
 
 def test_a_job_whose_log_cannot_be_read_is_not_excused_by_its_lines(triage, tmp_path):
     assert outcome(triage, job(6, RACE, pr=7, log_path=tmp_path / "gone.log")) == UNSURE
+
+
+def test_a_cancelled_job_whose_runner_counted_a_failure_blocks(triage):
+    flake = job(6, RACE, pr=7, head_sha="abc", name="test")
+    cancelled = job(6, pr=7, head_sha="abc", name="build", conclusion="cancelled", account=Account(failed_tests=1))
+    assert blocking_by_name(triage, flake, cancelled)["build"]
