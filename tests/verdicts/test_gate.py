@@ -142,10 +142,11 @@ def test_a_cancelled_job_s_own_error_blocks(triage, line, blocks):
     assert blocking_by_name(triage, flake, cancelled)["build"] == blocks
 
 
-def test_a_job_that_may_fail_excuses_no_cancelled_job(triage):
-    optional = job(6, COMPILE, pr=7, head_sha="abc", name="nightly", allowed_to_fail=True)
+@pytest.mark.parametrize("fields", [{"name": "nightly (unstable)"}, {"name": "nightly", "allowed_to_fail": True}])
+def test_a_job_that_may_fail_excuses_no_cancelled_job(triage, fields):
+    optional = job(6, COMPILE, pr=7, head_sha="abc", **fields)
     cancelled = job(6, pr=7, head_sha="abc", name="build", conclusion="cancelled")
-    assert blocking_by_name(triage, optional, cancelled) == {"nightly": False, "build": True}
+    assert blocking_by_name(triage, optional, cancelled) == {optional.name: False, "build": True}
 
 
 @pytest.mark.parametrize("other", [{"name": "mac / test"}, {}])

@@ -78,6 +78,9 @@ def _allowed_to_fail(case: _Case) -> _Opinion | None:
 def _follows_another(case: _Case) -> _Opinion | None:
     workflow, cancelled = case.run.workflow, case.run.state == State.CANCELLED
     beside = [leader for leader in case.leaders if not workflow or leader.run.workflow in ("", workflow)]
+    if cancelled:
+        # That a job may fail says nothing of the tests that its failure kept from running.
+        beside = [leader for leader in beside if leader.verdict != Verdict.UNSTABLE]
     if not (beside or cancelled or _has_own_fault(case)):
         beside = list(case.leaders)
     if not beside or (cancelled and not any(_may_have_stopped(leader.run, case.run) for leader in beside)):
