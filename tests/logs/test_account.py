@@ -187,9 +187,10 @@ def test_a_run_that_did_not_reach_its_end(log, words):
         ),
         step("npm run ci", JEST + "npm error Lifecycle script `ci` failed with error:\nnpm error path /srv/shop\n")
         + "\nnpm error A complete log of this run can be found in: /srv/debug.log\n",
+        step("./ci", PYTEST.replace("=== short", "\n=== XFAILURES ===\n__ test_x __\nE   KeyError: 1\n=== short")),
         step("./setup", "error: the cache is corrupt\n") + step("pytest", PYTEST),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_an_ordinary_log_raises_no_alarm(log):
     assert is_clean(log + EXIT)

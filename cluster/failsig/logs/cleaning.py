@@ -70,7 +70,7 @@ def _go_event(line: str) -> str:
 def clean_lines(block: str) -> list[str]:
     """One cleaned line for each LF-separated line of `block`."""
     if "\x1b" in block:
-        block = _ESCAPE.sub("", _HIDDEN_NOTE.sub("", block))
+        block = _ESCAPE.sub("", _HIDDEN_NOTE.sub("", block) if "8mha:" in block else block)
     if "^[[" in block:
         block = _CARET_COLOUR.sub("", block)
     for character in _CONTROL_CHARACTERS:
@@ -82,7 +82,7 @@ def clean_lines(block: str) -> list[str]:
     for hint, marker in _MARKERS:
         if hint in block:
             block = marker.sub("", block)
-    if _GH_CLI_HINT.search(block):
+    if "Z " in block and _GH_CLI_HINT.search(block):
         block = _GH_CLI_PREFIX.sub("\n", block)
     if _GITLAB_CONTINUATION.search(block):
         block = _join_continuations(block)
@@ -93,8 +93,9 @@ def clean_lines(block: str) -> list[str]:
         ]
     if "\r" in block:
         # A terminal shows only the last of a progress bar's rewrites.
-        lines = [line.rstrip().rpartition("\r")[2] for line in lines]
-    return [line if len(line) <= MAX_LINE_CHARS else abridge(line, MAX_LINE_CHARS) for line in map(str.rstrip, lines)]
+        lines = [line.rpartition("\r")[2] if "\r" in line else line for line in map(str.rstrip, lines)]
+    lines = list(map(str.rstrip, lines))
+    return [abridge(line, MAX_LINE_CHARS) for line in lines] if max(map(len, lines)) > MAX_LINE_CHARS else lines
 
 
 def abridge(text: str, length: int) -> str:

@@ -18,7 +18,7 @@ TROUBLE = {
     "differs": "mismatch differ differs diff conflict conflicts duplicate dirty outdated regression uncommitted",
     "expected": "expected expecting assert assertion",
     "denied": "denied forbidden unauthorized rejected expired",
-    "network": "refused unreachable disconnected eof",
+    "network": "refused unreachable disconnected peer eof",
     "timeout": "timeout timed deadlock stalled took",
     "crash": "segmentation segfault killed crash crashed dumped overflow sigsegv sigabrt sigkill leak leaked oom",
     "limit": "exceeded exceeds exhausted insufficient maximum minimum below limit quota threshold too",
@@ -44,17 +44,14 @@ _SPELLED_OUT = (
     (b"Error", b" error "),
     (b"Exception", b" exception "),
     (b"n't", b" not"),
-    (b"\n__", b"\n underlined "),
-    (b"\n_ ", b"\n underlined "),
     (b" at line ", b" sourceplace "),
-    (b"reset by peer", b" disconnected "),
     (b"ut of memory", b" oom "),
-    (b"[-]", b" crossmark "),
 )
 _MARKS = {"crossmark": "✖✗✘✕×❌⨯", "checkmark": "✓✔√", "bulletmark": "●"}
 _SYMBOLS = [(symbol, f" {word} ") for word, symbols in _MARKS.items() for symbol in symbols]
 _PLACE = re.compile(rb":(?:(?<=[a-zA-Z]:)[ \[]?\d+[:,]|(?<=[a-z]:)\d+ |(?<=\d:)(?<!:\d\d:)\d+(?:  |\t))")
-_NUMBERED = re.compile(rb"\n *+\d{1,4}\)")
+_OPENING = re.compile(rb"\n(?: *+\d{1,4}\)|_[_ ]()| *+\[-\]())")
+_OPENINGS = {None: b"\n numbered ", 1: b"\n underlined ", 2: b"\n crossmark "}
 _LETTERS = bytes(
     ord(chr(code).lower()) if chr(code) in f"{string.ascii_letters}\n" else ord(" ") for code in range(256)
 )
@@ -68,7 +65,7 @@ def spell(text: str) -> list[bytes]:
     data = text.encode(errors="replace")
     for shape, spelling in _SPELLED_OUT:
         data = data.replace(shape, spelling)
-    data = _NUMBERED.sub(b"\n numbered ", _PLACE.sub(b" sourceplace ", data))
+    data = _OPENING.sub(lambda found: _OPENINGS[found.lastindex], _PLACE.sub(b" sourceplace ", data))
     return data.translate(_LETTERS).split(b"\n")[1:-1]
 
 

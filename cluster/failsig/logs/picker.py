@@ -89,7 +89,8 @@ class Picker:
     def _with_doubt(self, guesses: list[Finding], *, tests_passed: bool) -> list[Finding]:
         """Where no line convinces. The generic line beside a guess keeps the job from being excused on that guess."""
         if self._generic or self._any_failed or self._known_to_fail:
-            return [finding for finding in (*(guesses or [self._last_resort]), self._generic) if finding]
+            doubtful = [*guesses, None if guesses else self._last_resort, self._generic]
+            return [finding for finding in doubtful if finding]
         # Nothing says that this job failed at all.
         return [f for f in guesses if f.outright or (says_outright(f.message.lower().encode()) and not tests_passed)]
 

@@ -13,7 +13,7 @@ from failsig.logs.messages import bare, first_sentence
 from failsig.logs.outright import states_an_error
 from failsig.logs.scan import Scan
 
-MAX_LINES_PER_STEP = 100
+MAX_LINES_PER_STEP = 70
 _NEARBY = 60
 _LAST_WORDS = 4
 _HEADING_WORDS = 7

@@ -16,7 +16,7 @@ class Scan:
     lines: list[str]
     """Without the prefixes that wrappers add, and with a step's echoed script left blank."""
     text: str
-    """The same lines, each between line feeds."""
+    """The same lines `joined`, with those that need no search left blank."""
     spelled: list[bytes]
     troubled: list[int] = field(default_factory=list)
     """The lines with a word of trouble, in order."""

@@ -22,6 +22,10 @@ from failsig.settings import Patterns
 
 _WRAPPER_LINES = 10
 _EXIT = re.compile(r"(?i).{0,200}\bexit(?:ed with)?(?: code| status)?:? [1-9]")
+# The JVM's frames and Maven's downloads are half of many logs. No report starts on one, and its words mean nothing.
+_SAYS_NOTHING = re.compile(
+    r"\n(?:(?:\[ERROR\] )?+[ \t]++at [\w$./<>]++\(|(?:\[INFO\] )?+Download(?:ing|ed)(?: from|: http)).*"
+)
 _INTERESTING = TROUBLE_WORDS | HINTS
 _OPENS_A_REPORT, _IN_A_REPORT = 1, 2
 
@@ -64,7 +68,7 @@ def _prepare(window: Window, prefix: re.Pattern[str] | None = None) -> Scan:
     layout = find_layout(window, joined(window.lines) if origins else given)
     for index in layout.echoed:
         lines[index] = ""
-    text = joined(lines) if layout.echoed else text
+    text = _SAYS_NOTHING.sub("\n", joined(lines) if layout.echoed else text)
     return Scan(window, layout, lines, text, spell(text), origins=origins)
 
 

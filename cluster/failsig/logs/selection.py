@@ -149,12 +149,13 @@ def distinct(findings: list[Finding]) -> list[Finding]:
     """Errors that differ only in their numbers are one. A test or an error alone adds nothing to the two together."""
     explained = [finding for finding in findings if finding.test and finding.message]
     parts = {part for finding in explained for part in ((finding.full_test, ""), ("", finding.message))}
-    faults = {finding.message for finding in findings if finding.kind is Kind.FAULT}
+    faults = {finding.message: finding for finding in findings if finding.kind is Kind.FAULT}
     kept: dict[tuple[str, str], Finding] = {}
     for finding in findings:
-        is_also_a_fault = finding.kind in _DIAGNOSTICS and finding.message in faults
-        if (finding.full_test, finding.message) not in parts and not is_also_a_fault:
-            kept.setdefault(identity(finding), finding)
+        # Go reports a compile error, and then that its package could not be built.
+        fullest = faults.get(finding.message, finding) if finding.kind in _DIAGNOSTICS else finding
+        if (finding.full_test, finding.message) not in parts:
+            kept.setdefault(identity(fullest), fullest)
     return list(kept.values())
 
 

@@ -1,6 +1,7 @@
 """pytest and unittest."""
 
 import re
+from dataclasses import replace
 
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import CHAINED, TRACEBACK
@@ -23,7 +24,6 @@ _UNITTEST_END = re.compile(r"={20,}$|Ran \d+ tests? in |(?:FAIL|ERROR): \S+ \(")
 _UNITTEST_RULE = re.compile(r"\s*={20,}$")
 _WORKER_CRASH = re.compile(r"[wW]orker '(gw\d+)' crashed while running '(.*)'$")
 _WORKER_DOWN = re.compile(r".*\[gw\d+\] node down")
-_HARMLESS_BANNERS = ("PASSES", "XFAILURES", "XPASSES")
 
 
 def _short_name(node_id: str) -> str:
@@ -59,23 +59,27 @@ def read_pytest_error(lines: Lines, start: int, stop: int) -> Finding | None:
 @parser("underlined", _SECTION_TITLE)
 def pytest_section(lines: Lines, index: int, head: Head) -> Findings:
     end = until(lines, index + 1, _SECTION_END, LONG_REACH)
-    banner = before(lines, index, _BANNER, LONG_REACH)
-    if banner and banner[1] in _HARMLESS_BANNERS:
-        yield Finding(Kind.NOISE, index, end)
-        return
     stop = until(lines, index + 1, _CAPTURED, reach=end - index - 1)
     error = read_pytest_error(lines, index + 1, stop)
     if error is None and any(map(TRACEBACK.match, lines[index:stop])):
         error = read_error(lines, index + 1, stop)
     if error:
-        found = Finding(
+        yield Finding(
             Kind.TEST, index, end, error.message, head[1], head[1], focus=error.focus, body=range(index, stop)
         )
-        found.passed_on_retry = banner is not None and banner[1] == "RERUNS"
-        found.tallied = not found.passed_on_retry
-        yield found
     elif crash := next(filter(None, map(_WORKER_CRASH.match, lines[index + 1 : index + 4])), None):
         yield _crashed_worker(lines, index, end, crash)
+
+
+@parser("reruns passes xfailures xpasses", r"=++ (RERUNS|PASSES|XFAILURES|XPASSES) =++$")
+def pytest_other_sections(lines: Lines, index: int, head: Head) -> Findings:
+    """Their sections look like those of failed tests."""
+    end = until(lines, index + 1, _BANNER, LONG_REACH)
+    yield Finding(Kind.NOISE, index, end)
+    for position in range(index + 1, end) if head[1] == "RERUNS" else ():
+        if title := pytest_section.head.match(lines[position]):
+            for attempt in pytest_section.read(lines, position, title):
+                yield replace(attempt, end=min(attempt.end, end), passed_on_retry=True, tallied=False)
 
 
 def _crashed_worker(lines: Lines, index: int, end: int, crash: Head) -> Finding:
