@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-FAILED_CONCLUSIONS = frozenset({"failure", "timed_out", "startup_failure", "action_required"})
+FAILED_CONCLUSIONS = frozenset({"failure", "timed_out", "startup_failure", "action_required", "stale"})
 
 
 class Verdict(StrEnum):

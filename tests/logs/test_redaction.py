@@ -75,6 +75,7 @@ def test_each_pattern_masks_its_example_and_no_more(example):
         "['docker', 'login', '-p', '§']",
         "['curl', '-u', 'bot:§']",
         "sshpass -p § ssh bot",
+        "signtool sign /f app.pfx /p § app.exe",
         "CREATE USER bot IDENTIFIED BY '§'",
         "::add-mask::§",
         "https://§@example.com/a.git",

@@ -42,3 +42,11 @@ def test_a_store_of_no_bytes_is_refused(method):
     Path("store/store.sqlite").touch()
     with pytest.raises(FailsigError, match="0 bytes"):
         getattr(Triage("store"), method)(write_jobs([job(1, RESET)]))
+
+
+def test_a_database_without_tables_is_no_store():
+    Path("store").mkdir()
+    with closing(sqlite3.connect("store/store.sqlite")) as db:
+        db.execute("VACUUM")
+    with pytest.raises(FailsigError, match="is empty"):
+        Triage("store").nightly(require_store=True)

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from failsig import Account, Failure, NeverExcuse, Verdict
-from scenarios import BUG, COMPILE, NETWORK, RACE, flakes, job, only, outcome, trained
+from scenarios import BUG, COMPILE, NETWORK, RACE, flakes, job, only, outcome, rerun, trained
 
 WHOLE = Account(failed_tests=1, picked_tests=1, tests_ran=True)
 CLEARED, HELD, UNSURE = (Verdict.FLAKY, False), (Verdict.FLAKY, True), (Verdict.UNSURE, True)
@@ -173,3 +173,20 @@ def test_a_cancelled_job_whose_runner_counted_a_failure_blocks(triage):
     flake = job(6, RACE, pr=7, head_sha="abc", name="test")
     cancelled = job(6, pr=7, head_sha="abc", name="build", conclusion="cancelled", account=Account(failed_tests=1))
     assert blocking_by_name(triage, flake, cancelled)["build"]
+
+
+def test_a_rerun_on_another_kind_of_runner_replaces_no_failure(triage):
+    windows = job(6, BUG, pr=7, head_sha="abc", name="test (py, 1, 2, windows)")
+    linux = job(6, pr=7, head_sha="abc", name="test (py, 1, 2, linux)")
+    assert triage.score_jobs([windows, linux, rerun(linux)]).blocking
+    assert not triage.score_jobs([windows, linux, rerun(windows)]).blocking
+
+
+def test_a_flake_on_every_commit_of_one_change_blocks_also_in_one_batch(triage):
+    commits = [job(6 + n / 10, RACE, pr=7) for n in range(7)]
+    blocking = [scored.blocking for scored in triage.score_jobs(commits).jobs]
+    assert (blocking[0], blocking[-1]) == (False, True)
+
+
+def test_a_job_that_went_stale_without_a_result_blocks(triage):
+    assert outcome(triage, job(6, pr=7, conclusion="stale")) == UNSURE

@@ -85,6 +85,8 @@ class Run:
     account: Account | None = None
     changed_files: tuple[str, ...] = ()
     allowed_to_fail: bool = False
+    dated_by_tests: bool = False
+    """Its time may come from a test report, which the code under test writes."""
     barred: str = ""
     """What in it `never_excuse` lists."""
 

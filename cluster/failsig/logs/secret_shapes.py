@@ -149,8 +149,8 @@ SETTINGS = (
     ),
     SecretShape(
         "redis-cli -a «hunter» ping",
-        ("redis-cli", "nuget"),
-        rf"(?:redis-cli{_IN_COMMAND}-a|nuget{_IN_COMMAND}-k){_NEXT_ARGUMENT}{_ARGUMENT}",
+        ("redis-cli", "nuget", "signtool"),
+        rf"(?:redis-cli{_IN_COMMAND}-a|nuget{_IN_COMMAND}-k|signtool{_IN_COMMAND}/p){_NEXT_ARGUMENT}{_ARGUMENT}",
     ),
     SecretShape(
         "curl -u bot:«hunter» example.com",

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from failsig.errors import FailsigError
 from failsig.history.ledger import newest_of
 from failsig.history.past import History, Past, RunHistory
 from failsig.history.timeline import DAY, Identity, Run, moment, run_of, telling, without_follow_on_jobs
-from failsig.intake.merging import distinct_jobs
+from failsig.intake.merging import Origin, distinct_jobs
 from failsig.intake.preparing import prepare
 from failsig.model_file.matching import Match, Matcher
 from failsig.model_file.reading import Model
@@ -66,20 +67,25 @@ class Scorer:
                 self._past = Past(*self._layers)
             overrides = self._overrides(problems)
             entries, around = self._entries(jobs, problems, workers), self._entries(context, problems, workers)
-            past = Past(*self._layers, self._history_of([entry.run for entry in around])) if around else self._past
+            layers = [*self._layers, self._history_of([entry.run for entry in around])] if around else self._layers
+            past = Past(*layers) if around else self._past
 
             def text_of(run: Run, failure: Identity) -> Text:
                 text = entries[run.key].failures[failure.fingerprint][1].text
                 assert text is not None
                 return text
 
-            # The scored jobs are no evidence for each other, so a verdict does not depend on the batch.
             runs = [entry.run for entry in entries]
             newest = max(
                 self._model.newest, (self._recent or self._model).newest, newest_of(e.run.as_of for e in around)
             )
             rules = FailureRules(past, self._model.classifier, text_of, overrides, self._settings, newest)
-            judged = judge_jobs(runs, rules)
+            # The scored jobs are no evidence for each other, but a change's earlier commits count against it.
+            alone, series = _by_series(runs)
+            judged = judge_jobs(alone, rules)
+            for own in series:
+                judged += judge_jobs(own, replace(rules, past=Past(*layers, self._history_of(own))))
+            judged.sort(key=lambda judgement: judgement.run.key)
             self._warn(runs, problems)
             if unfinished := [e.job.name for e in entries if not e.job.conclusion and not e.job.failed]:
                 problems.note(
@@ -99,14 +105,15 @@ class Scorer:
         patterns = self._settings.patterns
         salt = self._model.meta.get("salt") or (self._recent.salt if self._recent else "")
         prepared = prepare(list(jobs), patterns, salt, problems, workers, self.routine)
-        found = [(job, counted) for job, _, counted in distinct_jobs(prepared, patterns)]
-        matches = iter(self._matcher.match([pair for _, pairs in found for pair in pairs]))
+        found = distinct_jobs(prepared, patterns)
+        matches = iter(self._matcher.match([pair for _, _, pairs in found for pair in pairs]))
         entries = []
-        for number, (job, pairs) in enumerate(found):
+        for number, (job, sources, pairs) in enumerate(found):
             own = [(failure, next(matches)) for failure, _ in pairs]
             run = run_of(job, number, self._settings.trunk_branches)
             run.failures = telling([match.identity for failure, match in own if not failure.passed_on_retry])
             run.retried = tuple(match.identity for failure, match in own if failure.passed_on_retry)
+            run.dated_by_tests = job.record is None and bool(sources & Origin.REPORT)
             standing = [failure for failure, _ in pairs if not failure.passed_on_retry]
             run.barred = barring_entry(job.name, standing, self._settings.never_excuse)
             entries.append(_Entry(job, run, {pair[1].identity.fingerprint: pair for pair in own}))
@@ -141,6 +148,15 @@ class Scorer:
                 f"The model is stale: its newest job, of {moment(newest):%Y-%m-%d}, is {age / DAY:.0f} days older than "
                 "these. Check that the nightly run still works."
             )
+
+
+def _by_series(runs: Sequence[Run]) -> tuple[list[Run], list[list[Run]]]:
+    """The runs whose change has only one commit here, and those of each change that has several."""
+    changes = defaultdict(list)
+    for run in runs:
+        changes[run.repo, run.change].append(run)
+    series = {change: own for change, own in changes.items() if len({run.sha for run in own}) > 1}
+    return [run for run in runs if (run.repo, run.change) not in series], list(series.values())
 
 
 def _scored(entry: _Entry, judgement: Judgement, reviews: Mapping[str, Review]) -> ScoredJob:

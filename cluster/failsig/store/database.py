@@ -124,8 +124,10 @@ class Store:
                     db.execute("PRAGMA journal_mode = WAL")
 
     def _migrate(self, db: sqlite3.Connection) -> None:
-        if self._version(db) == len(MIGRATIONS):
+        if (version := self._version(db)) == len(MIGRATIONS):
             return
+        if not version and self.path.exists() and db.execute("PRAGMA database_list").fetchone()[2]:
+            raise FailsigError(f"the store {self.path} is empty, as after a failed restore. {_REMEDY}.")
         # Else the secrets that are masked below would linger in the file's free pages.
         db.execute("PRAGMA secure_delete = ON")
         with db:

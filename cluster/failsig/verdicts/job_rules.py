@@ -139,6 +139,9 @@ def judge_jobs(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
 def is_superseded(run: Run, same_shard: Sequence[Run]) -> bool:
     """Only a numbered attempt that has finished replaces an earlier one."""
     finished = (State.PASSED, State.FAILED)
+    if any(o.name != run.name and (o.attempt, o.workflow) == (run.attempt, run.workflow) for o in same_shard):
+        # One attempt ran this shard on several kinds of runner, so the runner is part of what the job is.
+        same_shard = [other for other in same_shard if other.name == run.name]
     reruns = Counter(o.attempt for o in same_shard if o.attempt and o.state in finished and is_rerun(o, run))
     # Where jobs share a name, one rerun cannot stand for two that failed.
     twins = sum(o.state == State.FAILED and (o.attempt, o.workflow) == (run.attempt, run.workflow) for o in same_shard)
