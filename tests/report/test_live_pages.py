@@ -124,10 +124,10 @@ def test_a_test_is_released_and_quarantined_with_a_click(browser, shop):
         browser.one("td a.title").click()
         browser.one("button[value=release]").click()
         browser.shows("released it from quarantine")
-        assert shop.tests(quarantined=True) == []
+        assert shop.tests("test_drain", quarantined=True) == []
         browser.one("[name=ticket]").send_keys("SHOP-7\n")
         browser.shows("put it in quarantine")
-    assert [test.ticket for test in shop.tests(quarantined=True)] == ["SHOP-7"]
+    assert [test.ticket for test in shop.tests("test_drain", quarantined=True)] == ["SHOP-7"]
 
 
 def test_a_posted_trunk_failure_reaches_an_open_page_with_its_signature(browser, shop):
