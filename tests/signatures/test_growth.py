@@ -9,6 +9,9 @@ from failsig import Failure, Job, Triage
 from histories import signatures_by_job as ids, write_jobs
 
 NAMES = ["walrus", "pelican", "badger", "lynx", "heron", "otter", "gecko", "bison", "viper", "quail", "moose", "tapir"]
+FRUITS = ["fig", "lime", "plum", "pear", "kiwi", "date", "mango", "melon", "peach", "grape", "lemon", "olive"]
+VERBS = ["start", "watch", "drive", "probe", "drain", "mount", "relay", "guard"]
+NOUNS = ["Cluster", "Session", "Socket", "Worker", "Volume", "Router", "Tunnel", "Bucket"]
 FRAMES = [
     "Ledger.post",
     "Journal.append",
@@ -64,10 +67,10 @@ def test_one_offs_that_happen_to_be_closest_do_not_break_away():
 
 
 def test_a_projects_boilerplate_joins_nothing():
-    harness = [
-        f"Harness.{verb}{noun}" for verb in ("start", "watch", "drive") for noun in ("Cluster", "Session", "Probe")
-    ]
-    failures = [traced("AssertionError", ["Harness.verify", f"{name}.check", *harness], name) for name in NAMES]
+    harness = [f"Harness.{verb}{noun}" for verb, noun in zip(VERBS, NOUNS, strict=True)]
+    names = [f"{first}{second.title()}" for first, second in zip(NAMES, reversed(FRUITS), strict=True)]
+    message = "AssertionError: expected true but was false"
+    failures = [traced(message, [*harness, f"{name}.check"], f"HarnessSuiteTest.test_{name}") for name in names]
     assert len(set(night(Triage(), failures))) == len(failures)
 
 

@@ -17,7 +17,9 @@ ALWAYS_NEAR = 0.04
 HORIZON = 0.23
 """Causes that are further apart are no neighbours, however lonely they are."""
 ONE_OFF_HORIZON = 0.18
-"""The same for two causes that were each seen once, and for a newcomer."""
+"""The same for two causes that were each seen once."""
+FURTHEST_REACH = 0.14
+"""Shorter again, since a newcomer is placed before it is known whether it recurs, and is never taken out."""
 _NEIGHBOURS = 16
 _LONGEST_CHAIN = 32
 """One cause has a handful of wordings. A cluster with more links causes that each differ a little from the last."""
@@ -77,7 +79,7 @@ def cluster_points(points: Sequence[Point], edges: Edges) -> list[int]:
 
 def reaches(clusters: Sequence[object], edges: Edges) -> list[float]:
     """How near a newcomer must be to each point to join its cluster: within half the way to any other cluster."""
-    found = [ONE_OFF_HORIZON] * len(clusters)
+    found = [FURTHEST_REACH] * len(clusters)
     for (a, b), distance in edges.items():
         if clusters[a] != clusters[b]:
             for number in (a, b):
