@@ -50,9 +50,11 @@ class Scorer:
         encoder = open_encoder(settings.encoder, settings.device).identity
         self._model = model = Model.open(model_path) if model_path else Model.starter(encoder)
         if model.format > 1 and not comparable(model.encoder, encoder):
+            name = model.meta["encoder_name"]
+            remedy = "Its weights have changed, so" if name == settings.encoder else "Pass that one as --encoder, or"
             raise FailsigError(
-                f"{model_path} was built with another encoder, {model.meta['encoder_name']} ({model.encoder}), than "
-                f"{settings.encoder} ({encoder}). Pass that one as --encoder, or train again with this one."
+                f"{model_path} was built with another encoder, {name} ({model.encoder}), than "
+                f"{settings.encoder} ({encoder}). {remedy} train again with this one."
             )
         self._settings, self._matcher = settings, Matcher(model, settings, store)
         self._recent = store and RecentJobs(store, settings, self._matcher, model.meta.get("revision", 0))
