@@ -10,7 +10,7 @@ from failsig.history.timeline import Run
 from failsig.insights.catalog import Catalog, name_of_test
 from failsig.insights.likeness import Likeness
 from failsig.insights.links import latest_of, sighting_of, source_url
-from failsig.insights.records import Example, FailedTest, Place, SignatureDetail
+from failsig.insights.records import CountedTest, Example, Place, SignatureDetail
 from failsig.insights.ticket import ticket_text, ticket_title
 from failsig.insights.track import Hit
 from failsig.records import Failure
@@ -72,13 +72,13 @@ def details_of(catalog: Catalog, keys: Sequence[str], store: Store, settings: Se
         yield replace(detail, ticket_title=ticket_title(detail), ticket_text=ticket_text(detail))
 
 
-def _tests(catalog: Catalog, key: str) -> tuple[FailedTest, ...]:
+def _tests(catalog: Catalog, key: str) -> tuple[CountedTest, ...]:
     failures: Counter[str] = Counter()
     for member in catalog.members[key]:
         if member.test and (count := catalog.failures_by_fingerprint[member.id]):
             failures[name_of_test(member)] += count
     return tuple(
-        FailedTest(name, count, source_url(name, catalog.checkout.file_of_test(name), catalog.tracks[key][-1].run))
+        CountedTest(name, count, source_url(name, catalog.checkout.file_of_test(name), catalog.tracks[key][-1].run))
         for name, count in failures.most_common()
     )
 

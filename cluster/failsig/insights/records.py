@@ -163,7 +163,7 @@ class Related:
 
 
 @dataclass(frozen=True, slots=True)
-class FailedTest:
+class CountedTest:
     """A test, and how often it failed with the signature."""
 
     name: str
@@ -193,7 +193,7 @@ class SignatureDetail:
     ticket_text: str
     """Markdown for an issue."""
     ticket_title: str = ""
-    tests: tuple[FailedTest, ...] = ()
+    tests: tuple[CountedTest, ...] = ()
     """Commonest first."""
     review_notes: tuple[str, ...] = ()
     """Where a verdict that someone gave has expired, or is overruled by the overrides file."""

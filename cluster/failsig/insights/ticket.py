@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from failsig.insights.records import Example, FailedTest, Occurrence, SignatureDetail
+from failsig.insights.records import CountedTest, Example, Occurrence, SignatureDetail
 from failsig.insights.wording import PACKAGE, VARYING, rate_of, reach_of
 from failsig.output.escaping import markdown_link, markdown_sentence, markdown_text, shorten, terminal_text
 from failsig.support.plurals import counted
@@ -54,7 +54,7 @@ def _example(example: Example) -> Iterator[str]:
         yield " " * (6 if line[:1].isspace() else 4) + shorten(terminal_text(line), _LONGEST_LINE)
 
 
-def _test(test: FailedTest) -> str:
+def _test(test: CountedTest) -> str:
     return markdown_link(_name(test.name), test.source_url)
 
 

@@ -45,7 +45,7 @@ class Judgement(NamedTuple):
     """Why it blocks, as a fixed phrase."""
 
 
-class _Case(NamedTuple):
+class _JobCase(NamedTuple):
     run: Run
     rulings: Sequence[Ruling]
     settings: Settings
@@ -62,20 +62,20 @@ class _Opinion(NamedTuple):
     follows: bool = False
 
 
-def _unstable(case: _Case) -> _Opinion | None:
+def _unstable(case: _JobCase) -> _Opinion | None:
     if not (says_unstable(case.run.name) or is_listed(case.run.name, case.settings.unstable_jobs)):
         return None
     return _Opinion(Verdict.UNSTABLE, _p_flaky(case), _all_as(case, Verdict.UNSTABLE, False), [reasons.UNSTABLE])
 
 
-def _allowed_to_fail(case: _Case) -> _Opinion | None:
+def _allowed_to_fail(case: _JobCase) -> _Opinion | None:
     if not case.run.allowed_to_fail:
         return None
     said = ["The CI's own configuration allows this job to fail."]
     return _Opinion(Verdict.UNSTABLE, _p_flaky(case), _all_as(case, Verdict.UNSTABLE, False), said)
 
 
-def _follows_another(case: _Case) -> _Opinion | None:
+def _follows_another(case: _JobCase) -> _Opinion | None:
     workflow, cancelled = case.run.workflow, case.run.state == State.CANCELLED
     beside = [leader for leader in case.leaders if not workflow or leader.run.workflow in ("", workflow)]
     if cancelled:
@@ -92,7 +92,7 @@ def _follows_another(case: _Case) -> _Opinion | None:
     return _Opinion(leader.verdict, leader.p_flaky, rulings, said, leader.links, follows=True)
 
 
-def _cancelled_alone(case: _Case) -> _Opinion | None:
+def _cancelled_alone(case: _JobCase) -> _Opinion | None:
     worst = _worst_failure(case)
     if case.run.state == State.CANCELLED and worst.verdict == Verdict.UNSURE and not _has_own_fault(case):
         why = (
@@ -104,7 +104,7 @@ def _cancelled_alone(case: _Case) -> _Opinion | None:
     return None
 
 
-def _not_accounted_for(case: _Case) -> _Opinion | None:
+def _not_accounted_for(case: _JobCase) -> _Opinion | None:
     rest = gate.left_over(case.run)
     if not rest or case.run.state == State.PASSED or not (worst := _worst_failure(case)).verdict.excused:
         return None
@@ -112,7 +112,7 @@ def _not_accounted_for(case: _Case) -> _Opinion | None:
     return worst._replace(verdict=Verdict.UNSURE, reasons=said)
 
 
-def _worst_failure(case: _Case) -> _Opinion:
+def _worst_failure(case: _JobCase) -> _Opinion:
     ranked = sorted(case.rulings, key=_severity)
     said = ranked[0].reasons
     if len(ranked) > 1:
@@ -162,7 +162,7 @@ def _judge_commit(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
             rulings.append(rules.judge(run, None))
         rulings += [Ruling(failure, Verdict.FLAKY, False, 1.0, [reasons.RETRIED]) for failure in run.retried]
         if rulings:
-            cases.append(_Case(run, rulings, rules.settings))
+            cases.append(_JobCase(run, rulings, rules.settings))
     current = {case.run for case in cases if not is_superseded(case.run, shards[case.run.shard])}
     counted = [case for case in cases if case.run in current and not (_unstable(case) or _allowed_to_fail(case))]
     flakes = len({flake for case in counted for flake in gate.flakes_of(case.run, case.rulings)})
@@ -171,7 +171,7 @@ def _judge_commit(runs: Sequence[Run], rules: FailureRules) -> list[Judgement]:
     return own + [_judge(case._replace(leaders=leaders), flakes) for case in cases if _may_follow(case)]
 
 
-def _judge(case: _Case, flakes_on_commit: int) -> Judgement:
+def _judge(case: _JobCase, flakes_on_commit: int) -> Judgement:
     verdict, p_flaky, rulings, said, links, follows = next(filter(None, (rule(case) for rule in _RULES)))
     objection = gate.objection_to(gate.Plea(case.run, verdict, rulings, case.settings, flakes_on_commit, follows))
     obstacle, reason = objection or ("", "")
@@ -188,13 +188,13 @@ def _may_have_stopped(leader: Run, cancelled: Run) -> bool:
     )
 
 
-def _may_follow(case: _Case) -> bool:
+def _may_follow(case: _JobCase) -> bool:
     if case.run.state == State.CANCELLED:
         return not _has_own_fault(case)
     return case.run.state != State.PASSED and is_listed(case.run.name, case.settings.follow_on_jobs)
 
 
-def _has_own_fault(case: _Case) -> bool:
+def _has_own_fault(case: _JobCase) -> bool:
     """Whether something that blocks went wrong in it, other than being stopped."""
     failures = [ruling.failure for ruling in case.rulings if ruling.blocking and ruling.failure]
     uncounted = (account := case.run.account) and (account.failed_tests or 0) > account.picked_tests
@@ -207,11 +207,11 @@ def _only_says_stopped(failure: Identity) -> bool:
     return not failure.test and len(others) < len(words) and all(map(_NOTICE_WORDS.fullmatch, others))
 
 
-def _all_as(case: _Case, verdict: Verdict, blocking: bool) -> list[Ruling]:
+def _all_as(case: _JobCase, verdict: Verdict, blocking: bool) -> list[Ruling]:
     return [replace(ruling, verdict=verdict, blocking=blocking) for ruling in case.rulings]
 
 
-def _p_flaky(case: _Case) -> float:
+def _p_flaky(case: _JobCase) -> float:
     with_text = [ruling for ruling in case.rulings if ruling.failure and not ruling.failure.generic]
     return min(ruling.p_flaky for ruling in with_text or case.rulings)
 

@@ -18,7 +18,7 @@ _BUCKET = re.compile(r"[A-Z][A-Z_0-9]+")
 _PR_KEY = re.compile(r"(\d{1,18})(?: \S+)?")
 
 
-class Entry(NamedTuple):
+class BucketEntry(NamedTuple):
     record: Any
     bucket: str
     source: LabelSource
@@ -43,7 +43,7 @@ def is_keyed_by_pr(value: Mapping[str, Any]) -> bool:
     return all(_PR_KEY.fullmatch(key) and (answer is None or is_answer(answer)) for key, answer in value.items())
 
 
-def entries(value: Mapping[str, Any]) -> Iterator[Entry]:
+def entries(value: Mapping[str, Any]) -> Iterator[BucketEntry]:
     for key, answer in [("", value)] if is_answer(value) else value.items():
         pr_number = int(key.split()[0]) if key else None
         source = LabelSource.FAILSIG if _OWN_MARK in map(str.upper, answer or ()) else LabelSource.DRCI
@@ -52,10 +52,10 @@ def entries(value: Mapping[str, Any]) -> Iterator[Entry]:
                 # A bucket that is not a list is reported as a bad record; any other key is an unknown field.
                 records = [records] if records and bucket in _LABELS else []
             for number, record in enumerate(records, 1):
-                yield Entry(record, bucket.upper(), source, pr_number, f"{key} {bucket} job {number}".lstrip())
+                yield BucketEntry(record, bucket.upper(), source, pr_number, f"{key} {bucket} job {number}".lstrip())
 
 
-def job_from_entry(entry: Entry, folder: Path) -> Job:
+def job_from_entry(entry: BucketEntry, folder: Path) -> Job:
     job = job_from_record(entry.record, folder)
     label = _LABELS.get(entry.bucket)
     return replace(

@@ -34,7 +34,7 @@ class PipelineStep:
 
 
 @dataclass
-class Stage:
+class PipelineStage:
     path: tuple[str, ...]
     """Copied text has lost the indentation, so there this is the stage's own name alone."""
     duration: str
@@ -46,7 +46,7 @@ class Stage:
 class Check:
     preamble: str
     steps: list[PipelineStep]
-    stages: list[Stage]
+    stages: list[PipelineStage]
     steps_truncated: bool
     stages_truncated: bool
 
@@ -125,8 +125,8 @@ def _without_markup(lines: Sequence[str]) -> str:
     return "\n".join(line for line in lines if line not in _MARKUP)
 
 
-def _stages(lines: Sequence[str]) -> list[Stage]:
-    stages: list[Stage] = []
+def _stages(lines: Sequence[str]) -> list[PipelineStage]:
+    stages: list[PipelineStage] = []
     parents: list[tuple[int, str]] = []
     marked = bool(lines and _MARKDOWN_STAGE.fullmatch(lines[0]))
     in_message = False
@@ -135,7 +135,7 @@ def _stages(lines: Sequence[str]) -> list[Stage]:
         stage = _MARKDOWN_STAGE.fullmatch(line) if marked else _PAGE_STAGE.fullmatch(line.strip())
         if stage and not error:
             parents = [*(parent for parent in parents if parent[0] < len(stage[1])), (len(stage[1]), stage[2])]
-            stages.append(Stage(_path([part for _, name in parents for part in name.split(" / ")]), stage[3]))
+            stages.append(PipelineStage(_path([part for _, name in parents for part in name.split(" / ")]), stage[3]))
             in_message = False
         elif stages and line != _TRUNCATED and (error or in_message):
             if error:

@@ -170,7 +170,7 @@ class Unpacker:
             self._reading.lost(f"{place}: {error}")
             return []
 
-    def _from_bucket(self, entry: drci.Entry) -> list[Job]:
+    def _from_bucket(self, entry: drci.BucketEntry) -> list[Job]:
         return [drci.job_from_entry(entry, self._folder)]
 
     def _convert(self, shape: Shape, value: dict[str, Any]) -> list[Job]:

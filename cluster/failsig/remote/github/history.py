@@ -26,7 +26,7 @@ _PROGRESS_EVERY = 500
 logger = logging.getLogger("failsig")
 
 
-class RunHistory:
+class RunPuller:
     """A run's bookmark is its last attempt that is stored in full. One more bookmark gives the span that is done."""
 
     def __init__(self, github: GitHub, wanted: Wanted, prefix: str, bookmarks: Mapping[str, str]) -> None:

@@ -8,7 +8,7 @@ from failsig.records import Job
 from failsig.remote.github import artifacts, issues
 from failsig.remote.github.api import GitHub
 from failsig.remote.github.commit import GitHubCommit
-from failsig.remote.github.history import RunHistory
+from failsig.remote.github.history import RunPuller
 from failsig.remote.github.jobs import RunReader
 from failsig.remote.interface import Batch, CommitRuns, CorrectionRequest, Files, Provider, Tracker, Wanted
 from failsig.remote.job_logs import with_ending, with_log
@@ -31,7 +31,7 @@ class GitHubProvider(Provider):
         if wanted.run_records and wanted.since:
             # First, since each of them is a label.
             yield from artifacts.run_records(self.server, wanted.since, self.bookmark_prefix, bookmarks)
-        yield from RunHistory(self.server, wanted, self.bookmark_prefix, bookmarks).batches()
+        yield from RunPuller(self.server, wanted, self.bookmark_prefix, bookmarks).batches()
 
     def completed(self, job: Job) -> Job:
         if not isinstance(job.id, int):
