@@ -72,7 +72,7 @@ def test_a_wrapper_in_front_of_each_line_changes_nothing(runner):
     ("runner", "one", "more"),
     [
         ("pytest", "1 failed,", "1 failed, 2 errors,"),
-        ("unittest", "errors=1", "failures=2, errors=1, expected failures=4"),
+        ("unittest", "errors=1", "failures=1, errors=1, expected failures=4, unexpected successes=1"),
         ("Surefire", "Errors: 0, Skipped: 0\n", "Errors: 2, Skipped: 0\n"),
         ("Gradle", "1 failed", "3 failed"),
         ("Ginkgo", "1 Failed", "3 Failed"),
@@ -153,6 +153,13 @@ def test_tallies_that_repeat_others_are_not_added():
         ("+ phpunit --stop-on-failure\n" + ONE_FAILURE["PHPUnit"], "--stop-on-failure"),
         (PYTEST + "=== test session starts ===\ntest_till.py ..\n" + EXIT, "no end of the run of pytest"),
         (ONE_FAILURE["Mocha"].replace("heats:", '"before all" hook:'), "a hook failed"),
+        (PYTEST.replace("collected 2 items", "collected 9 items / 2 deselected / 7 selected"), "did not run"),
+        (JEST + " Tasks:    2 successful, 9 total\nCached: 0\nFailed:    web#test\n", "did not run"),
+        (JEST + "lerna ERR! npm run test exited 1 in 'oven'\n", "monorepo"),
+        (GO.replace("FAIL\n", "signal: killed\n", 1), "interrupted"),
+        (step("pytest unit && pytest e2e", PYTEST + EXIT), "later test commands"),
+        (step("python -m unittest -f", ONE_FAILURE["unittest"] + EXIT), "-f"),
+        (step("npx mocha -b", ONE_FAILURE["Mocha"] + EXIT), "-b"),
         (JEST + EXIT.replace("1", "137"), "killed"),
         (JEST + "##[error]The operation was canceled.\n", "cancelled"),
         (JEST + "##[error]The action 'Test' has timed out after 5 minutes.\n", "CI service"),
@@ -188,9 +195,13 @@ def test_a_run_that_did_not_reach_its_end(log, words):
         step("npm run ci", JEST + "npm error Lifecycle script `ci` failed with error:\nnpm error path /srv/shop\n")
         + "\nnpm error A complete log of this run can be found in: /srv/debug.log\n",
         step("./ci", PYTEST.replace("=== short", "\n=== XFAILURES ===\n__ test_x __\nE   KeyError: 1\n=== short")),
+        step("pip install pytest && pytest", PYTEST.replace("2 items", "9 items / 7 deselected / 2 selected")),
+        step("turbo test", JEST + " Tasks:    8 successful, 9 total\nFailed:    web#test\n"),
+        step("tox", "".join(f"{PYTEST}{name}: exit 1 (6.4 seconds) /w> pytest\n" for name in ("py311", "py312"))),
+        step("docker compose up", PYTEST + "tests exited with code 1\ndb exited with code 137\n"),
         step("./setup", "error: the cache is corrupt\n") + step("pytest", PYTEST),
     ],
-    ids=range(15),
+    ids=range(19),
 )
 def test_an_ordinary_log_raises_no_alarm(log):
     assert is_clean(log + EXIT)
@@ -212,6 +223,7 @@ def test_an_ordinary_log_raises_no_alarm(log):
         (ONE_FAILURE["Bazel"].replace("PASSED", "FAILED"), "//oven:tray_test"),
         ("The active test run was aborted. Reason: Test host process crashed\n" + ONE_FAILURE["dotnet test"], "host"),
         ("Migration 42 failed: no such column\n" + PYTEST, "no such column"),
+        (PYTEST.replace("=== short", "\nFAIL Required test coverage of 80% not reached.\n=== short"), "coverage"),
         (PYTEST + "+ ./licences\nCannot find a licence header in a.py\n", "licence header"),
         (PYTEST + "##[error]The changelog has no entry\n", "changelog"),
         ("error: the schema is old\n" + PYTEST.replace("collected", "".join(
@@ -231,14 +243,24 @@ def test_what_else_failed_is_listed(log, words):
         ("make: *** [Makefile:3: docs] Error 1\n" + PYTEST, "docs"),
         (PYTEST + "make: *** [Makefile:5: test] Error 1\nmake: *** [Makefile:3: docs] Error 1\n", "docs"),
         (ONE_FAILURE["Gradle"] + "> Process 'command 'npm'' finished with non-zero exit value 1\n", "outside"),
+        (PYTEST + "py311: exit 1 (6.4 seconds) /w> pytest\ndocs: exit 1 (3.1 seconds) /w> sphinx\n", "docs"),
+        (PYTEST + "Process exited with code 1\n" + "checking\n" * 4 + "Process exited with code 1\n", "exited"),
+        (PYTEST + EXIT + step("./check_test_results", "3 endpoints are slow\n"), "check_test_results"),
+        (JEST + "Failed tasks:\n\n- oven:test\n- till:build\n", "outside"),
+        (ONE_FAILURE["Gradle"] + "> Task :till:apiCheck FAILED\n", "outside"),
         (ONE_FAILURE["Vitest"] + "     Errors  1 error\n", "outside the tests"),
         (ONE_FAILURE["Playwright"] + "  1 error was not a part of any test, see above\n", "outside the tests"),
     ],
-    ids=range(5),
+    ids=range(10),
 )
 def test_what_failed_without_a_cause_is_left_over(log, words):
     (clause,) = account_of(step("./ci", log + EXIT)).left_over
     assert words in clause
+
+
+def test_a_second_step_that_circleci_ends_is_left_over():
+    end = "Exited with code exit status 1\n"
+    assert (is_clean(PYTEST + end), is_clean(PYTEST + end + "checking\n" + end)) == (True, False)
 
 
 def test_a_passing_log_counts_its_passes():

@@ -75,6 +75,7 @@ Result: FAIL
 Error executing child process: Error: Process exited with code 1
 Aborted due to warnings.
 rake aborted!
+docs: exit 1 (3.1 seconds) /w> sphinx-build
 *** DEPLOY FAILED ***
 Lifecycle script `build` failed with error:
 py311: commands failed
@@ -117,6 +118,18 @@ Testing stopped early after 1 maximum allowed failures.
 Failure occurred and exit-on-failure mode is in use.
 Test Suites: 1 failed, 1 of 2 total
 Bail out! no power
+signal: killed
+lerna ERR! npm run test exited 1 in 'oven'
+Tasks not run because their dependencies failed:
+Failed tasks:
+- till:build
+> Task :till:apiCheck FAILED
+- exit code: 1
+ Tasks:    2 successful, 9 total
+Failed:    web#test
+4 workers [212 items]
+Running 7 items in this shard
+pytest unit && pytest e2e
 "before all" hook for "heats"
 > Process 'command 'npm'' finished with non-zero exit value 1
 FAIL! - Suite Timeout Elapsed -- 1 Passed | 1 Failed

@@ -87,11 +87,12 @@ def test_a_failed_travis_command_without_a_cause_is_left_over():
     [
         step("./send", "Failed to publish test reports\n" + EXIT),
         step("codecov/codecov-action@v4", EXIT),
+        step("org/summary@v1", "##[error]Failed tests were found and 'fail-on-error' is set\n"),
         step("exit 1", EXIT),
         step("pytest --last-failed", FAILED_TEST + EXIT),
         "Post job cleanup.\n" + EXIT,
     ],
-    ids=["by its words", "by its script", "restated", "repeated", "clean-up"],
+    ids=["by its words", "by its script", "a reporter", "restated", "repeated", "clean-up"],
 )
 def test_a_step_that_follows_from_failed_tests_leaves_no_doubt(later):
     failures, account = read_log_text(step("pytest", FAILED_TEST + EXIT) + later)
@@ -157,6 +158,12 @@ def test_a_guess_comes_with_the_generic_line():
 def test_the_first_compile_error_does_not_depend_on_the_compilers_order():
     errors = ["b.c:1:1: error: no b\n", "a.c:9:1: error: no a\n"]
     assert texts("".join(errors) + EXIT) == texts("".join(reversed(errors)) + EXIT)
+
+
+def test_a_diagnostic_at_several_lines_is_more_than_at_one():
+    errors = [f"a.py:{line}: error: no attribute\n" for line in (1, 1, 5, 9)]
+    assert [failure.subject for failure in pick_from_text("".join(errors[:2]) + EXIT)] == [""]
+    assert [failure.subject for failure in pick_from_text("".join(errors) + EXIT)] == ["", "3 lines"]
 
 
 def test_a_repeated_failure_is_listed_once():

@@ -17,6 +17,8 @@ from failsig.records import Account
 _STOP_OPTIONS = (
     ("ail-fast", r"(?<!-no)(--(?:ginkgo\.)?fail-fast)(?=\s|=(?!false|0))"),
     ("ailfast", r" (--?(?:test\.)?failfast)(?=\s|=(?!false))"),
+    ("unittest ", r"unittest (?:\S+ ){0,9}(-v?f)\b"),
+    ("mocha ", r"mocha (?:\S+ ){0,9}(-b)\b"),
     ("--bail", r" (--bail)(?=\s|=(?!false|0))"),
     ("--stop-on", r" (--stop-on-(?:failure|error|defect))\b"),
 )
@@ -75,7 +77,9 @@ class Bookkeeper:
         left_over = [
             *(self._clauses(Meaning.OTHER_ERROR) if any(finding.test for finding in chosen) else ()),
             *unexplained_steps(steps, findings, chosen),
-            *unexplained_commands([c for c in self._failed_commands if not sessions.hold(c.line_number)], chosen),
+            *unexplained_commands(
+                [c for c in self._failed_commands if not sessions.hold(c.line_number)], findings, chosen
+            ),
             *["the log is too long to be accounted for"] * (len(self._remarks) == _MOST_KEPT),
         ]
         return Account(
@@ -96,6 +100,10 @@ class Bookkeeper:
         yield from self._clauses(Meaning.STOP)
         if self._stop_option and any(finding.kind is Kind.TEST for finding in chosen):
             yield f"the tests were run with {self._stop_option}"
+        ends = [line for line, remark in self._remarks if remark.meaning is Meaning.TALLY]
+        for step in self._failed_steps.values():
+            if 0 < bisect_right(ends, step.end) - bisect_right(ends, step.start) < step.test_commands:
+                yield "the step ended before its later test commands"
         yield self._cargo_stop
         yield sessions.unfinished
         yield "the log ends before the job does" * self._is_cut

@@ -18,43 +18,66 @@ _COLLECTS_RESULTS = re.compile(
     r"|\b(?:publish|upload|archive|collect|print|dump)[\w ./-]{0,30}(?:report|result|artifact|coverage|logs?\b|stats)"
 )
 _ONLY_PASSES_IT_ON = re.compile(r"(?:echo .*(?:&&|;) *)?(?:exit \d+|false)$|echo [^|&;>]*$")
+_ACTION = re.compile(r"[\w.-]+/[\w./-]+@\S+$")
+_RUNS_TESTS = re.compile(
+    r"(?:^|&&|;)\s*(?:\w+=\S* +)*(?:python[\d.]* -m |npx |(?:uv|poetry) run |bundle exec )?"
+    r"(?:pytest|jest|vitest|mocha|rspec|phpunit|ctest|(?:go|cargo|dotnet|playwright|npm|yarn|pnpm)(?: run)? test)\b"
+)
+_BRANCHES = re.compile(r"(?:if|case|for|while) |.*\|\|")
+# Compose stops the other containers with a signal when the tests' container ends.
 _COMMAND_FAILED = re.compile(
-    r"\*\*\* .*Error \d|[eE]xit(?:ed with)?(?: code| status)?:? [1-9]|\bFAILED\W*$|^Failed in branch"
+    r"(?!\S+ exited with code 1[34][37]$).*?(?:\*\*\* .*Error \d|[eE]xit(?:ed with)?(?: code| status)?:? [1-9]"
+    r"|\bFAILED\W*$|^Failed in branch|Session \S+ failed)"
+)
+# What is left of a wrapper's line without the names in it.
+_WRAPPERS_WORDS = re.compile(
+    r"(?i)^\S*make(?:\[\d+\])?:|\b(?:exit|exited|code|status|failed|command|session|process|script|returned|completed|branch)\b"
 )
 _QUOTED_CHARS = 120
+_SAID_TWICE_WITHIN = 3
 
 
 class FailedStep(NamedTuple):
+    start: int
     end: int
     title: str
     follows_up: bool
     """It collects results or restates an outcome, so an earlier failure explains it."""
+    test_commands: int
+    """How many test runners its script starts, one after the other."""
 
 
 def failed_steps(scan: Scan) -> Iterator[FailedStep]:
-    """Those of GitHub and Travis, without the clean-up. Other services may report one failure several times."""
+    """Those of GitHub, Travis and CircleCI, without the clean-up. Other services may report a failure twice."""
     offset, lines = scan.window.offset, scan.window.lines
     for step in scan.layout.steps:
         start, end = step.start - offset - 1, step.end - offset - 1
         on_github = end in scan.layout.annotated and not lines[start].startswith(_CLEAN_UP)
         on_travis = start in scan.layout.commands and lines[start].startswith("$ ")
-        if step.failed and (on_github or on_travis):
+        if step.failed and (on_github or on_travis or lines[end].startswith("Exited with code")):
             named = start in scan.layout.commands
             title = lines[start].removeprefix(_STEP_START).removeprefix("$ ") if named else f"line {step.end}"
-            yield FailedStep(step.end, title, _follows_up(scan, step, title))
+            script = _script(scan, start)
+            commands = 0 if any(map(_BRANCHES.match, script)) else sum(len(_RUNS_TESTS.findall(own)) for own in script)
+            yield FailedStep(
+                step.start, step.end, title, _follows_up(title, script, scan.lines[start + 1 : end + 1]), commands
+            )
 
 
-def _follows_up(scan: Scan, step: Step, title: str) -> bool:
-    start, end = step.start - scan.window.offset - 1, step.end - scan.window.offset
-    if _COLLECTS_RESULTS.search(title[:300]) or any(
-        is_consequence(bare(line)) for line in scan.lines[max(end - 3, start) : end]
-    ):
-        return True
+def _script(scan: Scan, start: int) -> list[str]:
     script: list[str] = []
     while (start := start + 1) in scan.layout.echoed and not scan.window.lines[start].startswith("shell: "):
         script.append(scan.window.lines[start].strip())
-    script = [line for line in script if line and not line.startswith("#")]
-    return bool(script) and all(_ONLY_PASSES_IT_ON.match(line) for line in script)
+    return [line for line in script if line and not line.startswith("#")]
+
+
+def _follows_up(title: str, script: list[str], output: list[str]) -> bool:
+    """A script that only sounds as if it collects results may be a check, if it has something of its own to say."""
+    is_silent = not any(line and not line.startswith("##[") for line in output[:-1])
+    if _COLLECTS_RESULTS.search(title[:300]) and (_ACTION.match(title) or is_silent):
+        return True
+    passes_it_on = bool(script) and all(map(_ONLY_PASSES_IT_ON.match, script))
+    return passes_it_on or any(is_consequence(bare(line)) for line in output[-3:])
 
 
 def unexplained_steps(
@@ -74,23 +97,29 @@ def failed_commands(scan: Scan) -> Iterator[Finding]:
     """The lines in which a wrapper, such as make or a script, reports that what it ran has failed."""
     for index in scan.generic:
         retried = b"retry" in b" ".join(scan.spelled[index : index + 3])
-        if index in scan.window.own and not retried and _COMMAND_FAILED.search(text := bare(scan.lines[index])):
+        if index in scan.window.own and not retried and _COMMAND_FAILED.match(text := bare(scan.lines[index])):
             yield scan.locate(Finding(Kind.LINE, index, index + 1, text))
 
 
-def unexplained_commands(commands: Iterable[Finding], chosen: Sequence[Finding]) -> Iterator[str]:
+def unexplained_commands(
+    commands: Iterable[Finding], findings: Sequence[Finding], chosen: Sequence[Finding]
+) -> Iterator[str]:
     """Beside failed tests, a clause for each failed command that has no failure of its own.
 
     After a failure come the wrappers around it, each in other words. One wrapper that speaks twice ran two commands.
     """
-    failures = sorted(finding.line_number for finding in chosen)
+    listed = {identity(finding) for finding in chosen}
+    failures = sorted(finding.line_number for finding in findings if identity(finding) in listed)
     with_tests = {finding.step for finding in chosen if finding.kind is Kind.TEST}
     latest: dict[tuple[Step | None, str], Finding] = {}
     for command in commands:
-        wrapper = command.step, " ".join(command.message.split()[:2])
+        wrapper = command.step, " ".join(_WRAPPERS_WORDS.findall(command.message))
         earlier, latest[wrapper] = latest.get(wrapper), command
         since = earlier.line_number if earlier else command.step.start if command.step else 0
         is_repeat = earlier is not None and earlier.message == command.message
+        # TeamCity ends every step in the same words.
+        if command.message.startswith("Process exited") and command.line_number - since > _SAID_TWICE_WITHIN:
+            is_repeat = False
         explained = bisect_left(failures, since) < bisect_left(failures, command.line_number)
         if command.step in with_tests and not is_repeat and not explained:
             yield f"the log also says `{abridge(command.message, _QUOTED_CHARS)}`, with no cause that could be read"

@@ -85,6 +85,8 @@ class Finding:
     """The lines of its trace, or of a suite's tests, if they are not those up to `end`."""
     scope: str = ""
     """The file, package or browser of a test, or the one that a suite gives to its tests."""
+    subject: str = ""
+    """Where the lines themselves do not give it."""
     passed_on_retry: bool = False
     stops: str = ""
     """Why it kept other tests from running, as a clause."""

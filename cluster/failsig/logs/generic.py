@@ -75,6 +75,7 @@ GENERIC_LINES = (
     r"\S{0,40} ?error executing child process: .{0,40}exited with code \d+",
     r"aborted due to warnings",
     r"rake aborted",
+    r"\S+: exit \d+ \([\d.]+ seconds\) .*|nox > command .* failed with exit code \d+",
     r"[*=#!-]{2,} (?:\w+ ){0,3}(?:failed|failure|error)!* [*=#!-]{2,}",
     r"a complete log of this run can be found in.*|lifecycle script `[^`]+` failed.*",
     r" *\S+: commands failed|invocationerror[ :].*|evaluation failed :\(.*|\S+: fail code \d+.*",
@@ -131,6 +132,7 @@ _CONSEQUENCE = re.compile(
     r"|no test reports? (?:files )?(?:were )?found"
     r"|(?:fail\w*|unable|error) (?:to |while )?(?:\w+ and )?(?:publish|upload|archiv)\w* "
     r"(?:\w+ ){0,2}(?:reports?|results|artifacts?|coverage|logs?|metrics?)|no matching files"
+    r"|failed tests? (?:was|were) found|test failures? (?:detected|(?:was|were) found)"
     r"|^(?:cp|mv|tar): .*(?:result|report|coverage|log)s?\b.*no such file"
 )
 

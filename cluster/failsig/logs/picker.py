@@ -96,7 +96,7 @@ class Picker:
 
     def _failure(self, finding: Finding) -> Failure:
         failure = make_failure(finding.message, finding.full_test, self._patterns, finding.excerpt, finding.source_line)
-        return replace(failure, passed_on_retry=True) if finding.passed_on_retry else failure
+        return replace(failure, passed_on_retry=finding.passed_on_retry, subject=finding.subject or failure.subject)
 
     def _redacted(self, texts: Sequence[str]) -> tuple[str, ...]:
         return tuple(redact(text, self._patterns)[:_CLAUSE_CHARS] for text in texts[:MAX_FAILURES])

@@ -40,7 +40,9 @@ def plain_lines(scan: Scan, claimed: bytearray, tests: list[int]) -> Iterator[Fi
         done = end
         free = [index for index in _within(troubled, start, end) if not claimed[index]]
         scan.repeats.update(scan.spelled[index] for index in free)
-        distinct = sorted({scan.spelled[index]: index for index in reversed(free)}.values())
+        # TeamCity ends every failed step in the same words, and each of those lines counts.
+        step_ends = (index for index in free if scan.lines[index].startswith("Process exited"))
+        distinct = sorted({*{scan.spelled[index]: index for index in reversed(free)}.values(), *step_ends})
         if own_tests := _within(tests, step_start, end):
             # Above a failed test only a plain error can count, so the rest need not be weighed.
             distinct = [index for index in distinct if index > own_tests[-1] or _stands_out(scan, index)]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from failsig.logs.findings import Finding, Kind, Role, Step
 from failsig.logs.generic import is_consequence, is_wrapper
@@ -44,7 +45,17 @@ def select(findings: list[Finding], sessions: Sessions) -> list[Finding]:
         elif best.step is None or best.step.failed:
             chosen += _certain(members) + _diagnostics(members, best)
     with_tests = dict.fromkeys(finding.step for finding in chosen if finding.kind is Kind.TEST)
-    return distinct(chosen + [finding for step in with_tests for finding in _beside_tests(by_step[step], sessions)])
+    chosen += (finding for step in with_tests for finding in _beside_tests(by_step[step], sessions))
+    return distinct(chosen) + _repeats(chosen)
+
+
+def _repeats(chosen: list[Finding]) -> list[Finding]:
+    """One more failure for a diagnostic that stands at several lines, so that trunk's one does not excuse three."""
+    places: dict[tuple[str, str], dict[str, Finding]] = defaultdict(dict)
+    for finding in chosen:
+        if finding.kind in _DIAGNOSTICS:
+            places[identity(finding)][finding.message] = finding
+    return [replace([*own.values()][-1], subject=f"{len(own)} lines") for own in places.values() if len(own) > 1]
 
 
 def _beside_tests(members: list[Finding], sessions: Sessions) -> list[Finding]:

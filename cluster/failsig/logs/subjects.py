@@ -27,9 +27,9 @@ _IN_THE_MESSAGE = (
     (("is not defined", "is not a function"), r"([\w$.]++)'? is not (?:defined|a function)"),
     (("command not found",), r"([\w.+-]++): command not found"),
     (
-        ("resolve", "enotfound", "eai_again", "unknownhost", "lookup ", "host=", "connect to"),
-        rf"(?:resolve host(?:name)?:? |ENOTFOUND |EAI_AGAIN |UnknownHostException: |tcp: lookup |host='"
-        rf"|[cC]onnect to (?=\S+\.\S+[ :]))'?{_HOST}",
+        ("resolve", "enotfound", "eai_again", "unknownhost", "lookup ", "host=", "connect"),
+        rf"(?:resolve host(?:name)?:? |ENOTFOUND |EAI_AGAIN |UnknownHostException: |tcp: lookup |host="
+        rf"|[cC]onnect(?:ing|ion)? to (?:host )?(?='?[\w-]++(?:\.[a-z]|:\d|\"? port )))'?{_HOST}",
     ),
     (("://",), rf"(?:https?|ftp|git|ssh|wss?)://(?:[^/@\s]*+@)?+(?=[\w-]++\.){_HOST}"),
 )
@@ -40,8 +40,8 @@ _LOCATOR = re.compile(
 )
 _LOCATOR_HINTS = ("ocat", "ing for", "to find", "selector", "_js")
 _RACE_SIDE = re.compile(r"\s*+(?:Previous )?(?i:(?:atomic )?(?:read|write)) (?:at 0x|of size \d++ at )\w++ by ")
-# Machines and pods are named anew for each run.
-_PASSING_HOST = re.compile(r"localhost|.*\.(?:local|internal|localdomain)$|[^.]*\d[^.]*$")
+_SERIAL = re.compile(r"\b[a-z]*\d+[a-z][a-z\d]*\b|\d+")
+_PASSING_HOST = re.compile(r".*\.(?:local|internal|localdomain)$|[^.]*\d[^.]*$")
 _NUMBER = re.compile(r"\b(?=[a-f-]*\d)[\da-f-]{8,}\b|\d{3,}")
 
 
@@ -61,9 +61,15 @@ def subject_of(message: str, lines: Sequence[str] = ()) -> str:
     lowered = message.lower()
     for hints, pattern in _IN_THE_MESSAGE:
         if any(hint in lowered for hint in hints) and (found := _compiled(pattern).search(message)):
-            is_passing = _HOST in pattern and _PASSING_HOST.match(found[1])
-            return "" if is_passing else _NUMBER.sub("N", found[1])
+            return _lasting_host(found[1]) if _HOST in pattern else _NUMBER.sub("N", found[1])
     return ""
+
+
+def _lasting_host(host: str) -> str:
+    """Machines and pods are numbered anew for each run. The rest of the name still tells one host from another."""
+    if host == "localhost":
+        return ""
+    return _SERIAL.sub("N", host) if _PASSING_HOST.match(host) else _NUMBER.sub("N", host)
 
 
 def race_sides(lines: Sequence[str]) -> list[str]:

@@ -40,6 +40,7 @@ class Tool(NamedTuple):
 
 
 _TAP = Tool("TAP", r"1(?<=\n1)\.\.\d+$", r"TAP version \d+\n(?!1\.\.)", Habit.UNCOUNTED)
+_TURBO = Tool("Turborepo", r"Tasks: +\d+ successful, \d+ total(?:\n.*){0,4}?\nFailed: .*", habits=Habit.BUILD)
 TOOLS = (
     _TAP,
     Tool(
@@ -102,35 +103,45 @@ TOOLS = (
         habits=Habit.UNCOUNTED,
     ),
     Tool("Maven", r"BUILD SUCCESS$|(?:-> )?\[Help 1\]$|Failed to execute goal ", r"Scanning for projects", Habit.BUILD),
+    _TURBO,
     Tool("Gradle", r"BUILD (?:FAILED|SUCCESSFUL) in ", habits=Habit.BUILD),
 )
 _PROGRESS = (
     r"=== RUN |(?:PASS|FAIL) +\S.*\.[cm]?[jt]sx?\b|[✓✔](?<=  .) |[.FEsx][.FEsx]*+ ++\[ *\d+%\]|=+ (?:FAILURES|ERRORS) ="
     r"|> Task :|Test (?:Suite|Case) '.*' started"
 )
+# Each ends with the number of tests that pytest means to run.
+_PYTEST_PLAN = (
+    r"collect(?:ing \.\.\. collect)?ed \d+ items?(?: / \d+ \w+)*(?:(?<= item)|(?<=items)|(?<= selected))$"
+    r"|\d+ workers? \[\d+ items?|Running \d+ items in this shard"
+)
 _NOT_RUN = "the runner says that some tests did not run"
 _STOPS = {
     "the runner stopped at its limit of failures": r"!+ (?:\S+: )?stopping after \d+ failures|Testing stopped early"
     r"|Failure occurred and exit-on-failure|Test Suites: .*\b\d+ of \d+ total|Bail out!",
     "the run was interrupted": r"!+ (?:Interrupted: |KeyboardInterrupt|_pytest\.outcomes\.Exit)|INTERNALERROR>"
-    r"|Test Run (?:Aborted|Canceled)|FAIL! - (?:Interrupted|Suite Timeout)|\++ Timeout \++$|Timed out waiting \d+s for",
+    r"|signal: [a-z]|Test Run (?:Aborted|Canceled)"
+    r"|FAIL! - (?:Interrupted|Suite Timeout)|\++ Timeout \++$|Timed out waiting \d+s for",
     _NOT_RUN: r"\d+ (?:did not run|interrupted)$|[@/]\S+ ++NO STATUS$"
     r"|# bats warning: Executed \d+ instead"
     r"|# Looks like you planned|Parse errors: |warning: \d+/\d+ tests? w(?:as|ere) not run",
     "Maven skipped modules": r"(?<=\[INFO\] ).*+(?<=[ .]SKIPPED)",
     "Jenkins skipped stages": r"Stage \".*\" skipped due to earlier failure",
-    "the monorepo's runner stopped at the first package that failed": r"ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL",
+    "the monorepo's runner stopped at the first package that failed": r"ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL"
+    r"|lerna ERR! .* exited \d+ in |Tasks not run because",
     "the step was killed": r"(?:Process completed with|ERROR: Job failed:|(?:ERROR: )?script returned) exit code"
     r" (?:124|13[024679]|143)\b",
     "the job was cancelled": r"The operation was canceled",
 }
 _OUTSIDE_THE_TESTS = (
     r"Errors  +\d+ errors?$|\d+ errors? (?:was|were) not a part of any test|> Process '.*' finished with non-zero"
+    r"|> Task \S*:(?![^:\s]*(?i:test|e2e|spec))[^:\s]+ FAILED|- exit code: [1-9]"
+    r"|Failed tasks:\n+(?:\s*- .*\n){0,50}?\s*- (?!\S*:(?:test|e2e))"
 )
 _COUNTED_AS = {
     word: meaning
     for meaning, words in {
-        "failed": "fail fails failed failing failure failures error errors timed cancelled invalid",
+        "failed": "fail fails failed failing failure failures error errors timed cancelled invalid successes",
         "passed": "pass passes passed passing succeeded success",
         "skipped": "skips skipped pending incomplete",
         "total": "run runs test tests example examples spec specs doctest doctests",
@@ -138,8 +149,9 @@ _COUNTED_AS = {
     for word in words.split()
 }
 _NAME_FIRST = re.compile(r"(?:failures|errors|failed|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]")
-_NAME_AND_NUMBER = re.compile(r"(?<!expected )\b(?P<name>[a-z]+)\W+(?P<number>\d{1,9})")
+_NAME_AND_NUMBER = re.compile(r"(?<!\bexpected )\b(?P<name>[a-z]+)\W+(?P<number>\d{1,9})")
 _NUMBER_AND_NAME = re.compile(r"(?P<number>\d{1,9}) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
+_NOT_AN_OUTCOME = re.compile(r"\d+ (?:warning|deselected|rerun)| in [\d.]+ ?s.*")
 _PLANNED = re.compile(r"\((\d{1,9})\)$")
 _FIRST_TAP_RESULT = re.compile(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
 # These tools count no passes, and print a line for each. The first text is a quick test for the second.
@@ -157,6 +169,7 @@ class Meaning(Enum):
     STOP = auto()
     OTHER_ERROR = auto()
     COMMAND = auto()
+    PLAN = auto()
 
 
 class Remark(NamedTuple):
@@ -172,6 +185,7 @@ _RULES = (
     (_OUTSIDE_THE_TESTS, Remark(Meaning.OTHER_ERROR, clause="the runner reports an error outside the tests")),
     *((tool.tally, Remark(Meaning.TALLY, tool)) for tool in TOOLS),
     *((tool.start, Remark(Meaning.START, tool)) for tool in TOOLS if tool.start),
+    (_PYTEST_PLAN, Remark(Meaning.PLAN)),
     (_PROGRESS, Remark(Meaning.PROGRESS)),
     (r"[$+](?<=\n.) ", Remark(Meaning.COMMAND)),
 )
@@ -206,9 +220,12 @@ def find_remarks(text: str) -> list[tuple[int, Remark]]:
     """Each remark in a `joined` text, with the index of its line."""
     pattern, remarks = _any_rule()
     found: list[tuple[int, Remark]] = []
+    planned = 0
     for index, match in numbered_matches(pattern.finditer(text)):
         remark = remarks[match.lastindex]
-        if remark.meaning is not Meaning.TALLY:
+        if remark.meaning is Meaning.PLAN:
+            planned = _numbers(match[0])[-1]
+        elif remark.meaning is not Meaning.TALLY:
             found.append((index, remark))
         elif remark.tool is _TAP and _FIRST_TAP_RESULT.match(text, match.end()):
             # A plan that comes first is closed by the last result that it announced.
@@ -218,14 +235,25 @@ def find_remarks(text: str) -> list[tuple[int, Remark]]:
                 found.append((index + text.count("\n", match.end(), last.start()), remark))
         else:
             found.append((index, _with_counts(remark, match[0].strip().lower())))
-            # Vitest ends its tally with the number of tests that it meant to run.
-            if (planned := _PLANNED.search(match[0])) and 2 * int(planned[1]) > _sum_of_numbers(match[0]):
+            if _falls_short(remark.tool, match[0], planned):
                 found.append((index, Remark(Meaning.STOP, clause=_NOT_RUN)))
+            planned = 0
     return sorted(found, key=lambda pair: pair[0])
 
 
-def _sum_of_numbers(text: str) -> int:
-    return sum(map(int, re.findall(r"\d{1,9}", text)))
+def _falls_short(tool: Tool, tally: str, planned: int) -> bool:
+    """Whether a tally counts fewer tests than the runner meant to run."""
+    if tool is _TURBO:
+        successful, total = _numbers(tally)[:2]
+        return successful + tally.count("#") < total
+    if tool.name == "pytest":
+        return sum(_numbers(_NOT_AN_OUTCOME.sub("", tally))) < planned
+    # Vitest ends its tally with that number.
+    return _PLANNED.search(tally) is not None and sum(_numbers(tally)[:-1]) < _numbers(tally)[-1]
+
+
+def _numbers(text: str) -> list[int]:
+    return list(map(int, re.findall(r"\d{1,9}", text)))
 
 
 def _with_counts(tally: Remark, text: str) -> Remark:

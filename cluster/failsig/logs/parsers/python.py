@@ -13,7 +13,7 @@ from failsig.logs.parsers.traces import join_chain, read_error, read_python_trac
 _NODE_ID = r"[^\s:]{1,300}?\.(?:py|rst|txt|md|ipynb|ya?ml)(?:::[^\s\[]++(?:\[.{0,400}?\](?= |$))?)?"
 _SECTION_TITLE = r"_++ (?!_ )(?:ERROR (?:at \w+ of|collecting) )?(\S.*) _++$"
 _SECTION_END = re.compile(
-    rf"{_SECTION_TITLE}|={{3,}} .* ={{3,}}$|Process completed with"
+    rf"{_SECTION_TITLE}|={{3,}} .* ={{3,}}$|Process completed with|-+ coverage: |FAIL Required test cov"
     rf"|!{{3,}} |\d+ (?:failed|passed|errors?)\b.* in [\d.]+s"
 )
 _BANNER = re.compile(r"={3,} (.*) ={3,}$")
