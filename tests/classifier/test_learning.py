@@ -135,14 +135,18 @@ def test_the_model_file_has_the_calibrated_weights():
         )
 
 
-def test_a_flake_that_often_hid_a_real_failure_raises_the_threshold_until_it_blocks():
-    misleading = [job(3 + n / 2, RACE, pr=500 + n, label=Verdict.REAL) for n in range(60)]
+def test_a_flake_that_often_hid_a_real_failure_raises_the_threshold_in_the_model_file():
     history = [one for week in range(4) for one in flakes(RACE, 33, first_day=week / 10, first_pr=1000 * week + 1000)]
-    new = job(34, RACE, pr=1)
-    assert not only(trained(history), new).blocking
-    triage = trained(history + misleading)
-    assert triage.train().threshold > 0.8
-    assert only(triage, new).blocking
+    assert trained(history).train().threshold == 0.8
+    trained([job(3 + n / 2, RACE, pr=500 + n, label=Verdict.REAL) for n in range(60)])
+    assert Model.open(Path("store/model.failsig")).classifier.threshold > 0.8
+
+
+def test_a_proven_flake_below_the_threshold_earns_a_rerun_and_blocks(monkeypatch):
+    monkeypatch.setattr(training, "threshold_for", lambda *_: 1.0)
+    scored = only(trained(flakes(RACE)), job(6, RACE, pr=1))
+    assert (scored.verdict, scored.blocking) == ("FLAKY", True)
+    assert "p_flaky of 1.00" in scored.reasons[-1]
 
 
 def test_a_noisy_history_cannot_turn_evidence_around():

@@ -45,6 +45,11 @@ class TestOneCommit:
         (label,) = labels([self.first, rerun(self.first)])
         assert (label.sign, label.flaky, day_of(label)) == (Sign.PASSED_ON_RERUN, True, 1 / 24)
 
+    @pytest.mark.parametrize("workflows", [(None, 5), (5, None), (5, 5)])
+    def test_a_rerun_need_not_name_its_workflow_run(self, workflows):
+        jobs = [replace(one, workflow_id=n) for one, n in zip((self.first, rerun(self.first)), workflows, strict=True)]
+        assert signs(jobs) == [Sign.PASSED_ON_RERUN]
+
     def test_failing_again_is_about_the_test_and_not_the_job(self):
         assert labels([self.first, rerun(self.first, RACE)])[0][:2] == (Sign.FAILED_AGAIN, False)
         assert labels([self.first, rerun(self.first, BUG)])[0][:2] == (Sign.PASSED_ON_SAME_COMMIT, True)
@@ -119,6 +124,11 @@ class TestTrunk:
         assert self.trunk(".xxxx.", COMPILE) == [Sign.BREAKAGE] * 4
         assert self.trunk(".xxxx.", NETWORK) == [None] * 4
 
+    def test_jobs_need_a_time_to_stand_between_passes_but_no_attempt_to_stand_in_a_row(self):
+        jobs = [job(n, *[RACE] * (0 < n < 5), run_attempt=None) for n in range(6)]
+        assert signs(jobs) == [Sign.BREAKAGE] * 4
+        assert signs([replace(one, time=None) for one in jobs]) == [None] * 4
+
     def test_reruns_do_not_lengthen_a_row(self):
         broken = [job(1, RACE), job(2, RACE)]
         assert Sign.BREAKAGE not in signs([job(0), *broken, *(rerun(one, RACE) for one in broken), job(3)])
@@ -154,6 +164,13 @@ class TestRecurrence:
     @pytest.mark.parametrize("line", [COMPILE, "ERROR: ask a maintainer for a label", "ERROR: giving up"])
     def test_a_mistake_a_policy_or_a_remark_may_recur_all_it_likes(self, line):
         assert set(signs(scattered(range(20), line), line)) == {None}
+
+    @pytest.mark.parametrize(
+        ("error", "sign"), [("AssertionError: 2 are missing", None), ("TimeoutError", Sign.RECURS)]
+    )
+    def test_a_test_of_what_authors_forget_is_no_flake_unless_it_hangs(self, error, sign):
+        line = f"FAILED test_db.py::test_migrations - {error}"
+        assert set(signs(scattered(range(20), line), line)) == {sign}
 
     def test_a_row_of_prs_is_a_breakage_however_long_it_lingers(self):
         row = [job(0.1 + n / 100, RACE, pr=n + 1) for n in range(4)]

@@ -58,6 +58,25 @@ class TestExactness:
         assert outcome(varied, new) == CLEARED
         assert only(varied, logged(6, 1, "IOError: no topic oak", place="close (shop.ts)")).blocking
 
+    def test_a_wording_that_varies_must_keep_the_words_that_stay(self):
+        names = ["ash", "elm", "fir", "yew"]
+        triage = trained(confirmed([logged(n, 100 + n, f"IOError: no topic {word}") for n, word in enumerate(names)]))
+        for other in ("IOError: the disk is foreign", "IOError: no topic may hold such a long list of different words"):
+            assert only(triage, logged(6, 1, other)).blocking
+
+    def test_a_lost_connection_to_no_named_host_is_evidence_only_in_its_own_test(self):
+        triage = trained(flakes(f"FAILED a.py::test_a - {NETWORK}"))
+        assert outcome(triage, job(6, f"FAILED a.py::test_a - {NETWORK}", pr=1)) == CLEARED
+        other = job(6, f"FAILED b.py::test_b - {NETWORK}", pr=1)
+        assert outcome(triage, other) == ("FLAKY", True)
+        outage = [job(5.9, f"FAILED c.py::test_{name} - {NETWORK}", pr=50 + n) for n, name in enumerate("xyz")]
+        assert outcome(triage, other, context=outage) == CLEARED
+
+    def test_a_wording_that_varies_borrows_no_flake_from_another_place(self):
+        unproven = [logged(n, 100 + n, f"IOError: no topic {word}") for n, word in enumerate(["ash", "elm", "fir"])]
+        elsewhere = confirmed([logged(n + 0.5, 200 + n, place="close (shop.ts)") for n in range(5)])
+        assert only(trained(unproven + elsewhere), logged(6, 1, "IOError: no topic oak")).blocking
+
     def test_one_hosts_outage_says_nothing_of_another(self):
         line = "curl: (6) Could not resolve host: {}.example.com"
         triage = trained(flakes(line.format("mirror")))
@@ -127,12 +146,17 @@ class TestItsOwnChange:
         assert outcome(triage, new, context=earlier[:2]) == ("UNSURE", True)
         assert outcome(triage, new, context=earlier[:1]) == CLEARED
 
+    @pytest.mark.parametrize(("line", "jobs", "blocks"), [(RACE, 2, False), (RACE, 3, True), (NETWORK, 7, False)])
+    def test_a_flake_in_many_jobs_of_one_commit_is_that_commits(self, line, jobs, blocks):
+        matrix = [job(21, line, pr=1, head_sha="head", name=f"test ({n})") for n in range(jobs)]
+        assert trained(flakes(line, 20)).score_jobs(matrix).blocking == blocks
+
     def test_a_long_pr_meets_a_common_flake_now_and_then(self):
         earlier = [job(6 + n / 20, *[RACE] * (n % 8 == 0), pr=1) for n in range(15)]
         assert outcome(trained(flakes(RACE)), job(7, RACE, pr=1), context=earlier) == CLEARED
 
     def test_a_rare_flake_twice_in_a_row_earns_a_rerun_but_blocks(self):
-        triage = trained(flakes(RACE) + [job(n / 40, pr=500 + n) for n in range(200)])
+        triage = trained(flakes(RACE) + [job(n / 160, pr=500 + n) for n in range(700)])
         assert outcome(triage, job(7, RACE, pr=1)) == CLEARED
         assert outcome(triage, job(7, RACE, pr=1), context=[job(6, RACE, pr=1)]) == ("UNSURE", True)
 
@@ -225,9 +249,15 @@ class TestTrunk:
         assert only(triage, job(0, BUG, pr=1, time=None)).blocking
         assert not only(triage, job(0, BUG, pr=1, time=None, base_sha="bad")).blocking
 
-    def test_a_wrappers_line_on_trunk_excuses_nothing(self):
-        line = "ERROR: the smoke suite has FAILED!!!"
+    @pytest.mark.parametrize("line", ["ERROR: the smoke suite has FAILED!!!", "ERROR: giving up"])
+    def test_a_wrappers_line_or_a_remark_on_trunk_excuses_nothing(self, line):
         assert only(trained([job(1, line, head_sha="bad")]), job(1.5, line, pr=1, base_sha="bad")).blocking
+
+    def test_a_failure_on_one_runner_does_not_excuse_the_runner_on_which_trunk_passed(self):
+        linux, windows = (f"test (py, 1, 2, {runner})" for runner in ("linux", "windows"))
+        triage = trained([job(1, head_sha="bad", name=linux), job(1.1, BUG, head_sha="bad", name=windows)])
+        found = [only(triage, job(1.5, BUG, pr=1, base_sha="bad", name=name)).blocking for name in (linux, windows)]
+        assert found == [True, False]
 
 
 class TestOverrides:
@@ -239,6 +269,18 @@ class TestOverrides:
         triage = Triage("none", Settings())
         self.write(only(triage, logged(0, 1, subject="", place="")).failures[0].fingerprint)
         assert outcome(triage, logged(0, 1)) == CLEARED
+
+    def test_a_reports_own_timestamp_revives_no_override_however_old_the_model_is(self):
+        case = '<testcase classname="a" name="t"><failure message="KeyError: x"/></testcase>'
+        Path("a.xml").write_text(
+            f'<testsuite tests="1" failures="1" timestamp="2020-01-02T00:00:00">{case}</testsuite>'
+        )
+        triage = trained([job(-2252)])
+        key = triage.score("a.xml").jobs[0].failures[0].fingerprint
+        self.write(key)
+        assert not triage.score("a.xml").blocking
+        self.write(key, "expires = 2020-06-01")
+        assert triage.score("a.xml").blocking
 
     def test_a_job_cannot_date_itself_back_to_before_the_expiry(self):
         triage, early = trained([job(2, BUG, pr=2)]), job(3, BUG, pr=1)

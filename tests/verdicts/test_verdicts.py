@@ -28,8 +28,9 @@ def test_a_flake_excuses_neither_another_error_nor_another_test_nor_a_failure_be
 
 def test_a_cause_outside_the_tests_is_excused_in_any_test_but_a_refused_connection_is_not():
     refused = "ConnectionRefusedError: [Errno 111] Connection refused"
-    triage = trained(flakes(f"FAILED a.py::test_a - {NETWORK}") + flakes(f"FAILED a.py::test_a - {refused}"))
-    assert outcome(triage, job(6, f"FAILED b.py::test_b - {NETWORK}", pr=1)) == ("FLAKY", False)
+    disk = "OSError: [Errno 28] No space left on device"
+    triage = trained(flakes(f"FAILED a.py::test_a - {disk}") + flakes(f"FAILED a.py::test_a - {refused}"))
+    assert outcome(triage, job(6, f"FAILED b.py::test_b - {disk}", pr=1)) == ("FLAKY", False)
     assert only(triage, job(6, f"FAILED b.py::test_b - {refused}", pr=1)).blocking
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 import zlib
 from collections.abc import Callable
 from functools import cached_property
@@ -18,13 +17,12 @@ from failsig.embedding.vectors import Floats, unpack
 from failsig.fingerprints import lies_outside
 from failsig.fingerprints.wording import words
 from failsig.history.evidence import Evidence
-from failsig.history.natures import Nature
+from failsig.history.natures import Nature, is_about_timing
 from failsig.history.timeline import DAY, Identity
 from failsig.signatures.members import Cause
 
 TOKEN_SLOTS = 2**14
 _TAIL_WEIGHT = 0.5
-_TIMING = re.compile(r"time[ds]?.?out|deadline|\brace\b|deadlock|concurrent|interrupted|eventually|within", re.I)
 
 
 class Text:
@@ -89,7 +87,7 @@ FEATURES = {
     "mistake": Feature(-1, lambda facts: facts.evidence.nature is Nature.MISTAKE),
     "on trunk": Feature(0, lambda facts: facts.evidence.on_trunk),
     "in a test": Feature(0, lambda facts: bool(facts.failure.test)),
-    "timing": Feature(1, lambda facts: bool(facts.failure.test and _TIMING.search(facts.failure.message))),
+    "timing": Feature(1, lambda facts: bool(facts.failure.test and is_about_timing(facts.failure))),
     "never seen": Feature(-1, lambda facts: not facts.evidence.changes),
     "changes": Feature(1, _count(lambda evidence: len(evidence.changes))),
     "flaky changes": Feature(1, _count(lambda evidence: len(evidence.labelled(flaky=True)))),

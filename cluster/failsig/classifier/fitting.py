@@ -21,7 +21,9 @@ _MOST_STEPS = 60
 _BOUNDS = {1: (0.0, math.inf), 0: (-math.inf, math.inf), -1: (-math.inf, 0.0)}
 
 
-class Example(Protocol):
+class Weighted(Protocol):
+    """An example to learn from."""
+
     @property
     def text(self) -> Text: ...
     @property
@@ -44,7 +46,7 @@ ADAPTING = Spreads(evidence=1.5, tokens=2.0, embedding=2.0)
 """Chosen by the loss of predictions made in advance, on the public histories."""
 
 
-def fit(examples: Sequence[Example], prior: Weights, spreads: Spreads = ADAPTING) -> Weights:
+def fit(examples: Sequence[Weighted], prior: Weights, spreads: Spreads = ADAPTING) -> Weights:
     from scipy import sparse
 
     if not examples:

@@ -45,7 +45,8 @@ _KINDS = {
 _PATTERNS = {kind: re.compile("|".join(patterns)) for kind, patterns in _KINDS.items()}
 # Code that talks about the network is not the network, and asking for what is not there fails every time.
 _IN_THE_CHANGE = re.compile(
-    r"assert|\bexpect(?:ed|ing)?\b|comparisonfailure|did not raise|error(?:\[e\d+\]| (?:ts|cs?)\d+)"
+    r"\bshould (?:be|have|contain|equal)\b|, want\b|\bundefined: |\bun(?:known|recognized) (?:option|argument|flag)"
+    r"|assert|\bexpect(?:ed|ing)?\b|comparisonfailure|did not raise|error(?:\[e\d+\]| (?:ts|cs?)\d+)"
     r"|\.\w{1,4}:<n>:? (?:- )?(?:fatal )?(?:error|warning|[a-z]\d+)"
     r"|^(?:name|type|value|attribute|syntax|key|import|reference|modulenotfound)error"
     r"|\b40[014]\b|returned error: 403|manifest unknown|manifest for .{0,200} not found|unauthorized|access denied"

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from itertools import takewhile
+from operator import and_
 from typing import NamedTuple
 
 from failsig.history.changed_files import touched_file
 from failsig.history.executions import Executions
 from failsig.history.fixes import SHORTEST_QUIET, is_fixed
 from failsig.history.ledger import code_of
-from failsig.history.marks import Sought, class_of
+from failsig.history.marks import Mark, Sought, class_of
 from failsig.history.natures import Nature, checks_the_source, nature_of
 from failsig.history.past import Past, Sighting
 from failsig.history.recurrence import voice_of
@@ -22,6 +24,7 @@ from failsig.history.track_records import Fates, Record
 from failsig.history.trunk import Breakage
 
 RATE_DAYS = 14
+OUTAGE_HOURS = 6
 
 _WORDINGS_TO_VARY = 3
 _LONGEST_ROW = 20
@@ -63,6 +66,10 @@ class Evidence(NamedTuple):
     runs_since_first: int = 0
     in_a_row: int = 0
     """On how many changes its job's very latest runs had it, with no run between that did not."""
+    most_on_one_commit: int = 0
+    """The most runs that had it on any commit of another change."""
+    just_now: Sequence[Change] = ()
+    """The other changes that this outside fault has just hit."""
     fixed: bool = False
     other_errors: Record = Record()
     """Of its test."""
@@ -96,12 +103,13 @@ def gather(past: Past, run: Run, failure: Identity | None, as_of: float) -> Evid
         return Evidence(Nature.WRAPPER, as_of, until, *of_job)
     nature, sought = nature_of(failure), past.sought(run, failure)
     in_test = past.known(until, ("test", run.repo, failure.test)) if failure.test else ()
-    candidates = in_test
-    if nature is Nature.OUTSIDE or not failure.test:
+    candidates, outside = in_test, nature is Nature.OUTSIDE
+    if outside or not failure.test:
         names = filter(None, (sought.mark.line, sought.older_name))
         candidates = past.known(until, *(("line", run.repo, name) for name in names))
     same = _same(candidates, sought)
-    every = _by_change((s for s in same if s.change != run.change), run, until)
+    elsewhere = [sighting for sighting in same if sighting.change != run.change]
+    every = _by_change(elsewhere, run, until)
     changes = _since_fixed(every, executions, until)
     marks = {sighting.mark for sighting in same}
     others = [sighting for sighting in in_test if sighting.mark not in marks and sighting.change != run.change]
@@ -117,6 +125,8 @@ def gather(past: Past, run: Run, failure: Identity | None, as_of: float) -> Evid
         runs_known=end,
         runs_since_first=end - executions.position(changes[-1].latest.time) if changes else 0,
         in_a_row=_in_a_row(same, executions, until),
+        most_on_one_commit=max(Counter((s.change, s.commit) for s in elsewhere).values(), default=0),
+        just_now=_by_change(_just_now(candidates, sought.mark, run, as_of), run, until) if outside else (),
         fixed=bool(every) and not changes,
         other_errors=Fates(((s.change, s.labels) for s in others), until).without(run.change),
         new_error_type=bool(others) and not every and all(s.mark.error != sought.mark.error for s in others),
@@ -139,12 +149,24 @@ def alike_key(run: Run, failure: Identity) -> tuple[str, str, str]:
 
 
 def _same(sightings: Sequence[Sighting], sought: Sought) -> list[Sighting]:
-    """A message is compared too, unless this error in this place is worded differently on most changes."""
-    own = sought.mark
-    alike = {s.change: s.mark.line for s in sightings if s.mark[1:] == own[1:]} if own.place else {}
-    wordings = len(set(alike.values()))
-    varies = wordings >= _WORDINGS_TO_VARY and 2 * wordings > len(alike)
-    return [s for s in sightings if sought.is_shown_by(s.mark) or (varies and s.mark[1:] == own[1:])]
+    varies = _differs_only_where_it_varies(sought.mark, sightings)
+    return [s for s in sightings if sought.is_shown_by(s.mark) or (varies and s.mark.kind == sought.mark.kind)]
+
+
+def _differs_only_where_it_varies(own: Mark, sightings: Sequence[Sighting]) -> bool:
+    """Whether this error in this place is worded anew on most changes, around words that are most of its own."""
+    alike = {s.change: s.mark for s in sightings if s.mark.kind == own.kind} if own.words else {}
+    wordings = {mark.line: mark.words for mark in alike.values()}
+    if len(wordings) < _WORDINGS_TO_VARY or 2 * len(wordings) <= len(alike):
+        return False
+    shared = reduce(and_, wordings.values())
+    return shared & own.words == shared and 2 * shared.bit_count() > own.words.bit_count()
+
+
+def _just_now(sightings: Iterable[Sighting], own: Mark, run: Run, as_of: float) -> Iterable[Sighting]:
+    """Of an outside fault on other changes, in any test."""
+    since = as_of - OUTAGE_HOURS * 3600
+    return (s for s in sightings if s.time >= since and s.change != run.change and s.mark.subject == own.subject)
 
 
 def _by_change(sightings: Iterable[Sighting], run: Run, until: float) -> list[Change]:

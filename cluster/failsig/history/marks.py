@@ -7,21 +7,29 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from failsig.fingerprints import digest
+from failsig.fingerprints.wording import words
 from failsig.history.ledger import code_of
-from failsig.history.natures import Nature, nature_of
+from failsig.history.natures import Nature, nature_of, outside_fault
 from failsig.history.timeline import Identity
 
+_WORD_BITS = 63
 _LAST_PART = re.compile(r"(?:::|#| [>›] |/)(?!.*(?:::|#| [>›] |/)).*|\.[a-z_]\w*(?:\[\*\])?$")
 
 
 class Mark(NamedTuple):
-    """What is kept of a failure to know it again. The last three are codes, and 0 for an empty part."""
+    """What is kept of a failure to know it again. Error, subject and place are codes, and 0 where empty."""
 
     line: str
     """Of its test and its message."""
     error: int = 0
     subject: int = 0
     place: int = 0
+    words: int = 0
+    """A bit for each word of its message."""
+
+    @property
+    def kind(self) -> tuple[int, int, int]:
+        return self.error, self.subject, self.place
 
 
 class Sought(NamedTuple):
@@ -48,9 +56,12 @@ class Sought(NamedTuple):
 @lru_cache(maxsize=100_000)
 def mark_of(failure: Identity) -> Mark:
     if nature_of(failure) is Nature.OUTSIDE:
-        # The same fault of the same subject, whichever test or code ran into it.
-        return Mark(digest("", failure.message), 0, code_of(failure.subject))
-    return Mark(failure.line_id, code_of(failure.error_type), code_of(failure.subject), code_of(failure.place))
+        # The same fault of the same subject, whichever test ran into it. But a lost connection that names no host may
+        # be to the test's own server, so there the test stands in for the place.
+        own_server = outside_fault(failure) == "network" and not failure.subject
+        return Mark(digest("", failure.message), 0, code_of(failure.subject), code_of(failure.test) * own_server)
+    bits = sum({1 << code_of(word) % _WORD_BITS for word in words(failure.message)}) if failure.place else 0
+    return Mark(failure.line_id, code_of(failure.error_type), code_of(failure.subject), code_of(failure.place), bits)
 
 
 def trouble_of(failure: Identity) -> str:

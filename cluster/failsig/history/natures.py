@@ -22,20 +22,28 @@ _TOOLS = (
     r"|rustfmt|checkstyle|spotless|(?:spot|find)bugs|codespell|licen[sc]es?|formatting"
 )
 _CHECKS_THE_SOURCE = re.compile(rf"(?<![a-z])(?:{_TOOLS}|golden|up.?to.?date|changelog)(?![a-z])")
+_KEPT_IN_STEP = re.compile(
+    r"migration|schema|openapi|swagger|translat|i18n|locale|architect|layering|convention|undocumented|docstring"
+    r"|generated|manifest|lock.?file|baseline|quer(?:y.?count|ies)|differs from|forg[eo]t|\brun '?(?:make|npm|\./)",
+    re.IGNORECASE,
+)
+_TIMING = re.compile(r"time[ds]?.?out|deadline|\brace\b|deadlock|concurrent|interrupted|eventually|within", re.I)
 _PATH = re.compile(r"<path>\S*")
 _DIAGNOSTIC = re.compile(r"(?:\S+ )?\S+\.\w{1,5}:<n>")
 _AT_RUN_TIME = re.compile(r"runtime error|assert|check failed|panic|sanitizer|exception")
 _POLICY = re.compile(
     r"\b(?:(?:pull|merge) requests?|(?-i:[PM]Rs?|CLA|DCO|WIP)|label(?:s|l?ed)?|approv(?:als?|ed?)|review(?:s|ers?|ed)?"
     r"|maintainers?|code ?owners?|sign(?:ed)?.off|contributor|change ?log|release notes?|milestone|draft|jira|ticket"
-    r"|linked issue|commit messages?|(?:code|merge|release) freeze|ok.to.test)\b",
+    r"|linked issue|commit messages?|(?:code|merge|release) freeze|ok.to.test"
+    r"|(?:title|description|name|changes) (?:must|should))\b",
     re.IGNORECASE,
 )
 # Something that runs other things is said to have failed, and the line ends without a reason.
 _ANNOUNCES = re.compile(
     r"\b(?:tests?|specs?|suites?|checks?|runs?|jobs?|steps?|stages?|builds?|scripts?|commands?|tasks?|execution)\b"
     r"(?:(?!: ).)*\b(?:fail(?:ed|ures?|ing)?|did ?n.t (?:pass|succeed)|unsuccessful|non-?zero)\b(?!.*: \D)"
-    r"|\bcalledprocesserror\b|\bor other error\b",
+    r"|\bcalledprocesserror\b|\bor other error\b|\bwent wrong\W*$"
+    r"|\b(?:ended|finished|completed) with (?:<n> )?(?:error|problem|failure)s?\W*$",
     re.IGNORECASE,
 )
 
@@ -65,6 +73,15 @@ def checks_the_source(name: str) -> bool:
     return _CHECKS_THE_SOURCE.search(name.lower()) is not None
 
 
+def may_be_a_slip(failure: Identity) -> bool:
+    """Whether it is a test that holds the source against something that authors forget to bring along."""
+    return not is_about_timing(failure) and _KEPT_IN_STEP.search(f"{failure.test} {failure.message}") is not None
+
+
+def is_about_timing(failure: Identity) -> bool:
+    return _TIMING.search(failure.message) is not None
+
+
 def outside_fault(failure: Identity) -> str:
     """Its kind, such as `network`, or an empty string."""
     return (lies_outside_test if failure.test else lies_outside)(failure.message)
@@ -87,5 +104,7 @@ def nature_of(failure: Identity) -> Nature:
         return Nature.POLICY
     if _ANNOUNCES.search(message):
         return Nature.WRAPPER
-    known_by = failure.subject or failure.place or failure.error_type not in ("", "Error")
+    # A link in a sentence tells where to look, not what failed.
+    subject = "" if "<url>" in message else failure.subject
+    known_by = subject or failure.place or failure.error_type not in ("", "Error")
     return Nature.ERROR if known_by else Nature.REMARK

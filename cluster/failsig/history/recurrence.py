@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from failsig.history.executions import FINISHED, Executions
 from failsig.history.marks import Mark, mark_of
-from failsig.history.natures import Nature, nature_of
+from failsig.history.natures import Nature, may_be_a_slip, nature_of
 from failsig.history.signs import Found, Label, Sign
 from failsig.history.timeline import DAY, Identity, Run, State
 
@@ -67,7 +67,9 @@ def across_changes(failed: Iterable[Run], executions_of: Callable[[str, str], Ex
     for sightings in alike.values():
         if len(sightings) >= _DAYS_SEEN:
             yield from _in_a_run(sightings, executions_of)
-            yield from _scattered(sightings, executions_of)
+            # Trunk has only merged code, so what it shows is nobody's slip.
+            if not may_be_a_slip(sightings[0][1]) or any(run.trunk for run, _ in sightings[:_DAYS_SEEN]):
+                yield from _scattered(sightings, executions_of)
 
 
 def _breakage(streak: Sequence[_Seen]) -> Found:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from failsig.history.executions import FINISHED
 from failsig.history.marks import Mark, Sought, mark_of
 from failsig.history.timeline import DAY, Run, State
+from failsig.readers.job_names import parse_name
 
 _SHORTEST_SHA = 7
 
@@ -20,7 +21,7 @@ class TrunkRun(NamedTuple):
     """Model files hold these fields, in this order."""
 
     sha: str
-    shard: str
+    name: str
     attempt: int
     time: float
     ended: float
@@ -40,8 +41,12 @@ class TrunkCommit(NamedTuple):
     def passed(self) -> bool:
         return all(run.state == State.PASSED for run in self.shards.values())
 
-    def showing(self, sought: Sought) -> TrunkRun | None:
-        return next((run for run in self.shards.values() if any(map(sought.is_shown_by, run.marks))), None)
+    def showing(self, sought: Sought, name: str) -> TrunkRun | None:
+        """Tests move between shards, so any will do, but not another runner of a shard that passed under this name."""
+        own = self.shards.get(name)
+        spared = parse_name(name).shard if own and own.state == State.PASSED else None
+        showing = (run for run in self.shards.values() if any(map(sought.is_shown_by, run.marks)))
+        return next((run for run in showing if parse_name(run.name).shard != spared), None)
 
     def settles(self, broken: TrunkCommit) -> bool:
         """Whether as many shards have finished here as the broken commit has."""
@@ -59,7 +64,7 @@ class Breakage(NamedTuple):
 def trunk_run(run: Run) -> TrunkRun:
     failed = run.state == State.FAILED
     marks = [mark_of(failure) for failure in run.failures if not failure.generic] if failed else ()
-    return TrunkRun(run.change, run.shard, run.attempt or 1, run.time, run.as_of, run.state, marks, run.url * failed)
+    return TrunkRun(run.change, run.name, run.attempt or 1, run.time, run.as_of, run.state, marks, run.url * failed)
 
 
 class Trunk:
@@ -81,7 +86,7 @@ class Trunk:
         shas = (runs[0].sha for runs in self._by_commit)
         at = next((n for n, sha in enumerate(shas) if _same_commit(sha, run.base_sha)), len(self._by_commit))
         base = next(_commits(self._by_commit[at : at + 1], known_until), None)
-        if base is None or base.sha == run.sha or not (showing := base.showing(sought)):
+        if base is None or base.sha == run.sha or not (showing := base.showing(sought, run.name)):
             return None
         return Breakage(showing, _fix(base, _commits(self._by_commit[at + 1 :], known_until)), excuses=True)
 
@@ -91,7 +96,7 @@ class Trunk:
         for commit in _commits(reversed(self._by_commit[start:end]), known_until):
             if commit.sha == run.change:
                 continue
-            if showing := commit.showing(sought):
+            if showing := commit.showing(sought, run.name):
                 moved_on = any(other.settles(commit) for other in later)
                 return Breakage(showing, _fix(commit, reversed(later)), excuses=not moved_on)
             later.append(commit)
@@ -112,7 +117,7 @@ def _start(runs: Iterable[TrunkRun]) -> float:
 
 def _commits(by_commit: Iterable[Sequence[TrunkRun]], known_until: float) -> Iterator[TrunkCommit]:
     for runs in by_commit:
-        if shards := {run.shard: run for run in runs if run.ended < known_until}:
+        if shards := {run.name: run for run in runs if run.ended < known_until}:
             yield TrunkCommit(runs[0].sha, _start(runs), shards)
 
 

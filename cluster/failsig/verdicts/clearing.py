@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from failsig.history.evidence import Change, Evidence
+from failsig.history.evidence import OUTAGE_HOURS as OUTAGE_HOURS, Change, Evidence
 from failsig.history.labels import COMMITS_TO_STAY
 from failsig.history.natures import Nature
 from failsig.history.recurrence import HORIZON_DAYS, RUNS_OF_A_BREAKAGE
 from failsig.history.signs import Sign
 
-OUTAGE_HOURS = 6
 _CHANGES_IN_AN_OUTAGE = 3
 _WITNESSES = 2
+_JOBS_AT_ONCE = 3
 _BY_CHANCE = 0.05
 _BEYOND_DOUBT = 0.01
 # A short history shows rates that no tolerated flake has, and those would excuse any number of repeats.
@@ -37,9 +37,14 @@ def could_clear(evidence: Evidence) -> bool:
 
 def outage(evidence: Evidence) -> list[Change]:
     """The unrelated changes that have this outside fault right now, if there are several."""
-    since = evidence.as_of - OUTAGE_HOURS * 3600
-    now = [change for change in evidence.changes if change.latest.time >= since and not _is_stated_real(change)]
-    return now if evidence.nature is Nature.OUTSIDE and _voices(now) >= _CHANGES_IN_AN_OUTAGE else []
+    now = [change for change in evidence.just_now if not _is_stated_real(change)]
+    return now if _voices(now) >= _CHANGES_IN_AN_OUTAGE else []
+
+
+def is_widespread(evidence: Evidence, siblings: int) -> bool:
+    """Whether more jobs of its commit have it than a flake hits at once, and than it ever did."""
+    jobs = siblings + 1
+    return evidence.nature is not Nature.OUTSIDE and jobs >= _JOBS_AT_ONCE and jobs > evidence.most_on_one_commit > 0
 
 
 def fails_more_here(evidence: Evidence) -> bool:

@@ -93,7 +93,8 @@ def _overridden(case: _Case) -> Ruling | None:
     if not (failure := case.failure) or not (overrides := case.rules.overrides):
         return None
     # A job's own time may come from a report that the change wrote, so it cannot turn the calendar back.
-    known = case.run.as_of and case.rules.newest and moment(max(case.run.as_of, case.rules.newest))
+    run, newest = case.run, case.rules.newest
+    known = run.as_of and newest and not run.dated_by_tests and moment(max(run.as_of, newest))
     day = (known or datetime.now(UTC)).date()
     for key in (failure.fingerprint, failure.line_id, failure.signature or ""):
         review = overrides.get(key)
@@ -122,6 +123,8 @@ def _broken_on_trunk(case: _Case) -> Ruling | None:
     links = [Link(f"trunk {breakage.run.sha[:10]}", breakage.run.url)] if breakage.run.url else []
     if touched := case.evidence.touched:
         return case.ruling(Verdict.BROKEN_TRUNK, "the change touched it", [*said, reasons.of_touch(touched)], links)
+    if case.evidence.nature is Nature.REMARK and not case.evidence.in_lint_job:
+        return case.ruling(Verdict.BROKEN_TRUNK, "its line cannot be evidence", [*said, reasons.VAGUE_ON_TRUNK], links)
     return case.ruling(Verdict.BROKEN_TRUNK, "", said, links)
 
 
@@ -140,6 +143,12 @@ def _fails_more_here(case: _Case) -> Ruling | None:
     obstacle, said = "it fails more often on this change", reasons.of_repeats(case.evidence.here)
     own = clearing.is_the_changes_own(case.evidence)
     return case.with_evidence(Verdict.REAL, obstacle, said) if own else case.held(obstacle, said)
+
+
+def _widespread(case: _Case) -> Ruling | None:
+    if not (case.facts and clearing.is_widespread(case.evidence, case.facts.siblings)):
+        return None
+    return case.held("it fails more often on this change", reasons.WIDESPREAD)
 
 
 def _failed_again(case: _Case) -> Ruling | None:
@@ -193,6 +202,7 @@ _RULES = (
     _broken_on_trunk,
     _mistake,
     _fails_more_here,
+    _widespread,
     _failed_again,
     _touched,
     _outage,

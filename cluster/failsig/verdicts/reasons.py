@@ -6,7 +6,7 @@ import math
 from collections import Counter
 
 from failsig.classifier.features import Facts
-from failsig.history.evidence import RATE_DAYS, Evidence, OwnChange
+from failsig.history.evidence import OUTAGE_HOURS, RATE_DAYS, Evidence, OwnChange
 from failsig.history.natures import Nature, nature_of, outside_fault
 from failsig.history.signs import Sign
 from failsig.history.timeline import DAY, Identity, Run
@@ -14,7 +14,6 @@ from failsig.history.trunk import Breakage
 from failsig.records import Link
 from failsig.signatures.corrections import Review
 from failsig.support.plurals import counted
-from failsig.verdicts.clearing import OUTAGE_HOURS
 
 LINKS = 3
 RETRIED = "It passed on retry within this job, so it is a confirmed flake."
@@ -22,6 +21,8 @@ UNSTABLE = "The job is marked unstable, by its name or in the settings."
 POLICY = "It reads like a check that passes once a person has acted, so history cannot excuse it: do what it asks."
 MISTAKE = "It reads like a compile, import or lint error, which a rerun does not change."
 FAILED_AGAIN = "It failed again when this change was rerun."
+WIDESPREAD = "It never hit so many jobs of one commit before: look for the cause in the change, or rerun them."
+VAGUE_ON_TRUNK = "But the line does not say what failed, so this change may have broken more: compare the two logs."
 RERUN = "Rerun the job to find out."
 
 _OUTCOMES = {
