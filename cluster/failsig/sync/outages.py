@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
+from failsig.history.evidence import OUTAGE_HOURS
 from failsig.history.natures import outside_fault
 from failsig.history.timeline import identity_of
 from failsig.intake.job_failures import fingerprint
 from failsig.records import Job, Scores
 from failsig.remote.interface import CommitRuns
 from failsig.remote.transport import BudgetSpentError, RemoteError
-from failsig.verdicts.clearing import OUTAGE_HOURS
 
 # A few more than the gate asks for, since some may share an author.
 _MOST_CHANGES = 5

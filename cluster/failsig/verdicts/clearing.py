@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from failsig.history.evidence import OUTAGE_HOURS as OUTAGE_HOURS, Change, Evidence
+from failsig.history.evidence import Change, Evidence
 from failsig.history.labels import COMMITS_TO_STAY
 from failsig.history.natures import Nature
 from failsig.history.recurrence import HORIZON_DAYS, RUNS_OF_A_BREAKAGE
