@@ -138,6 +138,8 @@ _OUTSIDE_THE_TESTS = (
     r"|> Task \S*:(?![^:\s]*(?i:test|e2e|spec))[^:\s]+ FAILED|- exit code: [1-9]"
     r"|Failed tasks:\n+(?:\s*- .*\n){0,50}?\s*- (?!\S*:(?:test|e2e))"
 )
+# Most lines start in lower case or with a slash, and few rules do. This turns those lines away at once.
+_MAY_START = r"(?:(?=[^a-z/\n]|ok\s|test r|running|coll|no t|sig|ler|warning: \d|//|script|[sx][.FEsx])|(?<=\[INFO\] ))"
 _COUNTED_AS = {
     word: meaning
     for meaning, words in {
@@ -203,7 +205,7 @@ def _any_rule() -> tuple[re.Pattern[str], dict[int | None, Remark]]:
         for way in _alternatives(pattern)
     ]
     body = "|".join(f"{way}(?P<way{number}>)" for number, (way, _) in enumerate(ways))
-    pattern = re.compile(rf"\n(?:\[(?:INFO|ERROR|WARNING|info|error)\])?+[ \t]*+(?:{body})", re.MULTILINE)
+    pattern = re.compile(rf"\n(?:\[(?:INFO|ERROR|WARNING|info|error)\])?+[ \t]*+{_MAY_START}(?:{body})", re.MULTILINE)
     return pattern, {pattern.groupindex[f"way{number}"]: remark for number, (_, remark) in enumerate(ways)}
 
 
