@@ -75,6 +75,14 @@ class TestOneCommit:
         (label,) = labels([passed, failed, job(3, pr=2)])
         assert (label.sign, day_of(label)) == (Sign.PASSED_ON_SAME_COMMIT, 3)
 
+    def test_a_later_attempt_that_fails_is_a_flake_if_the_first_passed(self):
+        passed = job(0, pr=1)
+        assert signs([passed, rerun(passed, RACE), job(3, pr=2)]) == [Sign.PASSED_ON_SAME_COMMIT]
+
+    def test_a_run_that_accounts_for_its_other_failures_shows_that_this_test_passed(self):
+        other = replace(rerun(self.first, BUG), account=Account(failed_tests=1, picked_tests=1, tests_ran=True))
+        assert signs([self.first, other]) == [Sign.PASSED_ON_SAME_COMMIT]
+
     def test_a_twin_of_the_same_name_in_the_same_run_shows_nothing(self):
         assert signs([job(0, RACE, pr=1, head_sha="a"), job(0.1, pr=1, head_sha="a")]) == [None]
 
@@ -171,6 +179,13 @@ class TestRecurrence:
     def test_a_test_of_what_authors_forget_is_no_flake_unless_it_hangs(self, error, sign):
         line = f"FAILED test_db.py::test_migrations - {error}"
         assert set(signs(scattered(range(20), line), line)) == {sign}
+
+    def test_such_a_test_is_a_flake_if_it_began_on_trunk(self):
+        line = "FAILED test_db.py::test_migrations - AssertionError: 2 are missing"
+        assert set(signs([job(-1, line), job(-0.5, pr=9), *scattered(range(20), line)], line)) == {Sign.RECURS}
+
+    def test_prs_from_branches_of_one_name_are_still_different_changes(self):
+        assert set(signs(scattered([0, 3, 6, 9], author=lambda n: ""))) == {Sign.RECURS}
 
     def test_a_row_of_prs_is_a_breakage_however_long_it_lingers(self):
         row = [job(0.1 + n / 100, RACE, pr=n + 1) for n in range(4)]

@@ -58,6 +58,21 @@ class TestExactness:
         assert outcome(varied, new) == CLEARED
         assert only(varied, logged(6, 1, "IOError: no topic oak", place="close (shop.ts)")).blocking
 
+    def test_two_wordings_are_too_few_to_show_that_it_varies(self):
+        failed = [logged(n, 100 + n, f"IOError: no topic {word}") for n, word in enumerate(["ash", "elm"])]
+        assert only(trained(confirmed(failed)), logged(6, 1, "IOError: no topic oak")).blocking
+
+    def test_a_flake_is_not_also_counted_as_another_error_of_its_test(self):
+        assert not any(
+            "but with another" in reason for reason in only(trained(flakes(RACE)), job(6, RACE, pr=1)).reasons
+        )
+
+    def test_an_outage_of_one_host_excuses_no_other(self):
+        line, triage = "curl: (6) Could not resolve host: {}.example.com", Triage("none", Settings())
+        context = [job(0.9, line.format("mirror"), pr=50 + n) for n in range(3)]
+        found = [only(triage, job(1, line.format(host), pr=1), context=context) for host in ("mirror", "mirorr")]
+        assert [scored.blocking for scored in found] == [False, True]
+
     def test_a_wording_that_varies_must_keep_the_words_that_stay(self):
         names = ["ash", "elm", "fir", "yew"]
         triage = trained(confirmed([logged(n, 100 + n, f"IOError: no topic {word}") for n, word in enumerate(names)]))
@@ -126,6 +141,10 @@ class TestIndependence:
         assert outcome(triage, job(6, RACE, pr=1)) == CLEARED
         assert only(triage, job(6, RACE, pr=1, head_sha="stack0")).blocking
         assert only(triage, job(6, RACE, pr=1, base_sha="stack1")).blocking
+
+    def test_changes_without_a_commit_or_a_base_are_not_taken_for_a_stack(self):
+        failed = [job(n, RACE, pr=100 + n, head_sha="", label=Verdict.FLAKY) for n in range(3)]
+        assert outcome(trained(failed), job(6, RACE, pr=1)) == CLEARED
 
     def test_the_commits_of_one_branch_do_not_vouch_for_each_other(self):
         triage = trained(confirmed([job(n, RACE, head_branch="topic") for n in range(5)]))
@@ -221,6 +240,14 @@ class TestBlame:
         scored = only(Triage("none", Settings()), job(0, BUG, pr=1))
         assert (scored.verdict, scored.p_flaky < 0.3) == ("UNSURE", True)
         assert "no run of this job yet" in scored.reasons[0]
+
+    def test_outside_the_tests_the_wording_alone_is_grounds_for_blame(self):
+        assert outcome(Triage("none", Settings()), job(0, "KeyError: 'region'", pr=1)) == ("REAL", True)
+
+    def test_grounds_are_not_enough_where_the_classifier_is_in_doubt(self):
+        triage = trained([job(1, RACE, pr=2), job(2, pr=3), job(3, RACE, pr=4), job(4, pr=5)])
+        scored = only(triage, job(6, RACE, pr=1))
+        assert (scored.verdict, 0.3 < scored.p_flaky < 0.7) == ("UNSURE", True)
 
     def test_what_a_lint_job_says_is_real_unless_other_changes_get_the_same(self):
         line = "ERROR: the cache was never read"

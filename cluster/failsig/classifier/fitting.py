@@ -15,7 +15,7 @@ from failsig.classifier.weights import LOWEST_THRESHOLD, Weights
 REAL_FOR_THRESHOLD = 50
 _LEAST_TO_CALIBRATE = 10
 _STEEPEST = 1.25
-"""A backtest without errors asks for an endless slope, but tomorrow has failures that it never saw."""
+"""A history without errors asks for an endless slope, but tomorrow has failures that it never saw."""
 _CALIBRATION_SPREAD = 0.25
 _MOST_STEPS = 60
 _BOUNDS = {1: (0.0, math.inf), 0: (-math.inf, math.inf), -1: (-math.inf, 0.0)}

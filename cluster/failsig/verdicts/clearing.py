@@ -85,7 +85,7 @@ def _lacks_witnesses(evidence: Evidence) -> Doubt | None:
     # Trunk holds only merged code, so a flake there is nobody's own bug. But a breakage that was reverted at once
     # looks like one, so without a pass on the same commit it takes a job that is known to flake.
     on_trunk = witnesses if evidence.job.usually_flaky else evidence.confirmed
-    if any(change.latest.trunk for change in on_trunk) or _voices(witnesses) >= _WITNESSES or outage(evidence):
+    if any(change.latest.trunk for change in on_trunk) or _voices(witnesses) >= _WITNESSES:
         return None
     if len(witnesses) >= _WITNESSES:
         reason = "The changes that it flaked on share an author or a base, and may share the bug: rerun the job."
@@ -94,7 +94,7 @@ def _lacks_witnesses(evidence: Evidence) -> Doubt | None:
 
 
 def _was_often_real(evidence: Evidence) -> Doubt | None:
-    if len(evidence.labelled(flaky=True)) > len(evidence.labelled(flaky=False)) or outage(evidence):
+    if len(evidence.labelled(flaky=True)) > len(evidence.labelled(flaky=False)):
         return None
     return Doubt("it was often real", "It was real on as many changes as it was flaky, so it blocks: rerun the job.")
 
