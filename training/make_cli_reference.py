@@ -21,10 +21,11 @@ VALUE_NAMES = {int: "NUMBER", float: "NUMBER", Path: "PATH"}
 def commands(group: Any, path: str = "failsig") -> Iterator[tuple[str, Any]]:
     """Each command with its full name, in the order of `--help`."""
     for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{path} {name}")
-        elif not command.hidden:
+        is_group = hasattr(command, "commands")
+        if not command.hidden and (not is_group or command.invoke_without_command):
             yield f"{path} {name}", command
+        if is_group:
+            yield from commands(command, f"{path} {name}")
 
 
 def paragraphs(command: Any) -> list[str]:

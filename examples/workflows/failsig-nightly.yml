@@ -27,12 +27,11 @@ jobs:
     permissions:
       actions: read # runs, logs and the last store
       checks: read # time limits and lost runners
-      contents: read # failsig.toml and the overrides
+      contents: read # failsig.toml, the overrides, and the tests' owners
       pull-requests: read # a run's PR, and the files that it changes
     steps:
       - uses: actions/checkout@v6
         with:
-          sparse-checkout: .github # and the files at the root
           persist-credentials: false
       - uses: your-org/failsig@main # your copy of failsig; pin a commit
         with:

@@ -67,7 +67,7 @@ def split(
 
 
 def corrections(store: options.StoreFolder = None, settings: options.SettingsFile = None) -> None:
-    """List every label, merge and split, with its time and author.
+    """List every label, merge, split and quarantine, with its time and author.
 
     Example: failsig corrections
     """
@@ -81,7 +81,7 @@ def undo(
     store: options.StoreFolder = None,
     settings: options.SettingsFile = None,
 ) -> None:
-    """Undo a label, merge or split.
+    """Undo a label, merge, split or quarantine.
 
     Example: failsig undo 4
     """
