@@ -28,11 +28,15 @@ class Browser:
     def one(self, selector):
         return self.until(lambda: self.all(selector))[0]
 
+    def click(self, selector):
+        """Tries again if the page has drawn the element anew in between."""
+        self.until(lambda: self.one(selector).click() or True)
+
     def shows(self, text, selector="main"):
         return self.until(lambda: text in self.one(selector).text)
 
     def choose(self, name, value):
-        self.one(f"[name={name}] option[value='{value}']").click()
+        self.click(f"[name={name}] option[value='{value}']")
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)

@@ -32,7 +32,7 @@ def test_search_then_open_a_signature_by_keyboard(browser, shop):
 def test_search_filters_and_sort_are_kept_in_the_address(browser, shop):
     browser.open(report_of(shop) + "#/signatures")
     assert not {made.ONE_OFF, made.GONE, made.GENERIC} & set(browser.titles())
-    browser.one("[role=status] a").click()
+    browser.click("[role=status] a")
     browser.until(lambda: {made.ONE_OFF, made.GONE} <= set(browser.titles()))
     browser.one("#search").send_keys("errno")
     browser.choose("sort", "last-seen")
@@ -88,7 +88,7 @@ def test_the_first_screen_says_whether_trunk_is_red_what_is_new_and_what_costs_m
     for selector, text in ((".trunk h2", "Trunk is red"), (".news h2", "5 new"), ("td a.title", made.STEADY)):
         found = browser.one(selector)
         assert (text in found.text, found.rect["y"] + found.rect["height"] < height) == (True, True), selector
-    browser.one(".show-all").click()
+    browser.click(".show-all")
     assert all(f"KeyError: '{word}'" in browser.one(".trunk").text for word in ("tax", "fee", "tip", "vat"))
 
 
@@ -108,7 +108,7 @@ def test_the_period_changes_what_to_fix_first_and_follows_to_the_list(browser, s
     assert (browser.titles()[0], browser.one("td.lead").text) == (made.STEADY, "15 PRs")
     browser.choose("days", "7")
     assert (browser.titles()[0][:16], browser.one("td.lead").text) == ("PoolTimeoutError", "7 PRs")
-    browser.one("nav a[href^='#/signatures']").click()
+    browser.click("nav a[href^='#/signatures']")
     browser.shows("Signatures", "h1")
     assert browser.one("td.lead").text == "7 PRs"
     browser.choose("days", "0")
@@ -126,10 +126,10 @@ def test_tests_have_a_list_and_a_page_and_every_list_follows_the_owner(browser, 
     browser.choose("owner", "@example/queues")
     assert browser.titles() == [DRAIN]
     for page in ("", "signatures"):
-        browser.one(f"nav a[href^='#/{page}?']").click()
+        browser.click(f"nav a[href^='#/{page}?']")
         browser.until(lambda: [title[:25] for title in browser.titles()] == ["test_queue.py::test_drain"])
-    browser.one("td a.title").click()
-    browser.one(f"a[title='{DRAIN}']").click()
+    browser.click("td a.title")
+    browser.click(f"a[title='{DRAIN}']")
     browser.shows("show it flaky on 4 changes")
     assert {"flaky", "in quarantine"} <= {badge.text for badge in browser.all(".badge")}
     assert browser.all("a[href$='/blob/HEAD/tests/test_queue.py']") and browser.all("a[href$='/pull/139']")

@@ -33,11 +33,12 @@ def test_a_click_on_a_verdict_changes_the_next_score(browser, shop):
         before = next_verdict()
         browser.open(address)
         browser.one("#search").send_keys("format_total\n")
-        browser.one("#results td a.title").click()
-        browser.one("button[value=FLAKY]").click()
+        browser.until(lambda: (titles := browser.titles()) and all("format_total" in title for title in titles))
+        browser.click("#results td a.title")
+        browser.click("button[value=FLAKY]")
         browser.shows("set by a reviewer")
         assert (before != "FLAKY", next_verdict()) == (True, "FLAKY")
-        browser.one("#notice span button").click()
+        browser.click("#notice span button")
         browser.shows("Undone", "#notice")
         assert next_verdict() == before
 
@@ -46,10 +47,10 @@ def test_merge_and_split_with_a_click_behind_a_token(browser, shop):
     kept, other = signature_of(shop, made.TWO_TESTS).id, signature_of(shop, made.ONE_OFF).id
     with made.serving(shop, token="a-token-for-these-tests") as address:
         browser.open(f"{address.replace('//', '//ada:a-token-for-these-tests@')}#/signatures/{kept}")
-        browser.one("#split").click()
+        browser.click("#split")
         browser.shows("Not saved: name some of the 2 fingerprints", "#notice")
-        browser.one("[name=fingerprint]").click()
-        browser.one("#split").click()
+        browser.click("[name=fingerprint]")
+        browser.click("#split")
         browser.shows("They are now", "#notice")
         browser.one("[name=other]").send_keys(f"{other}\n")
         browser.shows(f"Merged from {other}")
@@ -63,7 +64,7 @@ def test_a_verdict_takes_along_the_ticket_the_note_and_the_expiry(browser, shop)
         browser.one("[name=ticket]").send_keys("SHOP-7")
         browser.one("[name=note]").send_keys("A race in the import")
         browser.run("document.querySelector('[name=expires]').value = '2026-03-31'")
-        browser.one("button[value=FLAKY]").click()
+        browser.click("button[value=FLAKY]")
         browser.shows("until 2026-03-31", ".figures")
         browser.open(f"{address}#/signatures?q={key}")
         browser.shows("until 2026-03-31")
@@ -109,9 +110,9 @@ def test_many_signatures_are_merged_in_one_trip(browser, shop):
     before = shop.signatures()
     with made.serving(shop) as address:
         browser.open(f"{address}#/signatures?trend=any&show=all")
-        browser.one("[type=checkbox]").click()
-        browser.one(".merge-bar button").click()
-        browser.one("#merge-ticked").click()
+        browser.click("[type=checkbox]")
+        browser.click(".merge-bar button")
+        browser.click("#merge-ticked")
         browser.shows("Merged", "#notice")
     (merge,) = shop.corrections()
     assert (merge.subject, len(merge.details["merged"]), len(shop.signatures())) == (before[0].id, len(before) - 1, 1)
@@ -121,8 +122,8 @@ def test_a_test_is_released_and_quarantined_with_a_click(browser, shop):
     add(shop, flakes(failed_test("test_q.py::test_drain"), range(36, 40)))
     with made.serving(shop) as address:
         browser.open(f"{address}#/tests?q=drain")
-        browser.one("td a.title").click()
-        browser.one("button[value=release]").click()
+        browser.click("td a.title")
+        browser.click("button[value=release]")
         browser.shows("released it from quarantine")
         assert shop.tests("test_drain", quarantined=True) == []
         browser.one("[name=ticket]").send_keys("SHOP-7\n")
@@ -136,7 +137,7 @@ def test_a_posted_trunk_failure_reaches_an_open_page_with_its_signature(browser,
         browser.shows("Trunk is green", ".trunk")
         post(f"{address}v1/jobs", json=record(9000, 41, UNSEEN))
         browser.shows("Trunk is red", ".trunk")
-        browser.until(lambda: browser.one(".trunk a.title").click() or True)
+        browser.until(lambda: browser.click(".trunk a.title") or True)
         browser.shows(UNSEEN, "h1")
     browser.shows("does not answer", "#stale")
 
@@ -170,6 +171,6 @@ def test_login_and_review_work_behind_a_proxy_with_a_prefix(browser, shop):
         assert httpx.get(address, trust_env=False).headers["www-authenticate"].startswith("Basic")
         assert httpx.get(address, trust_env=False, auth=("ada", "wrong")).status_code == 401
         browser.open(f"{address.replace('//', f'//ada:{TOKEN}@')}#/signatures/{key}")
-        browser.one("button[value=REAL]").click()
+        browser.click("button[value=REAL]")
         browser.shows("set by a reviewer")
     assert [(done.author, done.subject) for done in shop.corrections()] == [("ada", key)]

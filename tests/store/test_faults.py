@@ -48,8 +48,7 @@ def connect(*arguments, plain=sqlite3.connect, **options):
     return db
 sqlite3.connect = connect
 sys.addaudithook(lambda event, paths: event == "os.rename" and watch(f"rename to {{os.path.basename(paths[1])}}"))
-import failsig.embedding.causes, failsig.pipeline.ingest
-failsig.embedding.causes._TEXTS_PER_SAVE = 1
+import failsig.pipeline.ingest
 failsig.pipeline.ingest.JOBS_PER_TRANSACTION = 2
 """
 # Root ignores permissions unless it gives up CAP_DAC_OVERRIDE.
@@ -78,7 +77,7 @@ def undisturbed():
         pytest.param("UPDATE fingerprints SET signature", 7, 3, id="clustering"),
         pytest.param("INSERT INTO rarity", 7, 0, id="writing the model"),
         pytest.param("rename to model.failsig", 7, 0, id="replacing the model"),
-        pytest.param("INSERT INTO outlooks", 7, 0, id="saving verdicts"),
+        pytest.param("INTO outlooks", 7, 0, id="saving verdicts"),
         pytest.param("rename to report.html", 7, 0, id="replacing the report"),
     ],
 )

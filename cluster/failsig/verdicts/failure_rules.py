@@ -10,7 +10,7 @@ from typing import NamedTuple
 from failsig.classifier.features import Facts, Text, features_of, probability
 from failsig.classifier.weights import FLAKY_FROM, REAL_BELOW, Classifier
 from failsig.history.evidence import Evidence, gather
-from failsig.history.natures import Nature
+from failsig.history.natures import Nature, outside_fault
 from failsig.history.past import Past
 from failsig.history.timeline import Identity, Run, moment
 from failsig.records import Link, Verdict
@@ -182,6 +182,9 @@ def _flaky(case: _Case) -> Ruling | None:
 
 def _real(case: _Case) -> Ruling | None:
     evidence = case.evidence
+    if evidence.nature is Nature.REMARK and any(map(outside_fault, case.run.failures)):
+        # It may be no more than the last thing that the job printed before its runner was lost.
+        return None
     if evidence.changes:
         grounds = len(evidence.changes) < _RECURRING or bool(evidence.labelled(flaky=False))
     else:
