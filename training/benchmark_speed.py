@@ -116,27 +116,29 @@ def _bucketed(answer: dict[str, list[Any]]) -> list[Any]:
     return [job for jobs in answer.values() for job in jobs]
 
 
-def compare_nightly(folder: Path, tail_characters: int) -> None:
-    """The plain pipeline removes no repeats, so one run of it serves for both."""
+def compare_nightly(folder: Path, tail_characters: int, plain_failures: int) -> None:
+    """The plain pipeline removes no repeats, so one run of it serves for both. It is slow, so it may get fewer."""
     repeating = write(folder / "repeating.jsonl", history(10_000, 1, 2000, tail_characters))
     distinct = write(folder / "distinct.jsonl", history(10_000, 1, None, tail_characters))
-    plain = run(__file__, "plain-train", "--input", repeating, "--model", folder / "plain.npy")
-    print(f"10,000 failures with tails of {tail_characters} characters, plain pipeline: {plain}")
+    sample = write(folder / "sample.jsonl", history(plain_failures, 1, 2000, tail_characters))
+    plain = run(__file__, "plain-train", "--input", sample, "--model", folder / "plain.npy")
+    print(f"Tails of {tail_characters} characters. The plain pipeline on {plain_failures:,} failures: {plain}")
     for jobs in (repeating, distinct):
         ours = run("-m", "failsig", "nightly", jobs, "--store", folder / jobs.stem)
-        print(f"  failsig, {jobs.stem}: {ours}; {plain.seconds / ours.seconds:.1f}x", flush=True)
+        ratio = f"; {plain.seconds / ours.seconds:.1f}x" if plain_failures == 10_000 else ""
+        print(f"  failsig on 10,000, {jobs.stem}: {ours}{ratio}", flush=True)
 
 
-def million(folder: Path, tail_characters: int, answer: Path | None) -> None:
+def million(folder: Path, tail_characters: int, answer: Path | None, count: int) -> None:
     import numpy as np
 
     store = folder / "store"
-    for name, jobs, day in (("A million jobs", 1_000_000, 0), ("The next night, 33,000 more", 33_000, 30)):
-        path = write(folder / "jobs.jsonl", history(jobs, 0.25, 50_000, tail_characters, day))
+    for name, jobs, day in ((f"{count:,} jobs", count, 0), (f"The next night, {count // 30:,} more", count // 30, 30)):
+        path = write(folder / "jobs.jsonl", history(jobs, 0.25, count // 20, tail_characters, day))
         print(f"{name}: {run('-m', 'failsig', 'nightly', path, '--store', store)}", flush=True)
     sizes = (f"{file.name} {file.stat().st_size / 1e6:.0f} MB" for file in sorted(store.glob("*.*")))
     print(", ".join(sizes))
-    answer = answer or write(folder / "pr.jsonl", history(26, 1, 50_000, 0, 31))
+    answer = answer or write(folder / "pr.jsonl", history(26, 1, count // 20, 0, 31))
     np.save(folder / "plain.npy", np.ones(384))
     ours = min(run("-m", "failsig", "score", answer, "--model", store / "model.failsig") for _ in range(3))
     plain = min(run(__file__, "plain-score", "--input", answer, "--model", folder / "plain.npy") for _ in range(3))
@@ -150,12 +152,14 @@ def main() -> None:
     parser.add_argument("--input", type=Path, help="for `million`, a Dr. CI answer to score; else 26 made-up jobs")
     parser.add_argument("--model", type=Path, help="the plain pipeline's weights")
     parser.add_argument("--tail-characters", type=int, default=TAIL_CHARACTERS)
+    parser.add_argument("--jobs", type=int, default=1_000_000, help="for `million`, a smaller history")
+    parser.add_argument("--plain-failures", type=int, default=10_000, help="for `nightly`, a quicker baseline")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if options.what == "nightly":
-            compare_nightly(Path(folder), options.tail_characters)
+            compare_nightly(Path(folder), options.tail_characters, options.plain_failures)
         elif options.what == "million":
-            million(Path(folder), options.tail_characters, options.input)
+            million(Path(folder), options.tail_characters, options.input, options.jobs)
         else:
             plain_pipeline(options.input, options.model, train=options.what == "plain-train")
 

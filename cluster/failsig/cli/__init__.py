@@ -1,5 +1,6 @@
 """The command line: thin callers of the Python API."""
 
+import atexit
 import gc
 import logging
 import os
@@ -91,6 +92,8 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     # A million small records make the collector's default pace cost a third of a run.
     gc.set_threshold(10_000_000, 50, 100)
+    # Nor is a last collection worth its seconds when the process is about to end.
+    atexit.register(gc.freeze)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
