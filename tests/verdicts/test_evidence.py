@@ -179,6 +179,12 @@ class TestItsOwnChange:
         assert outcome(triage, job(7, RACE, pr=1)) == CLEARED
         assert outcome(triage, job(7, RACE, pr=1), context=[job(6, RACE, pr=1)]) == ("UNSURE", True)
 
+    def test_three_of_a_prs_ten_runs_are_its_own_doing_if_many_other_runs_never_had_it(self):
+        triage = trained(flakes(NETWORK) + [job(n / 40, pr=500 + n) for n in range(200)])
+        timeout = "FAILED test_api.py::test_poll - TimeoutError: timed out waiting for the server"
+        earlier = [job(6 + n / 20, *[timeout] * (n % 5 == 0), pr=1) for n in range(9)]
+        assert outcome(triage, job(7, timeout, pr=1), context=earlier) == ("REAL", True)
+
     def test_a_failure_in_a_touched_test_is_not_cleared_by_history_or_by_trunk(self):
         triage = trained([*flakes(RACE), job(5.9, BUG)])
         assert outcome(triage, job(6, RACE, pr=1, changed_files=("README.md",))) == CLEARED

@@ -59,7 +59,8 @@ def is_the_changes_own(evidence: Evidence) -> bool:
 
 def _chance_of_repeats(evidence: Evidence, highest_rate: float) -> float:
     commits, runs, _ = evidence.here
-    rate = min((len(evidence.changes) + 0.5) / (evidence.runs_since_first + 10), highest_rate)
+    runs_elsewhere = evidence.runs_since_first if evidence.changes else evidence.runs
+    rate = min((len(evidence.changes) + 0.5) / (runs_elsewhere + 10), highest_rate)
     return 1 - sum(math.comb(runs, k) * rate**k * (1 - rate) ** (runs - k) for k in range(commits))
 
 
