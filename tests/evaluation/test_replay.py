@@ -22,9 +22,10 @@ def evaluated(history, folder="store", **settings):
 
 
 def bugs(count):
-    """Each is put right by its PR's next commit."""
+    """Each is put right by its PR's next commit, and no other change has had it a week later."""
     failed = [job(n / 20, f"FAILED test_{n}x.py::test_it - assert 1 == 2", pr=3000 + n) for n in range(count)]
-    return failed + [job(n / 20 + 0.01, pr=3000 + n) for n in range(count)]
+    fixed = [job(n / 20 + 0.01, pr=3000 + n) for n in range(count)]
+    return [*failed, *fixed, job(count / 20 + 8)]
 
 
 def count(figure):

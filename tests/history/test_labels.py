@@ -98,12 +98,24 @@ class TestOnePr:
         assert [(label.sign, day_of(label)) for label in labels(commits)] == [(Sign.STAYED, n) for n in (2, 2, 2, 3)]
         assert Sign.STAYED not in signs([*commits, job(1.5, pr=1)])
 
-    def test_going_with_the_next_commit_is_real_only_if_no_other_change_had_it_or_it_is_a_mistake(self):
-        def went(line, *others):
-            return signs([job(0, line, pr=1), job(1, pr=1), *others], line)[0]
+    def went(self, line, *others):
+        label = labels([job(0, line, pr=1), job(1, pr=1), *others], line)[0]
+        return label and (label.sign, day_of(label))
 
-        assert went(BUG) == went(COMPILE, job(5, COMPILE, pr=2)) == Sign.WENT_WITH_NEXT_COMMIT
-        assert went(BUG, job(5, BUG, pr=2)) is None
+    def test_a_mistake_that_went_with_the_next_commit_is_real_at_once(self):
+        assert self.went(COMPILE, job(5, COMPILE, pr=2)) == (Sign.WENT_WITH_NEXT_COMMIT, 1)
+
+    def test_a_failed_test_that_went_with_the_next_commit_is_real_once_no_other_change_had_it_for_a_week(self):
+        assert self.went(BUG, job(7, pr=2)) is None
+        assert self.went(BUG, job(9, pr=2)) == (Sign.WENT_WITH_NEXT_COMMIT, 8)
+        assert self.went(BUG, job(5, BUG, pr=2), job(9, pr=3)) is None
+
+    def test_what_comes_later_does_not_take_back_what_a_night_knew(self):
+        assert self.went(BUG, job(20, BUG, pr=2)) == (Sign.WENT_WITH_NEXT_COMMIT, 8)
+
+    @pytest.mark.parametrize("line", [NETWORK, "must specify at least one container source"])
+    def test_an_outside_fault_or_a_remark_that_went_away_shows_nothing(self, line):
+        assert self.went(line, job(9, pr=2)) is None
 
     def test_a_real_label_falls_on_the_first_failure_and_a_flaky_one_on_all(self):
         assert signs([job(0, BUG, RACE, pr=1, label=Verdict.REAL)]) == [None]

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from operator import attrgetter
 
 from failsig.history.executions import FINISHED, Executions
-from failsig.history.ledger import Ledgers, ledgers_of
+from failsig.history.ledger import Ledgers, ledgers_of, newest_of
 from failsig.history.marks import trouble_of
 from failsig.history.natures import Nature, nature_of
 from failsig.history.recurrence import across_changes, on_trunk
 from failsig.history.signs import Found, Label, Sign
-from failsig.history.timeline import Identity, Run, State
+from failsig.history.timeline import DAY, Identity, Run, State
 from failsig.records import LabelSource, Verdict
 
 COMMITS_TO_STAY = 3
@@ -24,6 +24,7 @@ _CLASSES = (Verdict.FLAKY, Verdict.REAL)
 _STATED = {LabelSource.REVIEWER: Sign.REVIEWER, LabelSource.GIVEN: Sign.GIVEN, LabelSource.DRCI: Sign.DRCI}
 # Pairs of runs on one commit grow with the square, and a scheduled job can repeat a commit for months.
 _NEAREST_RUNS = 10
+_WAIT_FOR_OTHERS = 7 * DAY
 
 Labels = dict[tuple[int, str], list[Label]]
 """By the job's key and the failure's fingerprint, which is empty for a job that has no failure text."""
@@ -46,7 +47,7 @@ def find_labels(runs: Sequence[Run], ledgers: Ledgers | None = None) -> Labels:
         _retried(runs),
         _on_one_commit(_groups(runs, failed, attrgetter("repo", "shard", "sha")), executions_of),
         _stayed(repeated),
-        _went_with_next_commit(repeated, failed if repeated else ()),
+        _went_with_next_commit(repeated, runs if repeated else ()),
         on_trunk(runs),
         across_changes(_sharing_a_line(failed, unstated), executions_of),
     ):
@@ -157,16 +158,28 @@ def _stayed(changes: Iterable[Sequence[Run]]) -> Found:
                         yield seen, failure, Label(Sign.STAYED, False, run.as_of)
 
 
-def _went_with_next_commit(changes: Iterable[Sequence[Run]], failed: Iterable[Run]) -> Found:
-    """Only hindsight can tell that no other change ever had it, so this sign is never evidence."""
-    only_on: dict[tuple[str, str], str | None] = {}
-    for run in failed:
+def _went_with_next_commit(changes: Iterable[Sequence[Run]], runs: Sequence[Run]) -> Found:
+    """A new flake goes away too, so the sign waits to see if other changes get it."""
+    first_seen: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for run in runs:
         for failure in run.failures:
-            if only_on.setdefault((run.repo, failure.line_id), run.change) != run.change:
-                only_on[run.repo, failure.line_id] = None
+            if len(on_changes := first_seen[run.repo, failure.line_id]) < 2:
+                on_changes.setdefault(run.change, run.as_of)
+    newest = newest_of(run.as_of for run in runs)
+    for run, following in _put_right(changes):
+        settled = following.as_of + _WAIT_FOR_OTHERS
+        for failure in run.failures:
+            elsewhere = (at for change, at in first_seen[run.repo, failure.line_id].items() if change != run.change)
+            if (nature := nature_of(failure)) is Nature.MISTAKE:
+                yield run, failure, Label(Sign.WENT_WITH_NEXT_COMMIT, False, following.as_of)
+            elif nature in (Nature.TEST, Nature.ERROR) and settled <= min([newest, *elsewhere]):
+                yield run, failure, Label(Sign.WENT_WITH_NEXT_COMMIT, False, settled)
+
+
+def _put_right(changes: Iterable[Sequence[Run]]) -> Iterator[tuple[Run, Run]]:
+    """Each failed run of a PR whose next commit passed, with that pass."""
     for change in changes:
         for run, following in pairwise(change if change[0].pr else ()):
-            if following.state == State.PASSED and following.sha != run.sha and following.time > run.time:
-                for failure in run.failures if run.state == State.FAILED else ():
-                    if only_on[run.repo, failure.line_id] or nature_of(failure) is Nature.MISTAKE:
-                        yield run, failure, Label(Sign.WENT_WITH_NEXT_COMMIT, False, following.as_of)
+            is_next_commit = following.sha != run.sha and following.time > run.time
+            if is_next_commit and (run.state, following.state) == (State.FAILED, State.PASSED):
+                yield run, following

@@ -177,7 +177,7 @@ def _of_job(of_failures: Sequence[Sequence[Label]]) -> Sequence[Label]:
 
 
 def _known_then(labels: Sequence[Label]) -> Sequence[Label]:
-    """Of each sign the earliest, and without the one that takes hindsight."""
+    """Of each sign the earliest, and without the one that is too weak to be evidence."""
     if len(labels) < 2:
         return () if not labels or labels[0].sign == Sign.WENT_WITH_NEXT_COMMIT else labels
     earliest = {label[:2]: label for label in sorted(labels, reverse=True)}
