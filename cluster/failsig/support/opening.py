@@ -15,7 +15,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, AnyStr, BinaryIO, cast
+from typing import Any, AnyStr, BinaryIO
 
 import webencodings
 
@@ -90,7 +90,7 @@ def decoded(chunks: Iterable[bytes], errors: str = "replace", encoding: str = "u
     """A byte-order mark wins over `encoding`, so that the UTF-16 which PowerShell writes is read too."""
     if not webencodings.lookup(encoding):
         raise InputError(f"the encoding {encoding!r} is not known; save the file as UTF-8")
-    return cast("Iterator[str]", webencodings.iter_decode(chunks, encoding, errors)[0])
+    return webencodings.iter_decode(chunks, encoding, errors)[0]
 
 
 def peek(chunks: Iterable[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
