@@ -71,6 +71,8 @@ class Account:
     """What went wrong and is not among the failures, each as a clause."""
     passed_tests: int | None = None
     """The runner's count, without skipped tests."""
+    tests_retried: bool = False
+    """The runner tried failed tests again, so those that still stand as failed have failed every attempt."""
 
 
 @dataclass(frozen=True, slots=True)

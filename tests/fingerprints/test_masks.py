@@ -17,8 +17,12 @@ MESSAGES = {
     "_NUMBER_LIST": ("shape [2, 3, 4]", "shape [<n>]"),
 }
 TESTS = {
-    "_PARAMETERS": ("test_conv2d[float16]", "test_conv2d"),
+    "_NOT_THE_NAME": ("test_conv2d[float16]", "test_conv2d"),
     "_WORKSPACE": ("/home/ci/work/test_io.py::test_read", "test_io.py::test_read"),
+}
+PARAMETERS = {
+    "_PARAMETERS": ("test_conv2d[float16]", "[float16]"),
+    "_DRAWN_BY_CHANCE": ("test_sum[2-90410]", "[2-<id>]"),
 }
 
 
@@ -34,8 +38,10 @@ def test_each_other_pattern_has_an_example_that_needs_it(name, monkeypatch):
     if name == "PLACEHOLDER":
         assert all(masks.PLACEHOLDER.fullmatch(own.placeholder) for own in masks.MASKS if own.placeholder)
         return
-    function = masks.mask_test if name in TESTS else masks.mask.__wrapped__
-    text, masked = (MESSAGES | TESTS | {"_VOLATILE": ("after 3 tries", "after <n> tries")})[name]
+    function = (
+        masks.mask_test if name in TESTS else masks.parameters_of if name in PARAMETERS else masks.mask.__wrapped__
+    )
+    text, masked = (MESSAGES | TESTS | PARAMETERS | {"_VOLATILE": ("after 3 tries", "after <n> tries")})[name]
     assert function(text) == masked
     monkeypatch.setattr(masks, name, NEVER)
     assert function(text) != masked

@@ -12,6 +12,7 @@ from failsig.logs.generic import GENERIC_LINES
 from failsig.logs.parsers import PARSERS
 from logs.runner_logs import ONE_FAILURE
 from logs.test_cleaning import RAW
+from logs.test_further_errors import TWO_ERRORS
 from logs.test_parsers import CASES, EXIT
 from logs.test_parts import RACE, leaks
 from logs.test_retries import NOT_RETRIED, RETRIED
@@ -166,6 +167,7 @@ LOGS = [
     *RETRIED.values(),
     *NOT_RETRIED.values(),
     *RAW.values(),
+    *(log for log, _ in TWO_ERRORS.values()),
     RACE.format("a", "b"),
     leaks("tray"),
     "\n".join(GENERIC_EXAMPLES) + "\n" + EXAMPLES + EXIT,

@@ -70,6 +70,27 @@ def test_it_has_still_failed(log):
     assert ("slow" in failure.test, failure.passed_on_retry) == (True, False)
 
 
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "==== 1 failed, 2 rerun in 1s ====",
+        "    Retry #1 ───────",
+        "[ERROR]   Run 2: ATest.slow:3 » IO late",
+        "  TRY 2 FAIL [   0.1s] shop slow",
+        "=== FAIL: oven Test_slow (re-run 1) (1.00s)",
+        " RETRY 1",
+        "   × slow 10ms (retry x2)",
+        "    (Attempt 1 of 3) slow",
+        "Test Case '-[App.T test_slow]' started (Iteration 2 of 2).",
+        "  Attempt #1 Failed.  Retrying ↺ @ 03/07/26 10:00:00.1",
+        "//a:a_test     FAILED in 3 out of 3 in 0.9s",
+    ],
+)
+def test_the_account_says_whether_failed_tests_were_tried_again(mark):
+    assert read_log_text(f"{ONE_FAILURE['unittest']}{mark}\n{EXIT}").account.tests_retried
+    assert not read_log_text(ONE_FAILURE["unittest"] + EXIT).account.tests_retried
+
+
 def test_it_does_not_explain_a_failed_job():
     generic, retried = read_log_text(NEXTEST + EXIT).failures
     assert (generic.text, retried.passed_on_retry) == ("Process completed with exit code 1.", True)

@@ -74,6 +74,27 @@ def test_only_a_later_pass_of_the_same_test_is_a_retry(xml, passed_on_retry):
     assert job.conclusion == ("success" if passed_on_retry else "failure")
 
 
+@pytest.mark.parametrize(
+    ("xml", "retried"),
+    [
+        (suite(case("adds", FAILURE)), False),
+        (suite(case("adds", FAILURE), case("adds", FAILURE)), False),
+        (gradle(case("adds", FAILURE), case("adds", FAILURE)), True),
+        (suite(case("adds", FAILURE + '<rerunFailure message="late"/>')), True),
+        (suite(case("adds", "<failure>Error: late\n    Retry #1 ───\nError: late</failure>")), True),
+    ],
+)
+def test_the_account_says_whether_failed_tests_were_tried_again(xml, retried):
+    assert read(xml).account.tests_retried == retried
+
+
+def test_each_error_in_the_body_of_one_result_is_a_failure():
+    body = "    a_test.go:3: timed out\n    a_test.go:4: Total() = 3, want 4"
+    job = read(suite(case("TestAdds", f'<failure message="Failed">{body}</failure>')))
+    assert [failure.message for failure in job.failures] == ["timed out", "Total() = 3, want 4"]
+    assert (job.account.failed_tests, job.account.picked_tests) == (1, 1)
+
+
 def test_each_row_of_a_data_driven_test_is_a_failure():
     job = read(suite(case("sum[a]", FAILURE), case("sum[b]", FAILURE)))
     assert [failure.test for failure in job.failures] == ["a.Cart.sum[a]", "a.Cart.sum[b]"]

@@ -156,6 +156,56 @@ class TestIndependence:
         assert only(triage, job(6, RACE, pr=1)).blocking
 
 
+class TestParameters:
+    def line(self, parameter):
+        return f"FAILED test_db.py::test_commit[{parameter}] - RuntimeError: the transaction was closed twice"
+
+    def test_a_flake_of_one_parameter_excuses_no_other(self):
+        triage = trained(flakes(self.line("sqlite")))
+        assert outcome(triage, job(6, self.line("sqlite"), pr=1)) == CLEARED
+        assert only(triage, job(6, self.line("postgres"), pr=1)).blocking
+
+    def test_a_flake_that_came_with_several_parameters_does_not_depend_on_them(self):
+        triage = trained(flakes(self.line("sqlite"), 3) + flakes(self.line("mysql"), 2, 3, 200))
+        assert outcome(triage, job(6, self.line("postgres"), pr=1)) == CLEARED
+
+    def test_the_changes_own_failures_do_not_show_that(self):
+        earlier = [job(5.5, self.line("mysql"), pr=1)]
+        assert only(trained(flakes(self.line("sqlite"))), job(6, self.line("postgres"), pr=1), context=earlier).blocking
+
+    @pytest.mark.parametrize(("parameter", "blocks"), [("seed-77123", False), ("postgres", True)])
+    def test_trunk_excuses_the_same_parameter_whatever_was_drawn_by_chance(self, parameter, blocks):
+        triage = trained([job(1, self.line("seed-90410"), head_sha="bad")])
+        assert only(triage, job(1.5, self.line(parameter), pr=1, base_sha="bad")).blocking == blocks
+
+    def test_a_reviewers_verdict_still_covers_the_parameter_that_it_was_given_for(self):
+        triage = trained([job(1, "FAILED test_db.py::test_commit[sqlite] - assert 1 == 2", pr=2)])
+        new = job(2, "FAILED test_db.py::test_commit[sqlite] - assert 1 == 2", pr=1)
+        triage.label(only(triage, new).signature, "FLAKY")
+        assert outcome(triage, new) == CLEARED
+
+
+class TestRetries:
+    failure = Failure("TimeoutError: not visible", "TimeoutError: not visible", "shop › pays")
+    tried_again = replace(FINISHED, tests_retried=True)
+
+    def recovered(self):
+        return [job(n, pr=100 + n, failures=(replace(self.failure, passed_on_retry=True),)) for n in range(5)]
+
+    def standing(self, day, pr, account):
+        return job(day, pr=pr, conclusion="failure", failures=(self.failure,), account=account)
+
+    def test_what_always_passed_on_retry_blocks_when_it_fails_every_attempt(self):
+        triage = trained(self.recovered())
+        assert outcome(triage, self.standing(6, 1, FINISHED)) == CLEARED
+        assert outcome(triage, self.standing(6, 1, self.tried_again)) == ("FLAKY", True)
+        assert "failed every attempt" in last_reason(triage, self.standing(6, 1, self.tried_again))
+
+    def test_what_outlasts_its_retries_on_other_changes_too_is_cleared(self):
+        triage = trained(self.recovered() + confirmed([self.standing(n, 200 + n, self.tried_again) for n in (2, 4)]))
+        assert outcome(triage, self.standing(6, 1, self.tried_again)) == CLEARED
+
+
 class TestItsOwnChange:
     def test_a_flake_on_every_commit_of_a_pr_is_that_prs(self):
         triage, earlier = trained(flakes(RACE)), [job(6 + n / 10, RACE, pr=1) for n in range(6)]

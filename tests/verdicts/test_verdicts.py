@@ -236,7 +236,7 @@ def test_one_flaky_parameter_does_not_excuse_a_test_that_fails_with_several():
         return [f"FAILED a.py::test_sum[{parameter}] - assert 1 == 2" for parameter in parameters]
 
     triage = trained([*flakes(*lines("big")), job(5.5, *lines("a", "b", "c"), name="other")])
-    assert not only(triage, job(6, *lines("small"), pr=1)).blocking
+    assert not only(triage, job(6, *lines("big"), pr=1)).blocking
     several = only(triage, job(6, *lines("a", "b", "c"), pr=1))
     assert several.blocking
     assert several.failures[0].text.endswith("(and 2 more of its parameters)")

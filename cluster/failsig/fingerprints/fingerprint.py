@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from failsig.fingerprints.masks import mask, mask_test
+from failsig.fingerprints.masks import mask, mask_test, parameters_of
 from failsig.fingerprints.outside import lies_outside
 from failsig.fingerprints.wording import is_bland, traits
 from failsig.logs import is_generic, without_scope
@@ -35,6 +35,7 @@ class Fingerprint(NamedTuple):
     place: str
     line_id: str
     """Of the test's own name and the message alone. It is the `id` where nothing more is known."""
+    parameters: str
 
 
 class Sighted(Protocol):
@@ -52,6 +53,8 @@ class Sighted(Protocol):
     def place(self) -> str: ...
     @property
     def line_id(self) -> str: ...
+    @property
+    def parameters(self) -> str: ...
 
 
 def digest(*parts: str) -> str:
@@ -60,11 +63,13 @@ def digest(*parts: str) -> str:
 
 @lru_cache(maxsize=100_000)
 def fingerprint_of(test: str, message: str, subject: str = "", place: str = "") -> Fingerprint:
+    parameters = parameters_of(test)
     test, bare_test, generic = mask_test(test), mask_test(without_scope(test)), is_generic(message)
     masked, outside = _without_incidentals(mask(message))
     bland = generic or is_bland(masked)
     line_id = digest(bare_test, masked)
-    own_id = digest(test, masked, subject, place) if subject or place or test != bare_test else line_id
+    known_in_full = subject or place or parameters or test != bare_test
+    own_id = digest(test + parameters, masked, subject, place) if known_in_full else line_id
     # A distinctive error is one cause in any test, and an outside fault is one whatever it hit.
     about = [] if outside else [part for part in (mask(subject), place if bland or not test else "") if part]
     cause = digest(test if bland else "", masked, *about)
@@ -72,7 +77,7 @@ def fingerprint_of(test: str, message: str, subject: str = "", place: str = "") 
     hard_splits = f"{test if bland and not about else ''} {traits(masked)}"
     generic = not test and (generic or not masked)
     return Fingerprint(
-        own_id, test, masked, cause, hard_splits, generic, error_type_of(masked), subject, place, line_id
+        own_id, test, masked, cause, hard_splits, generic, error_type_of(masked), subject, place, line_id, parameters
     )
 
 

@@ -111,9 +111,10 @@ _VOLATILE = re.compile(rf"(?! |(?<=[A-Za-z])[A-Za-z])(?:{'|'.join(f'(?:{own.patt
 _POSITION = re.compile(r"(?<=\w)(?::\[<n>\]|\(<n>\)|:<n>)")
 _NUMBER_LIST = re.compile(r"<n>(?:,? <n>)+")
 _PARAMETERS = re.compile(
-    r"(?<=[\w)])\[.*\]|(?<=\w)\(.*\)(?:\[.*\])?$|(?: \(| #|#)\d+\)?$"
-    r"|:\d+:\d+(?= ›)|_(?:cpu|cuda|xpu|mps)(?:_(?:b?float|u?int|complex|bool)\d*)*$"
+    r"(?<=[\w)])\[.*\]|(?<=\w)\(.*\)(?:\[.*\])?$|_(?:cpu|cuda|xpu|mps)(?:_(?:b?float|u?int|complex|bool)\d*)*$"
 )
+_NOT_THE_NAME = re.compile(rf"{_PARAMETERS.pattern}|(?: \(| #|#)\d+\)?$|:\d+:\d+(?= ›)")
+_DRAWN_BY_CHANCE = re.compile(r"(?:0x)?(?=[a-f-]*\d)[\da-f-]{8,}|\d{5,}")
 _WORKSPACE = re.compile(r"^(?:[A-Za-z]:)?[/\\]\S*[/\\]|^\./")
 
 
@@ -133,8 +134,14 @@ def mask(message: str) -> str:
 
 def mask_test(test: str) -> str:
     """Digits stay: `test_conv1d` is not `test_conv2d`."""
-    name = _PARAMETERS.sub("", _WORKSPACE.sub("", test[:LONGEST_MESSAGE].strip())).replace("\\", "/")
+    name = _NOT_THE_NAME.sub("", _WORKSPACE.sub("", test[:LONGEST_MESSAGE].strip())).replace("\\", "/")
     return name + SEVERAL_PARAMETERS * test.endswith(SEVERAL_PARAMETERS)
+
+
+def parameters_of(test: str) -> str:
+    """The values that `mask_test` leaves out. JUnit's `()` holds none."""
+    found = "".join(_PARAMETERS.findall(test[:LONGEST_MESSAGE].strip().removesuffix(SEVERAL_PARAMETERS)))
+    return _DRAWN_BY_CHANCE.sub("<id>", found.removeprefix("()"))
 
 
 def _placeholder(match: re.Match[str]) -> str:

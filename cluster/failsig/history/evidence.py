@@ -28,6 +28,7 @@ OUTAGE_HOURS = 6
 
 _WORDINGS_TO_VARY = 3
 _LONGEST_ROW = 20
+_PASSED_AGAIN = (Sign.PASSED_ON_RERUN, Sign.PASSED_ON_RETRY)
 
 
 class Change(NamedTuple):
@@ -80,6 +81,7 @@ class Evidence(NamedTuple):
     here: OwnChange = OwnChange()
     touched: str = ""
     breakage: Breakage | None = None
+    failed_every_retry: bool = False
 
     @property
     def confirmed(self) -> list[Change]:
@@ -107,7 +109,7 @@ def gather(past: Past, run: Run, failure: Identity | None, as_of: float) -> Evid
     if outside or not failure.test:
         names = filter(None, (sought.mark.line, sought.older_name))
         candidates = past.known(until, *(("line", run.repo, name) for name in names))
-    same = _same(candidates, sought)
+    same = _same(candidates, sought, run.change)
     elsewhere = [sighting for sighting in same if sighting.change != run.change]
     every = _by_change(elsewhere, run, until)
     changes = _since_fixed(every, executions, until)
@@ -135,6 +137,7 @@ def gather(past: Past, run: Run, failure: Identity | None, as_of: float) -> Evid
         here=_own_change([s for s in same if s.change == run.change], run, executions, until),
         touched=touched_file(failure, run.changed_files),
         breakage=past.trunk(run.repo, run.family).breakage(sought, run, until if past.horizon else math.inf),
+        failed_every_retry=bool(failure.test and run.account and run.account.tests_retried),
     )
 
 
@@ -148,9 +151,17 @@ def alike_key(run: Run, failure: Identity) -> tuple[str, str, str]:
     return run.repo, run.sha or run.change, failure.line_id
 
 
-def _same(sightings: Sequence[Sighting], sought: Sought) -> list[Sighting]:
+def _same(sightings: Sequence[Sighting], sought: Sought, change: str) -> list[Sighting]:
     varies = _differs_only_where_it_varies(sought.mark, sightings)
-    return [s for s in sightings if sought.is_shown_by(s.mark) or (varies and s.mark.kind == sought.mark.kind)]
+    alike = [
+        s
+        for s in sightings
+        if sought.differs_at_most_in_parameters(s.mark) or (varies and s.mark.kind == sought.mark.kind)
+    ]
+    # What has come with several parameters does not depend on them.
+    if len({s.mark.parameters for s in alike if s.change != change} - {0}) > 1:
+        return alike
+    return [s for s in alike if sought.has_parameters_of(s.mark)]
 
 
 def _differs_only_where_it_varies(own: Mark, sightings: Sequence[Sighting]) -> bool:
@@ -209,4 +220,4 @@ def _own_change(sightings: Sequence[Sighting], run: Run, executions: Executions,
     commits = len({sighting.commit for sighting in sightings} - {code_of(run.sha)})
     signs = {label.sign for sighting in sightings for label in sighting.labels if label.known_at < until}
     runs = max(executions.on_change(run.change, executions.position(until)), commits)
-    return OwnChange(commits, runs, Sign.FAILED_AGAIN in signs and Sign.PASSED_ON_RERUN not in signs)
+    return OwnChange(commits, runs, Sign.FAILED_AGAIN in signs and signs.isdisjoint(_PASSED_AGAIN))

@@ -99,7 +99,7 @@ def _retried(runs: Iterable[Run]) -> Found:
     for run in runs:
         for failure in run.retried:
             if all(trouble_of(other) != trouble_of(failure) for other in run.failures):
-                yield run, failure, Label(Sign.PASSED_ON_RERUN, True, run.as_of)
+                yield run, failure, Label(Sign.PASSED_ON_RETRY, True, run.as_of)
 
 
 def _on_one_commit(commits: Iterable[Sequence[Run]], executions_of: Callable[[str, str], Executions]) -> Found:

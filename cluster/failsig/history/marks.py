@@ -17,7 +17,7 @@ _LAST_PART = re.compile(r"(?:::|#| [>›] |/)(?!.*(?:::|#| [>›] |/)).*|\.[a-z_
 
 
 class Mark(NamedTuple):
-    """What is kept of a failure to know it again. Error, subject and place are codes, and 0 where empty."""
+    """What is kept of a failure to know it again. Error, subject, place and parameters are codes, and 0 where empty."""
 
     line: str
     """Of its test and its message."""
@@ -26,6 +26,7 @@ class Mark(NamedTuple):
     place: int = 0
     words: int = 0
     """A bit for each word of its message."""
+    parameters: int = 0
 
     @property
     def kind(self) -> tuple[int, int, int]:
@@ -42,6 +43,12 @@ class Sought(NamedTuple):
     """No log came with it, so a part that it lacks is unknown rather than different."""
 
     def is_shown_by(self, seen: Mark) -> bool:
+        return self.has_parameters_of(seen) and self.differs_at_most_in_parameters(seen)
+
+    def has_parameters_of(self, seen: Mark) -> bool:
+        return seen.parameters in (0, self.mark.parameters)
+
+    def differs_at_most_in_parameters(self, seen: Mark) -> bool:
         own = self.mark
         if seen.line != own.line:
             return seen.line == self.older_name
@@ -61,7 +68,8 @@ def mark_of(failure: Identity) -> Mark:
         own_server = outside_fault(failure) == "network" and not failure.subject
         return Mark(digest("", failure.message), 0, code_of(failure.subject), code_of(failure.test) * own_server)
     bits = sum({1 << code_of(word) % _WORD_BITS for word in words(failure.message)}) if failure.place else 0
-    return Mark(failure.line_id, code_of(failure.error_type), code_of(failure.subject), code_of(failure.place), bits)
+    error, subject, place = map(code_of, (failure.error_type, failure.subject, failure.place))
+    return Mark(failure.line_id, error, subject, place, bits, code_of(failure.parameters))
 
 
 def trouble_of(failure: Identity) -> str:

@@ -63,7 +63,7 @@ def across_changes(failed: Iterable[Run], executions_of: Callable[[str, str], Ex
     for run in sorted((run for run in failed if run.as_of), key=attrgetter("as_of")):
         for failure in run.failures:
             if nature_of(failure).can_be_evidence:
-                alike[run.repo, mark_of(failure)].append((run, failure))
+                alike[run.repo, mark_of(failure)._replace(parameters=0)].append((run, failure))
     for sightings in alike.values():
         if len(sightings) >= _DAYS_SEEN:
             yield from _in_a_run(sightings, executions_of)

@@ -17,16 +17,17 @@ class Sign(IntEnum):
     PASSED_ON_RERUN = 1
     GIVEN = 2
     PASSED_ON_SAME_COMMIT = 3
-    DRCI = 4
-    BREAKAGE = 5
-    STAYED = 6
-    FAILED_AGAIN = 7
-    RECURS = 8
-    ALONE_ON_TRUNK = 9
-    WENT_WITH_NEXT_COMMIT = 10
+    PASSED_ON_RETRY = 4
+    DRCI = 5
+    BREAKAGE = 6
+    STAYED = 7
+    FAILED_AGAIN = 8
+    RECURS = 9
+    ALONE_ON_TRUNK = 10
+    WENT_WITH_NEXT_COMMIT = 11
 
 
-CONFIRMING = frozenset({Sign.REVIEWER, Sign.PASSED_ON_RERUN, Sign.GIVEN, Sign.PASSED_ON_SAME_COMMIT})
+CONFIRMING = frozenset(sign for sign in Sign if sign <= Sign.PASSED_ON_RETRY)
 """The same code was seen to pass, or someone who knows said so. The other signs are inferred."""
 
 

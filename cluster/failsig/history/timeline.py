@@ -40,6 +40,7 @@ class Identity(NamedTuple):
     place: str = ""
     line_id: str = ""
     """The fingerprint without subject and place, which is all that older stores and model files know."""
+    parameters: str = ""
 
     @property
     def group(self) -> str:
@@ -92,7 +93,7 @@ class Run:
 
 
 def identity_of(own: Fingerprint, signature: str | None, generic: bool) -> Identity:
-    parts = (own.error_type, own.subject, own.place, own.line_id)
+    parts = (own.error_type, own.subject, own.place, own.line_id, own.parameters)
     return Identity(own.id, signature, own.cause, own.test, own.message, generic, generic > own.generic, *parts)
 
 

@@ -72,17 +72,21 @@ def _by_test(failures: Sequence[Failure]) -> Sequence[Failure]:
     variants = defaultdict(set)
     for failure in failures:
         if not failure.passed_on_retry and failure.test != (own := fingerprint(failure)).test:
-            variants[own.id].add(failure.test)
+            variants[_with_any_parameters(own)].add(failure.test)
     named = {key: _parameters(tests) for key, tests in variants.items() if len(tests) > 1}
     joined = []
     for failure in failures:
-        own = fingerprint(failure)
-        if not failure.passed_on_retry and (more := len(variants[own.id]) - 1) > 0:
+        key = _with_any_parameters(own := fingerprint(failure))
+        if not failure.passed_on_retry and (more := len(variants[key]) - 1) > 0:
             text = f"{failure.text} (and {more} more of its parameters)"
-            subject = f"{failure.subject} {named[own.id]}".lstrip()
+            subject = f"{failure.subject} {named[key]}".lstrip()
             failure = replace(failure, text=text, test=own.test + SEVERAL_PARAMETERS, subject=subject)
         joined.append(failure)
     return joined
+
+
+def _with_any_parameters(own: Fingerprint) -> tuple[str, ...]:
+    return own.test, own.message, own.subject, own.place
 
 
 def _parameters(tests: Collection[str]) -> str:

@@ -92,6 +92,7 @@ def join_accounts(first: Account | None, second: Account | None) -> Account | No
         _union(first.failed_steps, second.failed_steps),
         _union(first.left_over, second.left_over),
         second.passed_tests if first.passed_tests is None else first.passed_tests,
+        first.tests_retried or second.tests_retried,
     )
 
 

@@ -22,6 +22,20 @@ _STOP_OPTIONS = (
     ("--bail", r" (--bail)(?=\s|=(?!false|0))"),
     ("--stop-on", r" (--stop-on-(?:failure|error|defect))\b"),
 )
+# The same for what runners print when they try a failed test again.
+_RETRY_MARKS = (
+    (" rerun", r"\d+ rerun\b"),
+    ("Retry #1 ", r"Retry #1 ─"),
+    ("Run 2: ", r"  Run 2: "),
+    ("TRY 2 ", r"TRY 2 [A-Z]"),
+    ("(re-run 1)", r"\(re-run 1\)"),
+    (" RETRY 1", r"\n *RETRY 1\n"),
+    ("(retry x", r"\(retry x\d"),
+    ("(Attempt 1 of ", r"\(Attempt 1 of \d+\) "),
+    ("(Iteration 2 of ", r"started \(Iteration 2 of"),
+    ("Attempt #1 ", r"Attempt #1 Failed"),
+    (" out of ", r"FAILED in ([2-9]) out of \1 "),
+)
 _LATE_LINES = 5
 # Enough for any real job; the limit keeps a log of nothing but tallies in bounded memory.
 _MOST_KEPT = 100_000
@@ -37,7 +51,7 @@ class Bookkeeper:
         self._failed_commands: list[Finding] = []
         self._passing_lines = 0
         self._stop_option = self._cargo_stop = ""
-        self._is_cut = False
+        self._is_cut = self._tests_retried = False
 
     def add(self, scan: Scan) -> None:
         self._remarks += scan.remarks[: _MOST_KEPT - len(self._remarks)]
@@ -52,6 +66,7 @@ class Bookkeeper:
             self._passing_lines += count_passing_lines(text)
         if not scan.window.last or any(finding.kind is Kind.TEST for finding in scan.findings):
             self._note_early_stops(text + joined([scan.window.lines[index] for index in scan.layout.echoed]))
+            self._tests_retried |= any(re.search(mark, text) for hint, mark in _RETRY_MARKS if hint in text)
 
     def _note_early_stops(self, text: str) -> None:
         options = (re.search(pattern, text) for hint, pattern in _STOP_OPTIONS if hint in text)
@@ -90,6 +105,7 @@ class Bookkeeper:
             failed_steps=tuple(step.title for step in steps),
             left_over=tuple(dict.fromkeys(left_over)),
             passed_tests=max(sum(passes), 0) + self._passing_lines if passes or self._passing_lines else None,
+            tests_retried=self._tests_retried,
         )
 
     def _clauses(self, meaning: Meaning) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from failsig.logs.cleaning import abridge, clean_line, clean_lines
 from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Kind
 from failsig.logs.frames import FRAME, TRACEBACK, Frame, own_frames, place_of
+from failsig.logs.further_errors import further_errors
 from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers import parse_line
 from failsig.logs.parsers.go import go_message
@@ -59,6 +60,11 @@ def make_failure(
     )
 
 
+def further_failures(first: Failure, excerpt: Excerpt, patterns: Patterns) -> list[Failure]:
+    found = further_errors(first.message, excerpt) if first.test and not first.passed_on_retry else ()
+    return [make_failure(message, first.test, patterns, own, first.line_number) for message, own in found]
+
+
 def _tail(excerpt: Excerpt, frames: list[Frame], patterns: Patterns) -> str:
     """The lines around the error, and the first own frame however far from it that is."""
     lines, own, focus = excerpt
@@ -110,6 +116,12 @@ def failure_from_test(
     if failure.error_type or error_type.lower() in _PLACEHOLDERS:
         return failure
     return replace(failure, error_type=redact(error_type, patterns)[:MAX_MESSAGE_CHARS])
+
+
+def further_failures_in(first: Failure, body: str, patterns: Patterns) -> list[Failure]:
+    """Those in the body from which `failure_from_test` took the first."""
+    lines = clean_lines(body[:_BODY_CHARS])
+    return further_failures(first, _whole(lines, _traced_error(lines)[1]), patterns)
 
 
 def with_subject_and_place(failure: Failure) -> Failure:

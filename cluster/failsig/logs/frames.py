@@ -6,6 +6,8 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 TRACEBACK = re.compile(r"[\s+|]*+(?:Exception Group |Original )?Traceback \(most recent call last\):")
+IN_A_GROUP = re.compile(r" {4,}\| (?!\w*ExceptionGroup\b|Traceback )[A-Za-z_][\w.]*+(?:: |$)")
+"""An error among those of one of Python's exception groups."""
 CHAINED = re.compile(r"\s*+(?:The above exception was the (direct) cause|During handling of the above exception)")
 FRAME = re.compile(
     r"(?:\[(?:ERROR|error|info)\])?\s*+(?:at \S.*[):\d\]]$|at [\w$.<>/]+\(|❯ .*:\d+$|\.\.\. \d+ (?:more|common frames)"
@@ -27,7 +29,7 @@ _FRAMES = tuple(
         # JavaScript, and Node's TAP, which leaves out the "at"
         rf"(?:at |❯ |(?=\S++ \(|file:))(?:async )?(?:(?P<function>[^\s(]++(?: [^\s(]++)??) \(?)?{_PATH}\)?(?: \{{)?$",
         # Python, and its fault handler
-        r"File \"(?P<where>[^\"]++)\", line [^\s,]++(?P<outwards>,)? in (?P<function>\S++)",
+        r"(?:\| ++)?File \"(?P<where>[^\"]++)\", line [^\s,]++(?P<outwards>,)? in (?P<function>\S++)",
         # pytest
         r"(?P<where>\S+\.py):\d+:(?P<outwards>)(?: in (?P<function>\S++)| \w++)?$",
         # Ruby
@@ -75,6 +77,9 @@ class Frame(NamedTuple):
 
 def own_frames(lines: Sequence[str], focus: int, test: str = "") -> list[Frame]:
     """The project's frames in one failure's lines, from the error at `focus` outwards."""
+    if focus < len(lines) and IN_A_GROUP.match(lines[focus]):
+        # The frames below it are those of the group's next error.
+        lines = lines[: focus + 1]
     found = [(index, match) for index in _outside_thread_dumps(lines) if (match := _frame_in(lines[index]))]
     # Python prints the innermost frame last, and pytest puts that one under the error.
     link = next((index for index in range(focus, len(lines)) if CHAINED.match(lines[index])), len(lines))

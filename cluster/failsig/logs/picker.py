@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from failsig.logs.account import Bookkeeper
 from failsig.logs.cues import says_outright
-from failsig.logs.failures import make_failure
+from failsig.logs.failures import further_failures, make_failure
 from failsig.logs.features import Describer
 from failsig.logs.findings import Excerpt, Finding, Kind
 from failsig.logs.generic import is_wrapper
@@ -79,12 +79,16 @@ class Picker:
             chosen = self._with_doubt(chosen, tests_passed=account.failed_tests == 0)
             if chosen and (chosen[-1].quiet or chosen[-1] is self._last_resort):
                 left_over.append("no line of its log says what went wrong")
-        if (beyond := len(chosen) - MAX_FAILURES) > 0:
+        failures = list(map(self._failure, chosen[:MAX_FAILURES]))
+        for first, finding in list(zip(failures, chosen, strict=False)):
+            failures += further_failures(first, finding.excerpt, self._patterns)
+        failures = list(dict.fromkeys(failures))
+        if (beyond := max(len(chosen), len(failures)) - MAX_FAILURES) > 0:
             left_over.insert(0, f"it has {counted(beyond, 'failure')} beyond the {MAX_FAILURES} that are listed")
         account = replace(
             account, failed_steps=self._redacted(account.failed_steps), left_over=self._redacted(left_over)
         )
-        return Picked(tuple(map(self._failure, chosen[:MAX_FAILURES] + retried[:MAX_FAILURES])), account)
+        return Picked((*failures[:MAX_FAILURES], *map(self._failure, retried[:MAX_FAILURES])), account)
 
     def _with_doubt(self, guesses: list[Finding], *, tests_passed: bool) -> list[Finding]:
         """Where no line convinces. The generic line beside a guess keeps the job from being excused on that guess."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 
 from failsig.logs.frames import own_frames
 
@@ -39,6 +40,14 @@ _LOCATOR = re.compile(
     r"|^(?:wait|eval)_js\w*+\((.*)\)"
 )
 _LOCATOR_HINTS = ("ocat", "ing for", "to find", "selector", "_js")
+# An assertion's message that has no words of the project's own, such as `assert 1 == 0`.
+_ONLY_COMPARES = re.compile(
+    r"(?i)(?:[\W\d]++|(?:assertionerror|assert|error|expect(?:ed)?|received|got|to\w*+|not|is|in|be|equal(?:ity)?"
+    r"|deep(?:ly)?|object|true|false|none|null|nil|undefined)\b)++"
+)
+_MARKED_BY_PYTEST = re.compile(r"> {3,}+(\S.*)")
+_MARKED_IN_A_SCRIPT = re.compile(r"\s*+> *+\d++ \|\s*+(\S.*)")
+_LONGEST_STATEMENT = 120
 _RACE_SIDE = re.compile(r"\s*+(?:Previous )?(?i:(?:atomic )?(?:read|write)) (?:at 0x|of size \d++ at )\w++ by ")
 _SERIAL = re.compile(r"\b[a-z]*\d+[a-z][a-z\d]*\b|\d+")
 _PASSING_HOST = re.compile(r".*\.(?:local|internal|localdomain)$|[^.]*\d[^.]*$")
@@ -62,7 +71,14 @@ def subject_of(message: str, lines: Sequence[str] = ()) -> str:
     for hints, pattern in _IN_THE_MESSAGE:
         if any(hint in lowered for hint in hints) and (found := _compiled(pattern).search(message)):
             return _lasting_host(found[1]) if _HOST in pattern else _NUMBER.sub("N", found[1])
-    return ""
+    return _asserted(lines) if _ONLY_COMPARES.fullmatch(message) else ""
+
+
+def _asserted(lines: Sequence[str]) -> str:
+    """The statement that the runner marks in the source. Nothing else tells two such checks of one test apart."""
+    # pytest marks one in each frame, and the innermost comes last.
+    marked = chain(map(_MARKED_BY_PYTEST.match, reversed(lines)), map(_MARKED_IN_A_SCRIPT.match, lines))
+    return next((" ".join(found[1].split())[:_LONGEST_STATEMENT] for found in marked if found), "")
 
 
 def _lasting_host(host: str) -> str:

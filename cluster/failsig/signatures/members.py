@@ -28,6 +28,7 @@ class Member(NamedTuple):
     subject: str = ""
     place: str = ""
     line_id: str = ""
+    parameters: str = ""
 
 
 class Cause(NamedTuple):

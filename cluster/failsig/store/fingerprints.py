@@ -12,8 +12,8 @@ from failsig.signatures.members import Member
 from failsig.store.database import as_json
 
 _UPSERT = """INSERT INTO fingerprints (id, test, message, cause, traits, generic, error_type, subject, place, line_id,
-        first_seen, example_rank, example_text, example_test, example_message, tail_summary)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        parameters, first_seen, example_rank, example_text, example_test, example_message, tail_summary)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET (example_rank, example_text, example_test, example_message, tail_summary) = (
         excluded.example_rank, excluded.example_text, excluded.example_test, excluded.example_message,
         excluded.tail_summary)"""
@@ -49,7 +49,7 @@ def load_members(db: sqlite3.Connection, signatures: Sequence[str] | None = None
     """Oldest first: all, or those of some signatures."""
     wanted = "" if signatures is None else "WHERE signature IN (SELECT value FROM json_each(:ids))"
     query = f"""SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
-        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id
+        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, parameters
         FROM fingerprints {wanted} ORDER BY first_seen, id"""
     return list(map(Member._make, db.execute(query, {"ids": as_json(signatures)})))
 

@@ -33,7 +33,7 @@ _MORE_COLUMNS = """html_url, author_hash, base_sha, label, label_source, conclus
 # It does not depend on the order of arrival.
 _IN_ORDER = attrgetter("time", "id", "repo")
 _IDENTITIES = """SELECT id, signature, cause, test, message, generic, learned_generic, error_type, subject, place,
-    line_id FROM fingerprints"""
+    line_id, parameters FROM fingerprints"""
 
 
 def load_timeline(db: sqlite3.Connection, trunk_branches: Collection[str]) -> tuple[list[Run], Ledgers]:

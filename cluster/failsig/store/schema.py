@@ -50,7 +50,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         *(f"ALTER TABLE failures ADD COLUMN {name} TEXT NOT NULL DEFAULT ''" for name in ("subject", "place")),
         *(
             f"ALTER TABLE fingerprints ADD COLUMN {name} TEXT NOT NULL DEFAULT ''"
-            for name in ("error_type", "subject", "place", "line_id")
+            for name in ("error_type", "subject", "place", "line_id", "parameters")
         ),
         "UPDATE fingerprints SET line_id = id",
         "CREATE INDEX fingerprints_by_line ON fingerprints (line_id)",

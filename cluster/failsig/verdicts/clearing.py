@@ -94,6 +94,15 @@ def _lacks_witnesses(evidence: Evidence) -> Doubt | None:
     return Doubt("seen too seldom", "Too few other changes show that it is a flake, so it blocks until a rerun passes.")
 
 
+def _outlasted_its_retries(evidence: Evidence) -> Doubt | None:
+    """A test that has always passed on retry, and now fails each one, fails more often here than it did there."""
+    lasted = [change for change in evidence.changes if not change.label or change.label.sign != Sign.PASSED_ON_RETRY]
+    if not evidence.failed_every_retry or not _lacks_witnesses(evidence._replace(changes=lasted)):
+        return None
+    reason = "Elsewhere it passed on retry, and here it failed every attempt: check the change, or rerun the job."
+    return Doubt("it failed every retry", reason)
+
+
 def _was_often_real(evidence: Evidence) -> Doubt | None:
     if len(evidence.labelled(flaky=True)) > len(evidence.labelled(flaky=False)):
         return None
@@ -123,4 +132,4 @@ def _is_stated_real(change: Change) -> bool:
     return bool(change.label and change.label[:2] in ((Sign.REVIEWER, False), (Sign.GIVEN, False)))
 
 
-_QUESTIONS = (_is_no_evidence, _is_unseen, _lacks_witnesses, _was_often_real, _comes_in_a_run)
+_QUESTIONS = (_is_no_evidence, _is_unseen, _lacks_witnesses, _outlasted_its_retries, _was_often_real, _comes_in_a_run)

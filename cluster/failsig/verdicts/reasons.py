@@ -32,6 +32,7 @@ _OUTCOMES = {
     (Sign.GIVEN, True): "labelled flaky",
     (Sign.GIVEN, False): "labelled real",
     (Sign.PASSED_ON_SAME_COMMIT, True): "passed in another run of the same commit",
+    (Sign.PASSED_ON_RETRY, True): "passed on retry",
     (Sign.DRCI, True): "called flaky by Dr. CI",
     (Sign.DRCI, False): "called real by Dr. CI",
     (Sign.BREAKAGE, False): "fell in a row of failures",
@@ -92,7 +93,7 @@ def of_evidence(facts: Facts) -> list[str]:
     said = [_of_sightings(evidence, facts.failure)]
     if evidence.other_errors.flaky:
         changes = counted(evidence.other_errors.flaky, "other change")
-        how = "another error" if evidence.new_error_type else "another message, subject or place in the code"
+        how = "another error" if evidence.new_error_type else "another message, subject, place or parameter"
         said.append(f"The test was flaky on {changes}, but with {how}.")
     if evidence.nature is Nature.OUTSIDE:
         said.append(f"The message names a {outside_fault(facts.failure)} fault.")

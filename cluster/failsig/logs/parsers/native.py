@@ -20,7 +20,7 @@ from failsig.logs.parsers.base import (
 from failsig.logs.subjects import race_sides
 
 _GTEST_RESULT = re.compile(r"(?:\d+: )?\[ +(?:FAILED|OK|SKIPPED|RUN) +\]")
-_GTEST_FAILURE = re.compile(r"(?:\d+: )?(?:\S+[:(]\d+\)?|unknown file): (?:Failure$|error: (.*))")
+GTEST_FAILURE = re.compile(r"(?:\d+: )?(?:\S+[:(]\d+\)?|unknown file): (?:Failure$|error: (.*))")
 _CTEST_RESULT = re.compile(r"\s*+(?:\d+/\d+ )?Test +#\d+: ")
 _CTEST_NEXT = re.compile(rf"{_CTEST_RESULT.pattern}|\s*+Start +\d+: |\d+% tests passed")
 _CTEST_COMMAND = re.compile(r"(?:\d+: )?Test command: ")
@@ -45,10 +45,12 @@ def gtest_output(lines: Lines, index: int, head: Head) -> Findings:
     if "  OK ]" in result:
         yield Finding(Kind.NOISE, index, end + 1)
     elif "[  FAILED  ]" in result:
-        focus = until(lines, index + 1, _GTEST_FAILURE, reach=end - index - 1)
-        failure = _GTEST_FAILURE.match(lines[focus])
-        details = [failure[1] or "", *lines[focus + 1 : end]] if failure else []
-        yield Finding(Kind.TEST, end, end + 1, gtest_message(details), head[1], head[1], focus=focus)
+        focus = until(lines, index + 1, GTEST_FAILURE, reach=end - index - 1)
+        failure = GTEST_FAILURE.match(lines[focus])
+        stop = until(lines, focus + 1, GTEST_FAILURE, reach=max(end - focus - 1, 0))
+        details = [failure[1] or "", *lines[focus + 1 : min(stop, end)]] if failure else []
+        message, body = gtest_message(details), range(focus, end)
+        yield Finding(Kind.TEST, end, end + 1, message, head[1], head[1], focus=focus, body=body)
 
 
 @parser("failed", r"(?:\d+: )?\[  FAILED  \] ([\w/]+\.[\w/]+)")

@@ -3,7 +3,7 @@
 import re
 
 from failsig.logs.findings import Finding, Kind
-from failsig.logs.frames import CHAINED, FRAME, TRACEBACK
+from failsig.logs.frames import CHAINED, FRAME, IN_A_GROUP, TRACEBACK
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers.base import (
@@ -25,6 +25,7 @@ _REPEATED_TYPE = re.compile(r"^(?:[a-z][\w.$]+(?:Exception|Error): )+(?=[a-z]+\.
 _PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.]*+(?::|$)")
 _PYTHON_FRAME = re.compile(r"\s*+File \".*\", line ")
 _NEW_RECORD = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|\d{4}-\d\d-\d\d|Traceback |\S.* (?:FAILED|PASSED|SKIPPED)$")
+_OUTSIDE_A_GROUP = re.compile(r"(?!\s*+[|+])")
 _LONGEST_MESSAGE = 12
 _LONGEST_CHAIN = 10
 _CHECK_FAILED = re.compile(r"(?i)expect(?!ed token)|assert|fail|time|error")
@@ -42,6 +43,8 @@ def join_chain(root: str, last: str, direct: bool) -> str:
 
 def read_python_trace(lines: Lines, start: int) -> Finding | None:
     """`lines[start]` opens a traceback. None if it is cut off."""
+    if "Exception Group" in lines[start]:
+        return _read_exception_group(lines, start)
     errors: list[tuple[int, str]] = []
     direct, first = True, start
     for _ in range(_LONGEST_CHAIN):
@@ -65,6 +68,14 @@ def read_python_trace(lines: Lines, start: int) -> Finding | None:
     return Finding(
         Kind.EXCEPTION, index, last_index + 1, join_chain(root, last, direct), body=range(first, last_index + 1)
     )
+
+
+def _read_exception_group(lines: Lines, start: int) -> Finding | None:
+    """The group only holds errors, and reads the same whatever they are."""
+    end = until(lines, start + 1, _OUTSIDE_A_GROUP)
+    index = until(lines, start + 1, IN_A_GROUP, end - start - 1)
+    message = line_at(lines, index).lstrip(" |")
+    return Finding(Kind.EXCEPTION, index, end, message, body=range(start, end)) if index < end else None
 
 
 def _child_traceback(lines: Lines, error: int) -> int | None:

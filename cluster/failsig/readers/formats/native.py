@@ -33,6 +33,7 @@ _ACCOUNT_FIELDS: dict[str, Callable[[Any], Any]] = {
     "passed_tests": values.as_tally,
     "unfinished": values.as_text,
     "tests_ran": values.as_flag,
+    "tests_retried": values.as_flag,
     "failed_steps": values.as_lines,
     "left_over": values.as_lines,
 }

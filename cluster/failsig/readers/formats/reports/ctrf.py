@@ -26,6 +26,7 @@ def read_ctrf(text: Iterable[str], report: Report) -> None:
         failed_attempts = [tried for tried in objects_in(test.get("retryAttempts")) if tried.get("status") == "failed"]
         if status == "failed":
             listed += 1
+            report.tests_retried |= bool(failed_attempts or number_in(test.get("retries")))
             report.failed.append(_failed(test, test))
         elif status == "passed" and (test.get("flaky") is True or failed_attempts):
             report.failed.append(_failed(test, next(iter(failed_attempts), test))._replace(passed_on_retry=True))

@@ -12,7 +12,8 @@ from failsig.readers.formats.reports.report import FailedTest, Report, number_in
 from failsig.readers.formats.reports.xml_elements import Closed, output_at, text_at
 
 _SUITES = ("testsuites", "testsuite")
-_FAILED = ("failure", "error", "rerunFailure", "rerunError")
+_FAILED_AGAIN = ("rerunFailure", "rerunError")
+_FAILED = ("failure", "error", *_FAILED_AGAIN)
 _FLAKY = ("flakyFailure", "flakyError")
 _OUTPUT = ("system-out", "system-err")
 _STATUSES = {
@@ -79,6 +80,8 @@ class _Reader:
                 self._results[around] += max(sum(child.tag in _FAILED + _FLAKY for child in case), 1)
         if failed is not None:
             test = failed_test(name, failed, case)
+            is_again = place is not None and _may_be_a_retry(case, suites)
+            report.tests_retried |= is_again or _first(case, _FAILED_AGAIN) is not None or "Retry #1 ─" in test.body
             if place is None or report.failed[place].passed_on_retry:
                 self._put(suite, key, test)
             elif not _may_be_a_retry(case, suites) and test.wording != report.failed[place].wording:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from failsig.logs import Picked, failure_from_test, is_generic, read_log_text
+from failsig.logs import Picked, failure_from_test, further_failures_in, is_generic, read_log_text
 from failsig.readers.formats.times import as_time
 from failsig.records import Account, Failure
 from failsig.settings import Patterns
@@ -61,6 +61,7 @@ class Report:
     failed: list[FailedTest] = field(default_factory=list)
     unlisted: int = 0
     """Failures that the report counts and does not list."""
+    tests_retried: bool = False
     unfinished: str = ""
     left_over: list[str] = field(default_factory=list)
     fault: str = ""
@@ -103,8 +104,12 @@ class Report:
             unfinished="the report breaks off" if self.fault else self.unfinished or _why_stopped(examined),
             tests_ran=bool(self.passed or any(test.test for test in self.failed)) and not self.fault,
             left_over=tuple(left_over),
+            tests_retried=self.tests_retried or bool(retried),
         )
-        failures = (_failure(test, patterns) for test in examined + _sample(retried))
+        failures = [_failure(test, patterns) for test in examined]
+        for first, test in list(zip(failures, examined, strict=True)):
+            failures += further_failures_in(first, test.body, patterns)
+        failures += (_failure(test, patterns) for test in _sample(retried))
         return Picked(tuple(dict.fromkeys(failures)), account)
 
 
@@ -116,6 +121,7 @@ def joined(reports: Sequence[Report]) -> Report:
         skipped=sum(report.skipped for report in reports),
         failed=[test for report in reports for test in report.failed],
         unlisted=sum(report.unlisted for report in reports),
+        tests_retried=any(report.tests_retried for report in reports),
         unfinished=next((report.unfinished for report in reports if report.unfinished), ""),
         left_over=[clause for report in reports for clause in report.left_over],
         fault=next((report.fault for report in reports if report.fault), ""),

@@ -1,0 +1,74 @@
+"""The errors of a test beyond its first. Each needs evidence of its own, so that a flaky check excuses no other."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+
+from failsig.logs.findings import Excerpt
+from failsig.logs.frames import IN_A_GROUP
+from failsig.logs.parsers.go import go_message
+from failsig.logs.parsers.native import GTEST_FAILURE, gtest_message
+from failsig.logs.parsers.traces import read_error
+
+MOST_FURTHER_ERRORS = 5
+
+# Go prints a failed check and a line of logging alike, so only the words tell them apart.
+_GO_CHECK = re.compile(
+    r"\s++\S+_test\.go:\d+: ?(?:$|.*?\b(?:want(?:ed)?|(?:un)?expected|got|mismatch|timed out|should|must)\b)", re.I
+)
+_RSPEC_PART = re.compile(r"\s++\d+\.\d+\) (?=Failure/Error:)")
+_RSPEC_END = re.compile(r"\s*+# \S+:\d+")
+_JVM_PART = re.compile(r"\s++Suppressed: (?=[\w.]*Assertion\w*Error\b)")
+_SCRIPT_ERROR = re.compile(r" {0,4}\w*Error: ")
+_NUMBER = re.compile(r"\d+")
+
+
+def _gtest(part: Sequence[str]) -> str:
+    opening = GTEST_FAILURE.match(part[0])
+    return gtest_message([(opening and opening[1]) or "", *part[1:]])
+
+
+def _rspec(part: Sequence[str]) -> str:
+    """The failed statement comes first, and may take several lines."""
+    lines = part[: next((index for index, line in enumerate(part) if _RSPEC_END.match(line)), len(part))]
+    start = lines.index("") if part[0].endswith("Error:") and "" in lines else 1
+    return read_error(lines, start, len(lines)).message
+
+
+def _jvm(part: Sequence[str]) -> str:
+    return _trace([_JVM_PART.sub("", part[0]), *part[1:]])
+
+
+def _trace(part: Sequence[str]) -> str:
+    return read_error(part, 0, len(part)).message
+
+
+_KINDS: tuple[tuple[str, re.Pattern[str], Callable[[Sequence[str]], str]], ...] = (
+    ("_test.go:", _GO_CHECK, lambda part: go_message(part)[0]),
+    ("Failure/Error:", _RSPEC_PART, _rspec),
+    ("Suppressed: ", _JVM_PART, _jvm),
+    ("Exception Group", IN_A_GROUP, lambda part: part[0].lstrip(" |")),
+    # Playwright shows the source under each soft assertion that failed.
+    ("^\n", _SCRIPT_ERROR, _trace),
+    (": Failure\n", GTEST_FAILURE, _gtest),
+)
+"""A text that the test's report must hold, the line that opens an error, and how its message is read."""
+
+
+def further_errors(first: str, excerpt: Excerpt) -> list[tuple[str, Excerpt]]:
+    """Each message with its own lines. Errors that differ only in their numbers are one."""
+    found: dict[str, tuple[str, Excerpt]] = {}
+    for message, own in _errors_in(excerpt):
+        if message and excerpt.focus not in own:
+            found.setdefault(_NUMBER.sub("", message), (message, Excerpt(excerpt.lines, own, own.start)))
+    found.pop(_NUMBER.sub("", first), None)
+    return list(found.values())[:MOST_FURTHER_ERRORS]
+
+
+def _errors_in(excerpt: Excerpt) -> Iterator[tuple[str, range]]:
+    lines, own = excerpt.lines, range(excerpt.own.start, min(excerpt.own.stop, len(excerpt.lines)))
+    text = "\n".join(lines[own.start : own.stop])
+    for hint, opening, read in _KINDS:
+        starts = [index for index in own if opening.match(lines[index])] if hint in text else []
+        for start, stop in pairwise([*starts, own.stop]):
+            yield read(lines[start:stop]), range(start, stop)

@@ -1,0 +1,107 @@
+"""A test that went wrong in two ways has two failures, and two checks of one test are told apart."""
+
+import pytest
+
+from failsig.logs import read_log_text
+from failsig.logs.further_errors import MOST_FURTHER_ERRORS
+from logs.test_parsers import EXIT
+
+GO = "--- FAIL: TestOven (0.00s)\n    oven_test.go:8: timed out\n{}FAIL\nFAIL\tshop/oven\t0.1s\n"
+GROUP = """\
+______ test_oven ______
+  + Exception Group Traceback (most recent call last):
+  |   File "/w/test_oven.py", line 5, in test_oven
+  |     async with asyncio.TaskGroup() as group:
+  | ExceptionGroup: unhandled errors in a TaskGroup (2 sub-exceptions)
+  +-+---------------- 1 ----------------
+    | Traceback (most recent call last):
+    |   File "/w/oven.py", line 2, in heat
+    |     raise TimeoutError("still cold")
+    | TimeoutError: still cold
+    +---------------- 2 ----------------
+    | Traceback (most recent call last):
+    |   File "/w/oven.py", line 9, in stack
+    |     return trays["top"]
+    | KeyError: 'top'
+    +------------------------------------
+==== 1 failed in 0.02s ====
+"""
+TWO_ERRORS = {
+    "go": (GO.format("    oven_test.go:9: Trays() = 3, want 4\n"), ["timed out", "Trays() = 3, want 4"]),
+    "an exception group": (GROUP, ["TimeoutError: still cold", "KeyError: 'top'"]),
+    "GoogleTest": (
+        "[ RUN      ] Oven.Heats\noven.cc:5: Failure\nValue of: hot()\n  Actual: false\noven.cc:6: Failure\n"
+        "Value of: shut()\n  Actual: false\n[  FAILED  ] Oven.Heats (0 ms)\n[  FAILED  ] 1 test, listed below:\n",
+        ["Value of: hot() Actual: false", "Value of: shut() Actual: false"],
+    ),
+    "RSpec": (
+        "Failures:\n\n  1) Oven heats\n     Got 1 failure and 1 other error:\n\n"
+        "     1.1) Failure/Error: expect(state).to eq 'hot'\n\n            expected: \"hot\"\n"
+        '                 got: "cold"\n          # ./oven_spec.rb:4:in `block\'\n\n'
+        "     1.2) Failure/Error:\n            after { trays.fetch(\n              :top) }\n\n          KeyError:\n"
+        "            no top\n          # ./oven_spec.rb:3:in `block'\n\nFinished in 1s\n1 example, 1 failure\n",
+        ['expected: "hot" got: "cold"', "KeyError: no top"],
+    ),
+    "Playwright": (
+        "  1) oven.spec.js:3:1 › heats ───\n\n    Error: the oven stayed cold\n\n    > 3 | expect.soft(hot).ok();\n"
+        "        |                  ^\n        at /w/oven.spec.js:3:18\n\n    Error: the door is open\n\n"
+        "    > 4 | expect.soft(shut).ok();\n        |                   ^\n        at /w/oven.spec.js:4:19\n\n"
+        "  1 failed\n",
+        ["Error: the oven stayed cold", "Error: the door is open"],
+    ),
+    "JUnit 5": (
+        "[ERROR] a.OvenTest.heats  Time elapsed: 1 s  <<< FAILURE!\n"
+        "org.opentest4j.MultipleFailuresError: Multiple Failures (1 failure)\n\tat a.OvenTest.heats(OvenTest.java:9)\n"
+        "\tSuppressed: org.opentest4j.AssertionFailedError: the door is open\n"
+        "\t\tat a.OvenTest.shut(OvenTest.java:11)\n\n[ERROR] Tests run: 1, Failures: 1, Errors: 0, Skipped: 0\n",
+        [
+            "org.opentest4j.MultipleFailuresError: Multiple Failures (1 failure)",
+            "org.opentest4j.AssertionFailedError: the door is open",
+        ],
+    ),
+}
+
+
+def messages(log):
+    return [failure.message for failure in read_log_text(log + EXIT).failures]
+
+
+@pytest.mark.parametrize(("log", "expected"), TWO_ERRORS.values(), ids=TWO_ERRORS)
+def test_each_error_is_listed_under_its_test_which_counts_once(log, expected):
+    failures, account = read_log_text(log + EXIT)
+    assert [failure.message for failure in failures] == expected
+    assert len({failure.test for failure in failures}) == account.picked_tests == 1
+
+
+def test_logging_and_the_same_error_with_other_numbers_add_nothing():
+    more = (
+        "    oven_test.go:9: closing the door\n    oven_test.go:12: tray 1: got 3\n    oven_test.go:12: tray 2: got 5\n"
+    )
+    assert messages(GO.format(more)) == ["timed out", "tray 1: got 3"]
+
+
+def test_a_test_with_many_errors_does_not_crowd_out_the_others():
+    more = "".join(f"    oven_test.go:9: want {word}\n" for word in "abcdefghij")
+    found = messages(GO.format(more) + GO.format("").replace("TestOven", "TestTill").replace("timed out", "no change"))
+    assert found[:2] == ["timed out", "no change"]
+    assert len(found) == 2 + MOST_FURTHER_ERRORS
+
+
+def test_an_error_of_a_group_has_its_own_frames():
+    assert read_log_text(GROUP + EXIT).failures[0].place == "heat (oven.py) < test_oven (test_oven.py)"
+
+
+@pytest.mark.parametrize(
+    ("report", "subject"),
+    [
+        ("____ test_oven ____\n>       assert  trays == 0\nE       assert 1 == 0\n", "assert trays == 0"),
+        ("____ test_oven ____\n>       assert trays == 0\nE       AssertionError: trays were left\n", ""),
+        (
+            "  ● oven\n\n    expect(received).toBe(expected)\n\n    Expected: 0\n    Received: 1\n\n"
+            "    > 4 | expect(trays).toBe(0);\n",
+            "expect(trays).toBe(0);",
+        ),
+    ],
+)
+def test_an_assertion_with_no_words_of_its_own_is_about_its_statement(report, subject):
+    assert read_log_text(report + EXIT).failures[0].subject == subject
