@@ -38,6 +38,13 @@ def scattered(days, line=RACE, author=lambda n: f"dev{n}"):
     return failed + [job(day + 0.5, pr=500 + n) for n, day in enumerate(days)]
 
 
+def test_a_failure_recurs_whichever_parameters_it_comes_with():
+    lines = [RACE.replace("test_drain", f"test_drain[{name}]") for name in "abcd"]
+    failed = iter(lines)
+    jobs = [replace(one, failure_lines=(next(failed),)) if one.failed else one for one in scattered([0, 2, 4, 7])]
+    assert signs(jobs, lines[0]) == [Sign.RECURS]
+
+
 class TestOneCommit:
     first = job(0, RACE, pr=1)
 

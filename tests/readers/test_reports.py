@@ -105,6 +105,11 @@ def test_every_format_gives_the_same_job(text, encoding):
     assert (account.unfinished, account.left_over) == ("", ())
 
 
+@pytest.mark.parametrize("more", [{}, {"retries": 2}, {"retryAttempts": [{"status": "failed"}]}])
+def test_ctrf_says_whether_a_failed_test_was_tried_again(more):
+    assert read(ctrf({"name": TEST, "status": "failed"} | more)).account.tests_retried == bool(more)
+
+
 @pytest.mark.parametrize("text", [trx(TRX_PASSED), nunit(NUNIT_PASSED), xunit(XUNIT_PASSED), ctrf(CTRF_PASSED)])
 def test_a_report_without_a_fault_passed(text):
     assert read(text).conclusion == "success"

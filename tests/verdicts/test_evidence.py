@@ -178,12 +178,6 @@ class TestParameters:
         triage = trained([job(1, self.line("seed-90410"), head_sha="bad")])
         assert only(triage, job(1.5, self.line(parameter), pr=1, base_sha="bad")).blocking == blocks
 
-    def test_a_reviewers_verdict_still_covers_the_parameter_that_it_was_given_for(self):
-        triage = trained([job(1, "FAILED test_db.py::test_commit[sqlite] - assert 1 == 2", pr=2)])
-        new = job(2, "FAILED test_db.py::test_commit[sqlite] - assert 1 == 2", pr=1)
-        triage.label(only(triage, new).signature, "FLAKY")
-        assert outcome(triage, new) == CLEARED
-
 
 class TestRetries:
     failure = Failure("TimeoutError: not visible", "TimeoutError: not visible", "shop › pays")
@@ -200,6 +194,10 @@ class TestRetries:
         assert outcome(triage, self.standing(6, 1, FINISHED)) == CLEARED
         assert outcome(triage, self.standing(6, 1, self.tried_again)) == ("FLAKY", True)
         assert "failed every attempt" in last_reason(triage, self.standing(6, 1, self.tried_again))
+
+    def test_it_is_enough_that_one_of_a_jobs_sources_shows_the_retries(self):
+        report = self.standing(6, 1, FINISHED)
+        assert trained(self.recovered()).score_jobs([report, replace(report, account=self.tried_again)]).blocking
 
     def test_what_outlasts_its_retries_on_other_changes_too_is_cleared(self):
         triage = trained(self.recovered() + confirmed([self.standing(n, 200 + n, self.tried_again) for n in (2, 4)]))

@@ -28,7 +28,6 @@ class Member(NamedTuple):
     subject: str = ""
     place: str = ""
     line_id: str = ""
-    parameters: str = ""
 
 
 class Cause(NamedTuple):

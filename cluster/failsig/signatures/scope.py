@@ -15,7 +15,7 @@ def scope_of(members: Iterable[Member]) -> list[str]:
 
 def is_within(failure: Sighted, scope: Set[str]) -> bool:
     """An id that has no subject and no place also stands for the same line where those are known."""
-    own_id = digest(failure.test + failure.parameters, failure.message, failure.subject, failure.place)
+    own_id = digest(failure.test, failure.message, failure.subject, failure.place)
     return own_id in scope or failure.line_id in scope or _kind(failure) in scope
 
 

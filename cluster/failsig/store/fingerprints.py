@@ -49,7 +49,7 @@ def load_members(db: sqlite3.Connection, signatures: Sequence[str] | None = None
     """Oldest first: all, or those of some signatures."""
     wanted = "" if signatures is None else "WHERE signature IN (SELECT value FROM json_each(:ids))"
     query = f"""SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
-        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, parameters
+        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id
         FROM fingerprints {wanted} ORDER BY first_seen, id"""
     return list(map(Member._make, db.execute(query, {"ids": as_json(signatures)})))
 
