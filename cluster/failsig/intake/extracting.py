@@ -1,7 +1,10 @@
 """Picks the failures of whatever `extract` is given: logs, test reports, folders, zips and standard input."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import chdir
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from failsig.errors import InputError
@@ -12,6 +15,10 @@ from failsig.readers.formats.detection import is_report
 from failsig.records import Account, Failure
 from failsig.settings import Patterns
 from failsig.support.opening import decoded, file_chunks, zip_members
+from failsig.support.parallel import Workers
+
+BYTES_WORTH_PROCESSES = 4 * 2**20
+"""Of the files as they lie on disk. For less, starting the processes costs more than it saves."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +32,31 @@ class Extracted:
 
 def extract(names: Iterable[str | Path], patterns: Patterns) -> list[Extracted]:
     """One result for each log or report, in the order given; a folder's files and a zip's members by name."""
+    given = list(map(str, names))
+    if all(map(_is_plain_file, given)) and sum(Path(name).stat().st_size for name in given) >= BYTES_WORTH_PROCESSES:
+        found = Workers().map(partial(_extract_from, Path.cwd(), patterns=patterns), given, "processes")
+        return list(chain.from_iterable(found))
+    return [log for name in given for log in _extract_or_explain(name, patterns)]
+
+
+def _is_plain_file(name: str) -> bool:
+    """Another process cannot read this one's standard input, or its other open files."""
+    return name != "-" and not name.startswith(("/dev/", "/proc/")) and Path(name).is_file()
+
+
+def _extract_from(folder: Path, name: str, patterns: Patterns) -> list[Extracted]:
+    """A worker is used again, and would keep the working directory in which it started."""
+    with chdir(folder):
+        return _extract_or_explain(name, patterns)
+
+
+def _extract_or_explain(name: str, patterns: Patterns) -> list[Extracted]:
     found: list[Extracted] = []
-    for name in map(str, names):
-        try:
-            with naming_errors(name):
-                found += _extract_all(name, patterns)
-        except InputError as error:
-            found.append(Extracted(name, error=str(error)))
+    try:
+        with naming_errors(name):
+            found += _extract_all(name, patterns)
+    except InputError as error:
+        found.append(Extracted(name, error=str(error)))
     return found
 
 
