@@ -101,6 +101,7 @@ def _regression(
     """scikit-learn's has neither a prior other than zero nor bounds. It is solved for steps in units of spread."""
     from scipy.optimize import Bounds, minimize
     from scipy.special import expit
+    from threadpoolctl import threadpool_limits
 
     width = dense.shape[1]
 
@@ -115,6 +116,8 @@ def _regression(
     limits[: len(first_bounds)] = first_bounds
     bounds = Bounds(*((limits - prior[:, None]) / np.maximum(spreads, 1e-9)[:, None]).T)
     options = {"maxiter": _MOST_STEPS}
-    found = minimize(loss, np.zeros(len(prior)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    # The products are so small that a second thread only waits.
+    with threadpool_limits(1):
+        found = minimize(loss, np.zeros(len(prior)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     result: NDArray[np.float64] = prior + spreads * found.x
     return result

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -75,25 +76,36 @@ class Frame(NamedTuple):
         return f"{self.function} ({self.file})" if self.function else self.file
 
 
+class _FrameLine(NamedTuple):
+    """What one line says by itself. The same frames come up in trace after trace."""
+
+    package: str
+    function: str
+    file: str
+    outwards: bool
+    named_above: bool
+    defined_above: bool
+
+
 def own_frames(lines: Sequence[str], focus: int, test: str = "") -> list[Frame]:
     """The project's frames in one failure's lines, from the error at `focus` outwards."""
     if focus < len(lines) and IN_A_GROUP.match(lines[focus]):
         # The frames below it are those of the group's next error.
         lines = lines[: focus + 1]
-    found = [(index, match) for index in _outside_thread_dumps(lines) if (match := _frame_in(lines[index]))]
+    read = ((index, _frame_in(lines[index])) for index in _outside_thread_dumps(lines))
+    own = [(index, frame) for index, frame in read if frame]
     # Python prints the innermost frame last, and pytest puts that one under the error.
     link = next((index for index in range(focus, len(lines)) if CHAINED.match(lines[index])), len(lines))
-    found.sort(
+    own.sort(
         key=lambda pair: (
             (pair[0] > link, not lines[pair[0]].startswith("E "), -pair[0])
-            if pair[1].groupdict().get("outwards") is not None
+            if pair[1].outwards
             else (pair[0] < focus, pair[0])
         )
     )
-    own = [(index, match) for index, match in found if not _is_library(match)]
     if home := _ORGANISATION.match(test):
-        own = [pair for pair in own if pair[1].groupdict().get("package", "").startswith(home[0])] or own
-    frames = [Frame(index, _function(lines, index, match), _file_name(match["where"])) for index, match in own]
+        own = [pair for pair in own if pair[1].package.startswith(home[0])] or own
+    frames = [Frame(index, _function(lines, index, frame), frame.file) for index, frame in own]
     return frames or list(_check_places(lines, focus))[:1]
 
 
@@ -112,30 +124,34 @@ def _outside_thread_dumps(lines: Sequence[str]) -> Iterator[int]:
             yield index
 
 
-def _frame_in(line: str) -> re.Match[str] | None:
-    return (
-        next(filter(None, (pattern.match(line) for pattern in _FRAMES)), None)
-        if ":" in line or "(" in line or "File" in line
-        else None
-    )
-
-
-def _is_library(frame: re.Match[str]) -> bool:
-    return bool(_LIBRARY_PACKAGE.match(frame.groupdict().get("package", "")) or _LIBRARY_FILE.search(frame["where"]))
-
-
-def _function(lines: Sequence[str], index: int, frame: re.Match[str]) -> str:
+@lru_cache(maxsize=20_000)
+def _frame_in(line: str) -> _FrameLine | None:
+    """None for a library's frame too."""
+    tried = (pattern.match(line) for pattern in _FRAMES) if ":" in line or "(" in line or "File" in line else ()
+    if not (frame := next(filter(None, tried), None)):
+        return None
     parts = frame.groupdict()
-    name = parts.get("function") or ""
-    if parts.get("named_above") is not None and lines[index - 1].endswith(")"):
-        name = lines[index - 1].strip()
-    elif parts.get("outwards") is not None and not name:
-        name = next((found[1] for found in map(_DEFINITION.match, reversed(lines[:index])) if found), "")
+    if _LIBRARY_PACKAGE.match(package := parts.get("package", "")) or _LIBRARY_FILE.search(frame["where"]):
+        return None
+    function, file = _lasting_name(parts.get("function") or ""), _file_name(frame["where"])
+    outwards, named_above = (parts.get(name) is not None for name in ("outwards", "named_above"))
+    return _FrameLine(package, function, file, outwards, named_above, outwards and not parts.get("function"))
+
+
+def _function(lines: Sequence[str], index: int, frame: _FrameLine) -> str:
+    if frame.named_above and lines[index - 1].endswith(")"):
+        return _lasting_name(lines[index - 1].strip())
+    if frame.defined_above:
+        return next((found[1] for found in map(_DEFINITION.match, reversed(lines[:index])) if found), "")
+    return frame.function
+
+
+def _lasting_name(name: str) -> str:
     return "" if _NO_NAME.fullmatch(name) else _GENERATED.sub("", _ARGUMENTS.sub("", name)).strip()
 
 
 def _file_name(path: str) -> str:
-    return re.split(r"[/\\]", path)[-1].partition("?")[0]
+    return path.replace("\\", "/").rpartition("/")[2].partition("?")[0]
 
 
 def _check_places(lines: Sequence[str], focus: int) -> Iterator[Frame]:

@@ -1,6 +1,7 @@
 """The lines that report a failure and name no cause."""
 
 import re
+from functools import lru_cache
 
 from failsig.logs.cleaning import abridge
 
@@ -121,6 +122,7 @@ def is_generic(message: str) -> bool:
     return is_wrapper(message) or _BARE_ERROR.fullmatch(message.strip()) is not None
 
 
+@lru_cache(maxsize=16)
 def is_wrapper(message: str) -> bool:
     """Whether `message` passes on the failure of something else, whose own words are elsewhere in the log."""
     lowered = message.strip().lower()
