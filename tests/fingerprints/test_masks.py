@@ -48,6 +48,14 @@ def test_each_other_pattern_has_an_example_that_needs_it(name, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("test", "parameters"),
+    [("maps (404)", " (404)"), ("TestTable/#02", "#02"), ("test_big[5000000]", "[5000000]"), ("a.Cart.adds()", "")],
+)
+def test_a_row_or_a_size_is_a_parameter(test, parameters):
+    assert masks.parameters_of(test) == parameters
+
+
+@pytest.mark.parametrize(
     ("first", "second"),
     [
         ("No space left on device: '/tmp/a/x.bin'", "No space left on device: '/var/cache/y.whl'"),

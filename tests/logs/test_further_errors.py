@@ -2,7 +2,7 @@
 
 import pytest
 
-from failsig.logs import read_log_text
+from failsig.logs import failure_from_test, read_log_text
 from failsig.logs.further_errors import MOST_FURTHER_ERRORS
 from logs.test_parsers import EXIT
 
@@ -74,10 +74,25 @@ def test_each_error_is_listed_under_its_test_which_counts_once(log, expected):
 
 
 def test_logging_and_the_same_error_with_other_numbers_add_nothing():
-    more = (
-        "    oven_test.go:9: closing the door\n    oven_test.go:12: tray 1: got 3\n    oven_test.go:12: tray 2: got 5\n"
-    )
-    assert messages(GO.format(more)) == ["timed out", "tray 1: got 3"]
+    logged = "    oven_test.go:9: got a tray\n    oven_test.go:10: retrying after an error\n"
+    in_a_loop = "".join(f"    oven_test.go:12: tray {n}: want 3\n" for n in range(2))
+    assert messages(GO.format(logged + in_a_loop)) == ["timed out", "tray 0: want 3"]
+
+
+def test_the_same_wording_from_another_line_is_another_check():
+    log = GO.replace("timed out", "got 1, want 0").format("    oven_test.go:9: got 250, want 300\n")
+    first, second = read_log_text(log + EXIT).failures
+    assert (first.subject, second.subject) == ("", "check 2 with this wording")
+
+
+def test_the_place_of_a_check_that_fails_in_a_loop_is_no_wrappers_prefix():
+    in_a_loop = "".join(f"    oven_test.go:8: tray {name}: timed out\n" for name in "abc")
+    assert messages(GO.replace("    oven_test.go:8: timed out\n", "").format(in_a_loop))[0] == "tray a: timed out"
+
+
+def test_a_report_gives_the_place_that_the_log_gives():
+    body = "def test_oven():\n>       assert trays == 0\nE       assert 1 == 0\n\ntest_oven.py:3: AssertionError"
+    assert failure_from_test("test_oven", "assert 1 == 0", body).place == "test_oven (test_oven.py)"
 
 
 def test_a_test_with_many_errors_does_not_crowd_out_the_others():
@@ -85,6 +100,12 @@ def test_a_test_with_many_errors_does_not_crowd_out_the_others():
     found = messages(GO.format(more) + GO.format("").replace("TestOven", "TestTill").replace("timed out", "no change"))
     assert found[:2] == ["timed out", "no change"]
     assert len(found) == 2 + MOST_FURTHER_ERRORS
+
+
+def test_errors_that_are_not_listed_still_make_it_another_failure():
+    more = "".join(f"    oven_test.go:9: want {word}\n" for word in "abcdefghij")
+    last = read_log_text(GO.format(more) + EXIT).failures[-1]
+    assert (last.message, last.subject) == ("want j", "the last of 11 errors")
 
 
 def test_an_error_of_a_group_has_its_own_frames():
@@ -96,6 +117,16 @@ def test_an_error_of_a_group_has_its_own_frames():
     [
         ("____ test_oven ____\n>       assert  trays == 0\nE       assert 1 == 0\n", "assert trays == 0"),
         ("____ test_oven ____\n>       assert trays == 0\nE       AssertionError: trays were left\n", ""),
+        (
+            "____ test_oven ____\n>       assert (\n            door == 'shut'\n        )\n"
+            "E       AssertionError: assert 'open' == 'shut'\n",
+            "assert ( door == 'shut' )",
+        ),
+        (
+            "____ test_oven ____\ntest_oven.py:8: in test_oven\n    check(trays)\n    ^^^^^^^^^^^^\n"
+            "test_oven.py:2: in check\n    assert left == 0\nE   assert 1 == 0\n",
+            "assert left == 0 < check(trays)",
+        ),
         (
             "  ● oven\n\n    expect(received).toBe(expected)\n\n    Expected: 0\n    Received: 1\n\n"
             "    > 4 | expect(trays).toBe(0);\n",

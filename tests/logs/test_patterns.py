@@ -160,6 +160,7 @@ Ran 2 tests containing 2 assertions.
   Test Count: 2, Passed: 2, Failed: 0
 [INFO] BUILD SUCCESS
 ..s.                  [100%]
+test_oven.py:8: in test_oven
 """
 LOGS = [
     *ONE_FAILURE.values(),

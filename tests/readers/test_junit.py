@@ -80,6 +80,8 @@ def test_only_a_later_pass_of_the_same_test_is_a_retry(xml, passed_on_retry):
         (suite(case("adds", FAILURE)), False),
         (suite(case("adds", FAILURE), case("adds", FAILURE)), False),
         (gradle(case("adds", FAILURE), case("adds", FAILURE)), True),
+        (suite(case("adds"), case("adds", FAILURE), name="pytest"), True),
+        (suite(case("sums"), case("adds", FAILURE), name="pytest"), False),
         (suite(case("adds", FAILURE + '<rerunFailure message="late"/>')), True),
         (suite(case("adds", "<failure>Error: late\n    Retry #1 ───\nError: late</failure>")), True),
     ],

@@ -112,9 +112,11 @@ _POSITION = re.compile(r"(?<=\w)(?::\[<n>\]|\(<n>\)|:<n>)")
 _NUMBER_LIST = re.compile(r"<n>(?:,? <n>)+")
 _PARAMETERS = re.compile(
     r"(?<=[\w)])\[.*\]|(?<=\w)\(.*\)(?:\[.*\])?$|_(?:cpu|cuda|xpu|mps)(?:_(?:b?float|u?int|complex|bool)\d*)*$"
+    r"|(?: \(| #|#)\d+\)?$"
 )
-_NOT_THE_NAME = re.compile(rf"{_PARAMETERS.pattern}|(?: \(| #|#)\d+\)?$|:\d+:\d+(?= ›)")
-_DRAWN_BY_CHANCE = re.compile(r"(?:0x)?(?=[a-f-]*\d)[\da-f-]{8,}|\d{5,}")
+_NOT_THE_NAME = re.compile(rf"{_PARAMETERS.pattern}|:\d+:\d+(?= ›)")
+# A round number is a size that someone chose.
+_DRAWN_BY_CHANCE = re.compile(r"(?:(?:0x)?(?=[a-f-]*\d)[\da-f-]{8,}+|\d{5,}+)(?<!000)")
 _WORKSPACE = re.compile(r"^(?:[A-Za-z]:)?[/\\]\S*[/\\]|^\./")
 
 

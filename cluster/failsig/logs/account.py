@@ -24,7 +24,7 @@ _STOP_OPTIONS = (
 )
 # The same for what runners print when they try a failed test again.
 _RETRY_MARKS = (
-    (" rerun", r"\d+ rerun\b"),
+    (" rerun", r"\d rerun\b"),
     ("Retry #1 ", r"Retry #1 ─"),
     ("Run 2: ", r"  Run 2: "),
     ("TRY 2 ", r"TRY 2 [A-Z]"),

@@ -61,8 +61,11 @@ def make_failure(
 
 
 def further_failures(first: Failure, excerpt: Excerpt, patterns: Patterns) -> list[Failure]:
-    found = further_errors(first.message, excerpt) if first.test and not first.passed_on_retry else ()
-    return [make_failure(message, first.test, patterns, own, first.line_number) for message, own in found]
+    failures = []
+    for error in further_errors(first.message, excerpt) if first.test and not first.passed_on_retry else ():
+        failure = make_failure(error.message, first.test, patterns, error.excerpt, first.line_number)
+        failures.append(replace(failure, subject=", ".join(filter(None, (failure.subject, error.subject)))))
+    return failures
 
 
 def _tail(excerpt: Excerpt, frames: list[Frame], patterns: Patterns) -> str:

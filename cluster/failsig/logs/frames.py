@@ -64,7 +64,7 @@ _GENERATED = re.compile(
 _ARGUMENTS = re.compile(r"\((?!\*\w|anonymous).*|^.*/(?=[\w.-]+\.)")
 _NO_NAME = re.compile(r"(?:\w+\.)?<(?:anonymous|module|top \(required\)|main)>")
 _ASSERTS = re.compile(r"(?:^|\.)_?(?:[aA]ssert\w*|fail|check(?:State|Argument|NotNull))$")
-_DEFINITION = re.compile(r"[>\s]++(?:async )?def (\w+)")
+_DEFINITION = re.compile(r"[>\s]*+(?:async )?def (\w+)")
 
 
 class Frame(NamedTuple):

@@ -1,8 +1,10 @@
 """The errors of a test beyond its first. Each needs evidence of its own, so that a flaky check excuses no other."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from failsig.logs.findings import Excerpt
 from failsig.logs.frames import IN_A_GROUP
@@ -14,12 +16,15 @@ MOST_FURTHER_ERRORS = 5
 
 # Go prints a failed check and a line of logging alike, so only the words tell them apart.
 _GO_CHECK = re.compile(
-    r"\s++\S+_test\.go:\d+: ?(?:$|.*?\b(?:want(?:ed)?|(?:un)?expected|got|mismatch|timed out|should|must)\b)", re.I
+    r"\s++\S+_test\.go:\d+: ?(?!.*\b(?:retry|ignoring|attempt))"
+    r"(?:$|.*?\b(?:want(?:ed)?|(?:un)?expected|mismatch|timed out|should|must|err(?:or)?|fail(?:ed)?)\b)",
+    re.IGNORECASE,
 )
 _RSPEC_PART = re.compile(r"\s++\d+\.\d+\) (?=Failure/Error:)")
 _RSPEC_END = re.compile(r"\s*+# \S+:\d+")
 _JVM_PART = re.compile(r"\s++Suppressed: (?=[\w.]*Assertion\w*Error\b)")
 _SCRIPT_ERROR = re.compile(r" {0,4}\w*Error: ")
+_POSITION = re.compile(r"\.[a-z]{1,4}:\d+")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -55,14 +60,28 @@ _KINDS: tuple[tuple[str, re.Pattern[str], Callable[[Sequence[str]], str]], ...] 
 """A text that the test's report must hold, the line that opens an error, and how its message is read."""
 
 
-def further_errors(first: str, excerpt: Excerpt) -> list[tuple[str, Excerpt]]:
-    """Each message with its own lines. Errors that differ only in their numbers are one."""
-    found: dict[str, tuple[str, Excerpt]] = {}
-    for message, own in _errors_in(excerpt):
-        if message and excerpt.focus not in own:
-            found.setdefault(_NUMBER.sub("", message), (message, Excerpt(excerpt.lines, own, own.start)))
-    found.pop(_NUMBER.sub("", first), None)
-    return list(found.values())[:MOST_FURTHER_ERRORS]
+class FurtherError(NamedTuple):
+    message: str
+    excerpt: Excerpt
+    subject: str
+    """Empty, unless without one it would pass for an earlier check, or hide the errors that are not listed."""
+
+
+def further_errors(first: str, excerpt: Excerpt) -> list[FurtherError]:
+    """One check that fails several times, with other numbers, is one error."""
+    positions: dict[str, set[str]] = defaultdict(set)
+    found = []
+    for message, own in sorted(_errors_in(excerpt), key=lambda error: excerpt.focus not in error[1]):
+        is_first = excerpt.focus in own or (not positions and message == first)
+        seen = positions[_NUMBER.sub("", first if is_first else message)]
+        position = _POSITION.search("\n".join(excerpt.lines[own.start : own.stop]))
+        if message and (at := position[0] if position else "") not in seen:
+            seen.add(at)
+            subject = f"check {len(seen)} with this wording" if len(seen) > 1 else ""
+            found += [] if is_first else [FurtherError(message, Excerpt(excerpt.lines, own, own.start), subject)]
+    if len(found) > MOST_FURTHER_ERRORS:
+        found[MOST_FURTHER_ERRORS - 1] = found[-1]._replace(subject=f"the last of {len(found) + 1} errors")
+    return found[:MOST_FURTHER_ERRORS]
 
 
 def _errors_in(excerpt: Excerpt) -> Iterator[tuple[str, range]]:

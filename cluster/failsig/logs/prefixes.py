@@ -16,10 +16,11 @@ from failsig.logs.parsers import parse_line
 from failsig.logs.streaming import joined, numbered_matches
 
 _LEVELS = r"(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL|info|warn|warning|error|debug|fatal|note|help|hint|Pipeline)"
+_SOURCE_PLACE = r"[\w/-]{1,80}+\.[a-z]{1,4}:\d"
 _LABEL = rf"""
     \[(?!{_LEVELS}\]|gw\d)[\w@./:\ -]{{1,60}}+\]:?                            # concurrently, torch.distributed
   | \#\d{{1,3}}+(?=\ \d++\.\d)                                                # BuildKit, before its clock
-  | (?!{_LEVELS}:)(?:\ {{4}}|==>\ )?+[@a-z\d.][\w@/.-]{{0,80}}+
+  | (?!{_LEVELS}:)(?:\ {{4}}|==>\ )?+(?!{_SOURCE_PLACE})[@a-z\d.][\w@/.-]{{0,80}}+
     (?:\ ++\||(?::[\w-]++){{0,3}}+(?:\ [a-z][\w-]*+(?::[\w-]++)*+)?:|>)       # Compose, lerna, Turborepo, pnpm, CTest
   | --|>>>?|[|│┃║]                                                            # a script's own mark, a box
 """

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain
+from itertools import takewhile
 
 from failsig.logs.frames import own_frames
 
@@ -40,14 +40,15 @@ _LOCATOR = re.compile(
     r"|^(?:wait|eval)_js\w*+\((.*)\)"
 )
 _LOCATOR_HINTS = ("ocat", "ing for", "to find", "selector", "_js")
-# An assertion's message that has no words of the project's own, such as `assert 1 == 0`.
+# An assertion's message that only gives the values, such as `assert 1 == 0`.
 _ONLY_COMPARES = re.compile(
-    r"(?i)(?:[\W\d]++|(?:assertionerror|assert|error|expect(?:ed)?|received|got|to\w*+|not|is|in|be|equal(?:ity)?"
-    r"|deep(?:ly)?|object|true|false|none|null|nil|undefined)\b)++"
+    r"(?:\w*Error: )?(?:assert |expect\(|expected )|AssertionError(?:$|: (?:.{0,200} != |\w+ is not (?:true|false)$))"
 )
-_MARKED_BY_PYTEST = re.compile(r"> {3,}+(\S.*)")
+_MARKED_BY_PYTEST = re.compile(r"> {3,}+\S")
+_SHORT_FRAME = re.compile(r"\S+\.py:\d+: in \S+$")
+_SOURCE_LINE = re.compile(r"[> ] {3,}+[^\s^~]")
 _MARKED_IN_A_SCRIPT = re.compile(r"\s*+> *+\d++ \|\s*+(\S.*)")
-_LONGEST_STATEMENT = 120
+_STATEMENT_LINES, _STATEMENTS, _LONGEST_STATEMENT = 6, 2, 200
 _RACE_SIDE = re.compile(r"\s*+(?:Previous )?(?i:(?:atomic )?(?:read|write)) (?:at 0x|of size \d++ at )\w++ by ")
 _SERIAL = re.compile(r"\b[a-z]*\d+[a-z][a-z\d]*\b|\d+")
 _PASSING_HOST = re.compile(r".*\.(?:local|internal|localdomain)$|[^.]*\d[^.]*$")
@@ -71,14 +72,22 @@ def subject_of(message: str, lines: Sequence[str] = ()) -> str:
     for hints, pattern in _IN_THE_MESSAGE:
         if any(hint in lowered for hint in hints) and (found := _compiled(pattern).search(message)):
             return _lasting_host(found[1]) if _HOST in pattern else _NUMBER.sub("N", found[1])
-    return _asserted(lines) if _ONLY_COMPARES.fullmatch(message) else ""
+    return _asserted(lines) if _ONLY_COMPARES.match(message) else ""
 
 
 def _asserted(lines: Sequence[str]) -> str:
-    """The statement that the runner marks in the source. Nothing else tells two such checks of one test apart."""
-    # pytest marks one in each frame, and the innermost comes last.
-    marked = chain(map(_MARKED_BY_PYTEST.match, reversed(lines)), map(_MARKED_IN_A_SCRIPT.match, lines))
-    return next((" ".join(found[1].split())[:_LONGEST_STATEMENT] for found in marked if found), "")
+    """The statement that the runner shows, and its caller's. Nothing else tells two such checks of one test apart."""
+    starts = [
+        index
+        for index, line in enumerate(lines)
+        if _MARKED_BY_PYTEST.match(line) or (index and _SHORT_FRAME.match(lines[index - 1]))
+    ]
+    # pytest shows one in each frame, and the innermost comes last.
+    statements = [
+        " ".join(line[1:] for line in takewhile(_SOURCE_LINE.match, lines[start : start + _STATEMENT_LINES]))
+        for start in reversed(starts[-_STATEMENTS:])
+    ] or [found[1] for found in map(_MARKED_IN_A_SCRIPT.match, lines) if found][:1]
+    return " ".join(" < ".join(filter(None, statements)).split())[:_LONGEST_STATEMENT]
 
 
 def _lasting_host(host: str) -> str:

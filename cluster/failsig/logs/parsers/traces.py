@@ -25,7 +25,7 @@ _REPEATED_TYPE = re.compile(r"^(?:[a-z][\w.$]+(?:Exception|Error): )+(?=[a-z]+\.
 _PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.]*+(?::|$)")
 _PYTHON_FRAME = re.compile(r"\s*+File \".*\", line ")
 _NEW_RECORD = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|\d{4}-\d\d-\d\d|Traceback |\S.* (?:FAILED|PASSED|SKIPPED)$")
-_OUTSIDE_A_GROUP = re.compile(r"(?!\s*+[|+])")
+_OUTSIDE_A_GROUP = re.compile(r"(?!\s*+[|+])| {0,2}\+ Exception")
 _LONGEST_MESSAGE = 12
 _LONGEST_CHAIN = 10
 _CHECK_FAILED = re.compile(r"(?i)expect(?!ed token)|assert|fail|time|error")

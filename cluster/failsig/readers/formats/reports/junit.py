@@ -67,6 +67,8 @@ class _Reader:
         """How many failures, retries included, each open suite has listed."""
         self._places: defaultdict[Element, dict[tuple[str, ...], int]] = defaultdict(dict)
         """Where each of an open suite's failed tests is in the report."""
+        self._pytest_cases: set[str] = set()
+        """pytest-rerunfailures writes each earlier attempt as a case with nothing in it."""
 
     def case(self, case: Element, suites: Sequence[Element]) -> None:
         report, suite = self._report, suites[-1]
@@ -80,7 +82,7 @@ class _Reader:
                 self._results[around] += max(sum(child.tag in _FAILED + _FLAKY for child in case), 1)
         if failed is not None:
             test = failed_test(name, failed, case)
-            is_again = place is not None and _may_be_a_retry(case, suites)
+            is_again = name in self._pytest_cases or (place is not None and _may_be_a_retry(case, suites))
             report.tests_retried |= is_again or _first(case, _FAILED_AGAIN) is not None or "Retry #1 ─" in test.body
             if place is None or report.failed[place].passed_on_retry:
                 self._put(suite, key, test)
@@ -103,6 +105,8 @@ class _Reader:
             report.failed[place] = report.failed[place]._replace(passed_on_retry=True)
         else:
             report.passed += 1
+            if suite.get("name") == "pytest":
+                self._pytest_cases.add(name)
 
     def suite(self, suite: Element, path: Sequence[Element]) -> None:
         report = self._report
