@@ -2,7 +2,7 @@
 
 import pytest
 
-from failsig.logs import failure_from_test, read_log_text
+from failsig.logs import failures_from_test, read_log_text
 from failsig.logs.further_errors import MOST_FURTHER_ERRORS
 from logs.test_parsers import EXIT
 
@@ -92,7 +92,7 @@ def test_the_place_of_a_check_that_fails_in_a_loop_is_no_wrappers_prefix():
 
 def test_a_report_gives_the_place_that_the_log_gives():
     body = "def test_oven():\n>       assert trays == 0\nE       assert 1 == 0\n\ntest_oven.py:3: AssertionError"
-    assert failure_from_test("test_oven", "assert 1 == 0", body).place == "test_oven (test_oven.py)"
+    assert failures_from_test("test_oven", "assert 1 == 0", body)[0].place == "test_oven (test_oven.py)"
 
 
 def test_a_test_with_many_errors_does_not_crowd_out_the_others():

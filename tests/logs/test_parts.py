@@ -4,7 +4,7 @@ import pytest
 
 from failsig.logs import (
     failure_from_line,
-    failure_from_test,
+    failures_from_test,
     pick_from_text,
     with_subject_and_place,
     without_scope,
@@ -87,7 +87,8 @@ def test_the_place_is_that_of_the_root_cause_in_the_tests_own_organisation():
         "\tat org.vendor.Pool.take(Pool.java:2)\n\tat com.shop.Oven$2.heat(Oven.java:3)\n"
     )
     assert (
-        failure_from_test("com.shop.OvenTest.heats", "", body).place == "Oven.heat (Oven.java) < Outer.run (Outer.java)"
+        failures_from_test("com.shop.OvenTest.heats", "", body)[0].place
+        == "Oven.heat (Oven.java) < Outer.run (Outer.java)"
     )
 
 
@@ -103,7 +104,7 @@ def test_neither_a_thread_dump_nor_an_assertion_helper_is_the_place():
 
 def test_a_watchdogs_trace_gives_no_place():
     body = "org.junit.TestTimedOutException: test timed out after 5 seconds\n\tat com.shop.Oven.poll(Oven.java:3)\n"
-    assert failure_from_test("t", "", body).place == ""
+    assert failures_from_test("t", "", body)[0].place == ""
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,7 @@ def test_a_watchdogs_trace_gives_no_place():
     ids=["below", "above"],
 )
 def test_the_tail_reaches_the_first_own_frame_however_far_it_is(body):
-    for failure in (failure_from_test("t", "", body), pick_from_text(body)[0]):
+    for failure in (failures_from_test("t", "", body)[0], pick_from_text(body)[0]):
         assert "Oven." in failure.tail
         assert "yyy" in failure.tail
         assert len(failure.tail) <= MAX_TAIL_CHARS
@@ -167,7 +168,7 @@ def test_the_subject_of_a_line(line, subject):
     ],
 )
 def test_the_subject_of_a_browser_test_is_its_locator(body, subject):
-    assert failure_from_test("t", "", body).subject == subject
+    assert failures_from_test("t", "", body)[0].subject == subject
 
 
 def test_a_race_is_known_by_its_two_sides_in_either_order():
@@ -175,7 +176,7 @@ def test_a_race_is_known_by_its_two_sides_in_either_order():
     assert (one.test, one.subject) == ("TestHeats", "oven.(*Oven).a and oven.(*Oven).b")
     assert (one.message, one.subject, one.place) == (same.message, same.subject, same.place)
     assert one.subject != other.subject
-    assert failure_from_test("TestHeats", "Failed", RACE.format(*"ab")).subject == one.subject
+    assert failures_from_test("TestHeats", "Failed", RACE.format(*"ab"))[0].subject == one.subject
 
 
 def test_each_leak_is_a_failure_with_its_own_place():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from failsig.logs import failure_from_line, failure_from_test, is_generic, pick_from_text, read_log_file, read_log_text
+from failsig.logs import failure_from_line, failures_from_test, is_generic, pick_from_text, read_log_file, read_log_text
 from failsig.logs.picker import MAX_FAILURES
 from failsig.settings import Patterns
 
@@ -241,7 +241,7 @@ def test_a_blank_record_line():
     ],
 )
 def test_a_reports_test(message, body, error_type, expected):
-    assert failure_from_test("t", message, body, error_type).message == expected
+    assert failures_from_test("t", message, body, error_type)[0].message == expected
 
 
 @pytest.mark.parametrize(

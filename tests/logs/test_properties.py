@@ -7,7 +7,7 @@ from hypothesis import given, settings, strategies as st
 from failsig.logs import (
     clean_line,
     failure_from_line,
-    failure_from_test,
+    failures_from_test,
     pick_from_text,
     read_log,
     read_log_text,
@@ -70,7 +70,7 @@ def test_any_log_gives_bounded_distinct_failures(log):
 @seeded
 @given(jumbled_logs, jumbled_logs)
 def test_any_line_or_report_gives_a_clean_failure(message, body):
-    assert not CONTROL.search(failure_from_test("t", message, body).text)
+    assert not CONTROL.search(failures_from_test("t", message, body)[0].text)
     failure = failure_from_line(message)
     assert failure is None or (failure.text and not CONTROL.search(failure.text))
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from failsig.history.past import RunHistory
+from failsig.history.recurrence import FirstSightings
 from failsig.history.signs import Sign, standing
-from failsig.history.timeline import Run, State
+from failsig.history.timeline import Identity, Run, State
 from failsig.records import Verdict
 
 
@@ -49,17 +50,12 @@ def seen_elsewhere(
     runs: Iterable[Run], history: RunHistory, horizon: Callable[[float], float], changes: int
 ) -> list[Call]:
     """Clears a job if the line of each of its failures was on so many other changes, and blames it if not."""
-    first_seen: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
-    for run in history.runs:
-        for failure in run.failures:
-            if len(seen := first_seen[run.repo, failure.line_id]) <= changes:
-                seen.setdefault(run.change, run.as_of)
+    first_seen = FirstSightings(history.runs, changes)
 
-    def is_known(run: Run, line_id: str) -> bool:
-        seen = first_seen[run.repo, line_id].items()
-        return sum(change != run.change and time < horizon(run.as_of) for change, time in seen) >= changes
+    def is_known(run: Run, failure: Identity) -> bool:
+        return sum(time < horizon(run.as_of) for time in first_seen.elsewhere(run, failure)) >= changes
 
-    return [_said(run, all(is_known(run, f.line_id) for f in run.failures) and bool(run.failures)) for run in runs]
+    return [_said(run, all(is_known(run, f) for f in run.failures) and bool(run.failures)) for run in runs]
 
 
 def by_job_name(truths: Mapping[Run, Truth], horizon: Callable[[float], float]) -> list[Call]:

@@ -12,7 +12,7 @@ from failsig.history.executions import FINISHED, Executions
 from failsig.history.ledger import Ledgers, ledgers_of, newest_of
 from failsig.history.marks import trouble_of
 from failsig.history.natures import Nature, nature_of
-from failsig.history.recurrence import across_changes, on_trunk
+from failsig.history.recurrence import FirstSightings, across_changes, on_trunk
 from failsig.history.signs import Found, Label, Sign
 from failsig.history.timeline import DAY, Identity, Run, State
 from failsig.records import LabelSource, Verdict
@@ -160,16 +160,11 @@ def _stayed(changes: Iterable[Sequence[Run]]) -> Found:
 
 def _went_with_next_commit(changes: Iterable[Sequence[Run]], runs: Sequence[Run]) -> Found:
     """A new flake goes away too, so the sign waits to see if other changes get it."""
-    first_seen: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
-    for run in runs:
-        for failure in run.failures:
-            if len(on_changes := first_seen[run.repo, failure.line_id]) < 2:
-                on_changes.setdefault(run.change, run.as_of)
-    newest = newest_of(run.as_of for run in runs)
+    first_seen, newest = FirstSightings(runs, others=1), newest_of(run.as_of for run in runs)
     for run, following in _put_right(changes):
         settled = following.as_of + _WAIT_FOR_OTHERS
         for failure in run.failures:
-            elsewhere = (at for change, at in first_seen[run.repo, failure.line_id].items() if change != run.change)
+            elsewhere = first_seen.elsewhere(run, failure)
             if (nature := nature_of(failure)) is Nature.MISTAKE:
                 yield run, failure, Label(Sign.WENT_WITH_NEXT_COMMIT, False, following.as_of)
             elif nature in (Nature.TEST, Nature.ERROR) and settled <= min([newest, *elsewhere]):

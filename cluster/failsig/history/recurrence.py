@@ -32,6 +32,20 @@ def voice_of(run: Run) -> str:
     return run.change if run.trunk else run.author or (not run.pr and run.branch) or run.change
 
 
+class FirstSightings:
+    """When each line first came up on its earliest changes: enough of them that `others` are left beside any one."""
+
+    def __init__(self, runs: Iterable[Run], others: int) -> None:
+        self._times: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+        for run in runs:
+            for failure in run.failures:
+                if len(seen := self._times[run.repo, failure.line_id]) <= others:
+                    seen.setdefault(run.change, run.as_of)
+
+    def elsewhere(self, run: Run, failure: Identity) -> list[float]:
+        return [time for change, time in self._times[run.repo, failure.line_id].items() if change != run.change]
+
+
 def on_trunk(runs: Iterable[Run]) -> Found:
     shards = defaultdict(list)
     for run in runs:

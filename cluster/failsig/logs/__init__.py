@@ -1,7 +1,7 @@
 """Cleans logs, picks their failures and masks their secrets."""
 
 from failsig.logs.cleaning import clean_line
-from failsig.logs.failures import failure_from_line, failure_from_test, further_failures_in, with_subject_and_place
+from failsig.logs.failures import failure_from_line, failures_from_test, with_subject_and_place
 from failsig.logs.findings import SCOPE_MARK, without_scope
 from failsig.logs.generic import TIMED_OUT, is_generic
 from failsig.logs.picker import Picked
@@ -20,8 +20,7 @@ __all__ = [
     "Picked",
     "clean_line",
     "failure_from_line",
-    "failure_from_test",
-    "further_failures_in",
+    "failures_from_test",
     "is_generic",
     "pick_from_text",
     "read_log",

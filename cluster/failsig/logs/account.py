@@ -66,7 +66,8 @@ class Bookkeeper:
             self._passing_lines += count_passing_lines(text)
         if not scan.window.last or any(finding.kind is Kind.TEST for finding in scan.findings):
             self._note_early_stops(text + joined([scan.window.lines[index] for index in scan.layout.echoed]))
-            self._tests_retried |= any(re.search(mark, text) for hint, mark in _RETRY_MARKS if hint in text)
+            marks = (re.search(mark, text) for hint, mark in _RETRY_MARKS if hint in text)
+            self._tests_retried = self._tests_retried or any(marks)
 
     def _note_early_stops(self, text: str) -> None:
         options = (re.search(pattern, text) for hint, pattern in _STOP_OPTIONS if hint in text)

@@ -105,26 +105,21 @@ def failure_from_line(line: str, patterns: Patterns = NO_PATTERNS) -> Failure | 
     return make_failure(text, "", patterns)
 
 
-def failure_from_test(
+def failures_from_test(
     test: str, message: str, body: str, error_type: str = "", patterns: Patterns = NO_PATTERNS
-) -> Failure:
-    """The failure of a test in a report, which gives a short `message`, a `body` with the trace, or both."""
+) -> list[Failure]:
+    """A test's first failure and any further ones. A report gives a short `message`, a `body` with a trace, or both."""
     lines, stated_lines = clean_lines(body[:_BODY_CHARS]), clean_lines(message[:_BODY_CHARS])
     error, focus = _traced_error(lines)
     error = error or _traced_error(stated_lines)[0] or _stated_error(stated_lines) or _stated_error(lines)
     error_type = clean_line(error_type).strip()
     if error_type.isidentifier() or "." in error_type:
         error = error if error_type_of(error) or error.startswith(error_type) else f"{error_type}: {error}".strip(": ")
-    failure = make_failure(error, clean_line(test).strip(), patterns, _whole(lines, focus))
-    if failure.error_type or error_type.lower() in _PLACEHOLDERS:
-        return failure
-    return replace(failure, error_type=redact(error_type, patterns)[:MAX_MESSAGE_CHARS])
-
-
-def further_failures_in(first: Failure, body: str, patterns: Patterns) -> list[Failure]:
-    """Those in the body from which `failure_from_test` took the first."""
-    lines = clean_lines(body[:_BODY_CHARS])
-    return further_failures(first, _whole(lines, _traced_error(lines)[1]), patterns)
+    excerpt = _whole(lines, focus)
+    first = make_failure(error, clean_line(test).strip(), patterns, excerpt)
+    if not first.error_type and error_type.lower() not in _PLACEHOLDERS:
+        first = replace(first, error_type=redact(error_type, patterns)[:MAX_MESSAGE_CHARS])
+    return [first, *further_failures(first, excerpt, patterns)]
 
 
 def with_subject_and_place(failure: Failure) -> Failure:

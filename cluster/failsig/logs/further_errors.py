@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from failsig.logs.findings import Excerpt
 from failsig.logs.frames import IN_A_GROUP
+from failsig.logs.parsers.base import until
 from failsig.logs.parsers.go import go_message
-from failsig.logs.parsers.native import GTEST_FAILURE, gtest_message
+from failsig.logs.parsers.native import GTEST_FAILURE, gtest_check
 from failsig.logs.parsers.traces import read_error
 
 MOST_FURTHER_ERRORS = 5
@@ -28,14 +29,9 @@ _POSITION = re.compile(r"\.[a-z]{1,4}:\d+")
 _NUMBER = re.compile(r"\d+")
 
 
-def _gtest(part: Sequence[str]) -> str:
-    opening = GTEST_FAILURE.match(part[0])
-    return gtest_message([(opening and opening[1]) or "", *part[1:]])
-
-
 def _rspec(part: Sequence[str]) -> str:
     """The failed statement comes first, and may take several lines."""
-    lines = part[: next((index for index, line in enumerate(part) if _RSPEC_END.match(line)), len(part))]
+    lines = part[: until(part, 0, _RSPEC_END, len(part))]
     start = lines.index("") if part[0].endswith("Error:") and "" in lines else 1
     return read_error(lines, start, len(lines)).message
 
@@ -55,7 +51,7 @@ _KINDS: tuple[tuple[str, re.Pattern[str], Callable[[Sequence[str]], str]], ...] 
     ("Exception Group", IN_A_GROUP, lambda part: part[0].lstrip(" |")),
     # Playwright shows the source under each soft assertion that failed.
     ("^\n", _SCRIPT_ERROR, _trace),
-    (": Failure\n", GTEST_FAILURE, _gtest),
+    (": Failure\n", GTEST_FAILURE, gtest_check),
 )
 """A text that the test's report must hold, the line that opens an error, and how its message is read."""
 

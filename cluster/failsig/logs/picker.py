@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from failsig.logs.account import Bookkeeper
@@ -79,10 +79,7 @@ class Picker:
             chosen = self._with_doubt(chosen, tests_passed=account.failed_tests == 0)
             if chosen and (chosen[-1].quiet or chosen[-1] is self._last_resort):
                 left_over.append("no line of its log says what went wrong")
-        failures = list(map(self._failure, chosen[:MAX_FAILURES]))
-        for first, finding in list(zip(failures, chosen, strict=False)):
-            failures += further_failures(first, finding.excerpt, self._patterns)
-        failures = list(dict.fromkeys(failures))
+        failures = self._with_further_errors(chosen[:MAX_FAILURES])
         if (beyond := max(len(chosen), len(failures)) - MAX_FAILURES) > 0:
             left_over.insert(0, f"it has {counted(beyond, 'failure')} beyond the {MAX_FAILURES} that are listed")
         account = replace(
@@ -97,6 +94,11 @@ class Picker:
             return [finding for finding in doubtful if finding]
         # Nothing says that this job failed at all.
         return [f for f in guesses if f.outright or (says_outright(f.message.lower().encode()) and not tests_passed)]
+
+    def _with_further_errors(self, findings: list[Finding]) -> list[Failure]:
+        firsts = list(map(self._failure, findings))
+        further = (further_failures(a, b.excerpt, self._patterns) for a, b in zip(firsts, findings, strict=True))
+        return list(dict.fromkeys(chain(firsts, *further)))
 
     def _failure(self, finding: Finding) -> Failure:
         failure = make_failure(finding.message, finding.full_test, self._patterns, finding.excerpt, finding.source_line)

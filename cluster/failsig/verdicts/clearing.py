@@ -96,8 +96,10 @@ def _lacks_witnesses(evidence: Evidence) -> Doubt | None:
 
 def _outlasted_its_retries(evidence: Evidence) -> Doubt | None:
     """A test that has always passed on retry, and now fails each one, fails more often here than it did there."""
+    if not evidence.failed_every_retry:
+        return None
     lasted = [change for change in evidence.changes if not change.label or change.label.sign != Sign.PASSED_ON_RETRY]
-    if not evidence.failed_every_retry or not _lacks_witnesses(evidence._replace(changes=lasted)):
+    if not _lacks_witnesses(evidence._replace(changes=lasted)):
         return None
     reason = "Elsewhere it passed on retry, and here it failed every attempt: check the change, or rerun the job."
     return Doubt("it failed every retry", reason)

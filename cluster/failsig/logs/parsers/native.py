@@ -38,6 +38,12 @@ def gtest_message(details: Lines) -> str:
     return " ".join([line.strip() for line in details if line][:5])
 
 
+def gtest_check(output: Lines) -> str:
+    """The message of the failed check that opens these lines, if one does."""
+    failure = GTEST_FAILURE.match(line_at(output, 0))
+    return gtest_message([failure[1] or "", *output[1 : until(output, 1, GTEST_FAILURE)]]) if failure else ""
+
+
 @parser("run", r"(?:\d+: )?\[ RUN      \] (\S+)")
 def gtest_output(lines: Lines, index: int, head: Head) -> Findings:
     end = until(lines, index + 1, _GTEST_RESULT)
@@ -46,10 +52,7 @@ def gtest_output(lines: Lines, index: int, head: Head) -> Findings:
         yield Finding(Kind.NOISE, index, end + 1)
     elif "[  FAILED  ]" in result:
         focus = until(lines, index + 1, GTEST_FAILURE, reach=end - index - 1)
-        failure = GTEST_FAILURE.match(lines[focus])
-        stop = until(lines, focus + 1, GTEST_FAILURE, reach=max(end - focus - 1, 0))
-        details = [failure[1] or "", *lines[focus + 1 : min(stop, end)]] if failure else []
-        message, body = gtest_message(details), range(focus, end)
+        message, body = gtest_check(lines[focus:end]), range(focus, end)
         yield Finding(Kind.TEST, end, end + 1, message, head[1], head[1], focus=focus, body=body)
 
 

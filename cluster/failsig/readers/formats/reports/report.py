@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from failsig.logs import Picked, failure_from_test, further_failures_in, is_generic, read_log_text
+from failsig.logs import Picked, failures_from_test, is_generic, read_log_text
 from failsig.readers.formats.times import as_time
 from failsig.records import Account, Failure
 from failsig.settings import Patterns
@@ -106,10 +106,9 @@ class Report:
             left_over=tuple(left_over),
             tests_retried=self.tests_retried or bool(retried),
         )
-        failures = [_failure(test, patterns) for test in examined]
-        for first, test in list(zip(failures, examined, strict=True)):
-            failures += further_failures_in(first, test.body, patterns)
-        failures += (_failure(test, patterns) for test in _sample(retried))
+        by_test = [_failures(test, patterns) for test in examined]
+        failures = [own[0] for own in by_test] + [further for own in by_test for further in own[1:]]
+        failures += (replace(_failures(test, patterns)[0], passed_on_retry=True) for test in _sample(retried))
         return Picked(tuple(dict.fromkeys(failures)), account)
 
 
@@ -148,11 +147,11 @@ def _why_stopped(tests: Sequence[FailedTest]) -> str:
     return next((clause for text in texts for pattern, clause in _STOPS if pattern.search(text)), "")
 
 
-def _failure(test: FailedTest, patterns: Patterns) -> Failure:
-    failure = failure_from_test(test.test, test.message, test.body, test.error_type, patterns)
+def _failures(test: FailedTest, patterns: Patterns) -> list[Failure]:
+    failure, *further = failures_from_test(test.test, test.message, test.body, test.error_type, patterns)
     says_nothing = not failure.message or is_generic(failure.message) or failure.message.startswith("exited with error")
     if says_nothing and not failure.tail and test.output.strip():
         printed = read_log_text(test.output, patterns).failures
         if cause := next((found for found in printed if found.message and not is_generic(found.message)), None):
-            failure = failure_from_test(test.test, cause.message, cause.tail, cause.error_type, patterns)
-    return replace(failure, passed_on_retry=True) if test.passed_on_retry else failure
+            failure = failures_from_test(test.test, cause.message, cause.tail, cause.error_type, patterns)[0]
+    return [failure, *further]
