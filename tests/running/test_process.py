@@ -26,6 +26,13 @@ def test_streams_that_go_to_one_place_keep_their_order():
     assert process.communicate()[0].split() == [str(n) for n in range(2000)]
 
 
+def test_gradle_s_streams_keep_their_order_wherever_they_go():
+    gradle = Path("gradlew").absolute()
+    gradle.write_text("#!/bin/sh\necho report; echo tally >&2; echo end\n")
+    gradle.chmod(0o755)
+    assert finish(start("run", "--", str(gradle), "check")).out == "report\ntally\nend\n"
+
+
 def test_output_comes_before_the_command_ends_and_input_reaches_it():
     process = python("print('name? '); print('hello', input())", stdin=subprocess.PIPE)
     assert process.stdout.readline() == "name? \n"

@@ -59,11 +59,11 @@ class Attempt:
 
 
 def run_attempt(
-    folder: Path, read: Callable[[Path, bool], Picked], command: Sequence[str], seconds: float | None
+    folder: Path, read: Callable[[Path, bool], Picked], one_stream: bool, command: Sequence[str], seconds: float | None
 ) -> Attempt:
     """`read` takes the log, and whether the command failed."""
     started, log = datetime.now(UTC), folder / f"{uuid.uuid4().hex}.log"
-    ending = execute(command, log, seconds)
+    ending = execute(command, log, seconds, one_stream)
     if ending.interrupted:
         raise Interrupted(ending.status)
     ended = datetime.now(UTC)

@@ -28,7 +28,7 @@ class Ending(NamedTuple):
     out_of_time: bool = False
 
 
-def execute(command: Sequence[str], log: Path, seconds: float | None = None) -> Ending:
+def execute(command: Sequence[str], log: Path, seconds: float | None, one_stream: bool) -> Ending:
     """No shell is involved. The command leads a process group, so that a signal also reaches what it started."""
     started: list[subprocess.Popen[bytes]] = []
     received: list[int] = []
@@ -39,7 +39,7 @@ def execute(command: Sequence[str], log: Path, seconds: float | None = None) -> 
             _send(child, number)
 
     with log.open("wb") as copy, _handling(pass_on):
-        started.append(child := _start(command))
+        started.append(child := _start(command, one_stream))
         if received:
             _send(child, received[0])
         with _Relay(child, copy):
@@ -56,9 +56,9 @@ def execute(command: Sequence[str], log: Path, seconds: float | None = None) -> 
     return Ending(status, bool(received), out_of_time)
 
 
-def _start(command: Sequence[str]) -> subprocess.Popen[bytes]:
+def _start(command: Sequence[str], one_stream: bool) -> subprocess.Popen[bytes]:
     # Where both streams go to one place, one pipe keeps their order.
-    errors = subprocess.STDOUT if os.path.sameopenfile(_STDOUT, _STDERR) else subprocess.PIPE
+    errors = subprocess.STDOUT if one_stream or os.path.sameopenfile(_STDOUT, _STDERR) else subprocess.PIPE
     program = shutil.which(command[0]) or command[0]
     try:
         return subprocess.Popen(

@@ -67,7 +67,7 @@ def run_tests(
         return read_log_file(log, settings.patterns, failed=failed, routine=routine(job) if failed else ())
 
     with tempfile.TemporaryDirectory(prefix="failsig-run-") as folder:
-        attempt = partial(run_attempt, Path(folder), read)
+        attempt = partial(run_attempt, Path(folder), read, runner.needs_one_stream)
         try:
             first = attempt(command, None)
             journal, scores = Journal(job, first), None

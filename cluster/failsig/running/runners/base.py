@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from failsig.running.attempts import Attempt
 
@@ -19,6 +20,8 @@ class Runner:
     launcher: tuple[str, ...]
     """The command up to the runner's own arguments, such as `uv run pytest`."""
     arguments: tuple[str, ...] = ()
+    needs_one_stream: ClassVar[bool] = False
+    """It writes one report to stdout and stderr by turns, and two pipes would lose the order."""
 
     def select(self, failed: Attempt) -> list[str]:
         """The command that runs the failed tests again, and does not stop at the first that fails."""

@@ -63,6 +63,8 @@ def _surefire_pattern(test: str) -> str:
 
 
 class Gradle(Runner):
+    needs_one_stream = True
+
     def select(self, failed: Attempt) -> list[str]:
         tasks = list(dict.fromkeys(failed.find(r"^Execution failed for task '(:[^']+)'")))
         if not tasks:
