@@ -119,6 +119,21 @@ def test_gradles_report_may_land_after_its_tally():
     assert is_clean("2 tests completed, 1 failed\n\nOvenTest > heats FAILED\nBUILD FAILED in 1s\n")
 
 
+@pytest.mark.parametrize("position", range(9))
+def test_gradles_failed_test_is_read_wherever_it_lands_in_the_closing_report(position):
+    report = "    java.lang.AssertionError: cold\n"
+    closing = ONE_FAILURE["Gradle"].partition("> Task :oven:test FAILED\n")[2].splitlines(keepends=True)
+    closing.insert(position, f"\nOvenTest > heats FAILED\n{report}")
+    failures = read_log_text("> Task :oven:test FAILED\n2 tests completed, 1 failed\n" + "".join(closing)).failures
+    assert [(failure.test, failure.message) for failure in failures] == [("OvenTest > heats", report.strip())]
+
+
+def test_a_failed_test_inside_gradles_report_does_not_replace_its_error():
+    log = "* What went wrong:\nOvenTest > heats FAILED\nThe licence check FAILED\n\nBUILD FAILED in 1s\n"
+    found = {failure.test or failure.message for failure in read_log_text(log).failures}
+    assert found == {"OvenTest > heats", "The licence check FAILED"}
+
+
 def test_tallies_that_repeat_others_are_not_added():
     inner = ONE_FAILURE["CTest"].replace("error: the oven stayed cold\n", ONE_FAILURE["GoogleTest"])
     parent = f"Shop{' ' * 66}| FAIL |\n2 tests, 1 passed, 1 failed\n{DOUBLE_RULE}\n"

@@ -28,8 +28,8 @@ _ONLY_WORDS = re.compile(r"[A-Za-z ]+\.?")
 _RULE_END = re.compile(r"\[(?:INFO|WARNING)\]|\[ERROR\] (?:-> \[Help|Rule \d)")
 _CONVERGENCE = re.compile(r"Dependency convergence error for \S+")
 _GRADLE_END = re.compile(r"\* (?:Try|What went|Exception is|Get more help)|={20}|BUILD FAILED")
-# Gradle's progress, on stdout, can land inside its report, on stderr.
-_GRADLE_HEADING = re.compile(r"(?!> Task )\S")
+# Gradle's progress and its failed tests, on stdout, can land inside its report, on stderr.
+_GRADLE_HEADING = re.compile(r"(?!> Task |.{1,301}? > .{1,400} FAILED$)\S")
 _GRADLE_TASK = re.compile(r"> Task (\S+)")
 _GRADLE_CAUSE = re.compile(r"\s*> (?!Task )(.*)")
 _INDENTED_ERROR = re.compile(r" {4}[\w.$]+(?:Error|Exception|Failure)\b")
@@ -162,6 +162,9 @@ def gradle_test(lines: Lines, index: int, head: Head) -> Findings:
 @parser("wrong", r"\* What went wrong:")
 def gradle_failure(lines: Lines, index: int, head: Head) -> Findings:
     end = until(lines, index + 1, _GRADLE_END, reach=REACH // 4)
+    for position in range(index + 1, end):
+        if test := gradle_test.head.match(lines[position]):
+            yield from gradle_test.read(lines, position, test)
     start = until(lines, index + 1, _GRADLE_HEADING)
     if start >= end:
         return
