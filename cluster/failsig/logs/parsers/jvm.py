@@ -28,8 +28,9 @@ _ONLY_WORDS = re.compile(r"[A-Za-z ]+\.?")
 _RULE_END = re.compile(r"\[(?:INFO|WARNING)\]|\[ERROR\] (?:-> \[Help|Rule \d)")
 _CONVERGENCE = re.compile(r"Dependency convergence error for \S+")
 _GRADLE_END = re.compile(r"\* (?:Try|What went|Exception is|Get more help)|={20}|BUILD FAILED")
+_GRADLE_FAILED_TEST = r"(\S.{0,300}? > .{1,400}) FAILED$"
 # Gradle's progress and its failed tests, on stdout, can land inside its report, on stderr.
-_GRADLE_HEADING = re.compile(r"(?!> Task |.{1,301}? > .{1,400} FAILED$)\S")
+_GRADLE_HEADING = re.compile(rf"(?!> Task |{_GRADLE_FAILED_TEST})\S")
 _GRADLE_TASK = re.compile(r"> Task (\S+)")
 _GRADLE_CAUSE = re.compile(r"\s*> (?!Task )(.*)")
 _INDENTED_ERROR = re.compile(r" {4}[\w.$]+(?:Error|Exception|Failure)\b")
@@ -141,7 +142,7 @@ def maven_enforcer(lines: Lines, index: int, head: Head) -> Findings:
     yield Finding(Kind.BUILD, index, end, " ".join([f"{head[1]} failed:", *details[:2]]))
 
 
-@parser("failed", r"(?!> Task)(\S.{0,300}? > .{1,400}) FAILED$")
+@parser("failed", rf"(?!> Task){_GRADLE_FAILED_TEST}")
 def gradle_test(lines: Lines, index: int, head: Head) -> Findings:
     start = until(lines, index + 1, _INDENTED_ERROR, reach=3)
     start = start if _INDENTED_ERROR.match(line_at(lines, start)) else index + 1
