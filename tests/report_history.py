@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from failsig import Settings, Triage
-from failsig.readers import job_from_record
+from failsig.inputs import job_from_record
 
 LAST_DAY = 40
 STEADY = "curl: (56) Recv failure: Connection reset by peer"

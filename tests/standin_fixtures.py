@@ -7,9 +7,9 @@ import pytest
 
 import standin_github
 import standin_gitlab
-from failsig.remote import rest, transport
-from failsig.remote.github import commit
-from failsig.sync import publishing
+from failsig.pipeline import publishing
+from failsig.providers import rest, transport
+from failsig.providers.github import commit
 
 
 @pytest.fixture

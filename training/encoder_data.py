@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from failsig import Job, Settings, Triage
-from failsig.embedding.words import Wording, wording_of
-from failsig.readers import read_jobs
+from failsig.inputs import read_jobs
+from failsig.signatures.embedding.words import Wording, wording_of
 from failsig.signatures.members import Member, examples_of
 from failsig.store import Store
 from failsig.store.fingerprints import load_members, recurring_causes

@@ -64,7 +64,7 @@ def first_in_page(report: Path, searches: list[str]) -> list[str | None]:
 
 
 def first_in_command(triage: Triage, searches: list[str]) -> Iterator[str | None]:
-    from failsig.insights.search import Filters, select
+    from failsig.report.insights.search import Filters, select
 
     # Once, where the command would read the store again for each search.
     catalog = triage._catalog()

@@ -17,19 +17,19 @@ from pathlib import Path
 import numpy as np
 
 from failsig import Job, Settings, Triage, Verdict
-from failsig.classifier.features import FEATURES
-from failsig.classifier.training import Schooling, Stage
-from failsig.classifier.weights import Classifier, Weights
 from failsig.evaluation.figures import GateFigures, gate_figures
 from failsig.evaluation.outcomes import Truth, always_rerun, seen_elsewhere
 from failsig.evaluation.replay import batches_of, replay
 from failsig.history.timeline import DAY
+from failsig.inputs import read_jobs
 from failsig.pipeline.train import train
-from failsig.readers import read_jobs
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
+from failsig.verdicts.classifier.features import FEATURES
+from failsig.verdicts.classifier.training import Schooling, Stage
+from failsig.verdicts.classifier.weights import Classifier, Weights
 from starter import parse_options, sources, starter_from, study_of
 
 TRUTHS = {"FLAKY": Truth(True), "REAL": Truth(False), "BROKEN_TRUNK": Truth(False, breakage=True)}

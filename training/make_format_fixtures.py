@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from failsig import Settings, Triage
-from failsig.model_file.layout import FORMAT
+from failsig.store.model_file.layout import FORMAT
 from failsig.store.schema import MIGRATIONS
 
 # The store and the model file share one series of format numbers.

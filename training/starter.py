@@ -19,24 +19,24 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from failsig import Failure, Settings, Triage
-from failsig.classifier.features import FEATURES, Facts, Text, features_of, probability
-from failsig.classifier.fitting import Spreads, fit
-from failsig.classifier.observations import Observation
-from failsig.classifier.weights import FLAKY_FROM, Classifier, Weights
 from failsig.evaluation.replay import midnight_before
 from failsig.fingerprints import tail_summary
 from failsig.history.evidence import Evidence
 from failsig.history.natures import nature_of
 from failsig.history.timeline import identity_of
-from failsig.intake.job_failures import fingerprint
+from failsig.inputs import read_jobs
+from failsig.inputs.job_failures import fingerprint
 from failsig.logs import failure_from_line
 from failsig.pipeline.study import Study
-from failsig.readers import read_jobs
 from failsig.signatures.members import cause_of
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
+from failsig.verdicts.classifier.features import FEATURES, Facts, Text, features_of, probability
+from failsig.verdicts.classifier.fitting import Spreads, fit
+from failsig.verdicts.classifier.observations import Observation
+from failsig.verdicts.classifier.weights import FLAKY_FROM, Classifier, Weights
 
 ROOT = Path(__file__).resolve().parents[1]
 PROJECTS = ("ozone-trunk", "ratis", "veloren")

@@ -1,20 +1,15 @@
 from .errors import FailsigError as FailsigError, InputError as InputError
 from .evaluation.figures import Evaluation as Evaluation, GateFigures as GateFigures, LetThrough as LetThrough
 from .evaluation.measures import Figure as Figure
-from .insights.records import (
-    Outage as Outage,
-    Signature as Signature,
-    SignatureDetail as SignatureDetail,
-    Standing as Standing,
-    TrackedTestDetail as TrackedTestDetail,
-    TrunkState as TrunkState,
-)
-from .intake.extracting import Extracted as Extracted
-from .notices.records import Notice as Notice, NoticeKind as NoticeKind, Notified as Notified
+from .inputs import JobDefaults as JobDefaults
+from .inputs.extracting import Extracted as Extracted
 from .pipeline.cluster import Clustered as Clustered
+from .pipeline.correcting import Corrected as Corrected
 from .pipeline.ingest import Ingested as Ingested
+from .pipeline.notices.records import Notice as Notice, NoticeKind as NoticeKind, Notified as Notified
+from .pipeline.publishing import Published as Published
+from .pipeline.pulling import Pulled as Pulled
 from .pipeline.train import Trained as Trained
-from .readers import JobDefaults as JobDefaults
 from .records import (
     Account as Account,
     Failure as Failure,
@@ -24,9 +19,17 @@ from .records import (
     ScoredFailure as ScoredFailure,
     ScoredJob as ScoredJob,
     Scores as Scores,
+    Trial as Trial,
     Verdict as Verdict,
 )
-from .running.wrapping import RunResult as RunResult
+from .report.insights.records import (
+    Outage as Outage,
+    Signature as Signature,
+    SignatureDetail as SignatureDetail,
+    Standing as Standing,
+    TrackedTestDetail as TrackedTestDetail,
+    TrunkState as TrunkState,
+)
 from .settings import (
     NeverExcuse as NeverExcuse,
     NotifySettings as NotifySettings,
@@ -35,9 +38,7 @@ from .settings import (
     Settings as Settings,
 )
 from .signatures.corrections import Correction as Correction
-from .sync.correcting import Corrected as Corrected
-from .sync.publishing import Published as Published
-from .sync.pulling import Pulled as Pulled
 from .triage import Night as Night, Triage as Triage
+from .trials.wrapping import RunResult as RunResult
 
 __version__: str

@@ -52,6 +52,8 @@ class Failure:
     """What it is about: a host, a package, a symbol, a locator, or the two sides of a data race."""
     place: str = ""
     """The first frames of the project's own code, by function and file, without line numbers."""
+    attempts: int = 1
+    """How often it failed in this job, which is more than once where the runner tried it again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +75,19 @@ class Account:
     """The runner's count, without skipped tests."""
     tests_retried: bool = False
     """The runner tried failed tests again, so those that still stand as failed have failed every attempt."""
+    commands: tuple[str, ...] = ()
+    """The steps and commands that began, in order, with what varies from run to run masked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """How one test fared when failsig ran it again."""
+
+    test: str
+    where: str
+    """`alone` or in the `whole` command, both on the job's commit, or at the change's `base`."""
+    runs: int
+    failures: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +136,10 @@ class Job:
     """The CI does not count its failure, as with `continue-on-error` and `allow_failure`."""
     routine_lines: tuple[int, ...] = ()
     """Of a passed job whose log was read: hashes of the lines that could be taken for a cause."""
+    passed_test_names: tuple[str, ...] = ()
+    """All the tests that passed, where a report or a runner names them. The store keeps only counts of them."""
+    skipped_test_names: tuple[str, ...] = ()
+    trials: tuple[Trial, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -153,6 +172,13 @@ class ScoredFailure:
     place: str = ""
     tail: str = ""
     passed_on_retry: bool = False
+    blocking: bool = True
+    """False where history, a retry or a reviewer clears this failure. Its job may still block."""
+    failures_elsewhere: int = 0
+    """How often other changes had this very failure since it was last fixed, in `runs_elsewhere` runs of its job."""
+    runs_elsewhere: int = 0
+    quarantined: bool = False
+    """A reviewer put its test in quarantine, and this is a failure that the test was known for."""
 
 
 @dataclass(frozen=True, slots=True)

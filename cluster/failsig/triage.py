@@ -17,16 +17,16 @@ from typing import TYPE_CHECKING, Any
 
 from failsig.errors import InputError
 from failsig.history.timeline import DAY, moment
-from failsig.intake.routine import unpack
-from failsig.model_file.reading import Model
+from failsig.inputs import JobDefaults, read_jobs
+from failsig.inputs.job_names import parse_name
+from failsig.inputs.routine import unpack
 from failsig.pipeline.score import Scorer
-from failsig.readers import JobDefaults, read_jobs
-from failsig.readers.job_names import parse_name
 from failsig.records import Job, Scores, Verdict
 from failsig.settings import Settings
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store import Store, jobs as stored_jobs
 from failsig.store.corrections import load_corrections
+from failsig.store.model_file.reading import Model
 from failsig.store.passing_logs import routine_of
 from failsig.store.signatures import load_reviews
 from failsig.support.parallel import Workers
@@ -35,18 +35,18 @@ from failsig.verdicts.overrides import parse_day, parse_verdict
 
 if TYPE_CHECKING:
     from failsig.evaluation.figures import Evaluation
-    from failsig.insights.catalog import Catalog
-    from failsig.insights.records import Signature, SignatureDetail, TrackedTestDetail, TrunkState
-    from failsig.intake.extracting import Extracted
-    from failsig.notices.records import Notified
+    from failsig.inputs.extracting import Extracted
     from failsig.pipeline.cluster import Clustered
+    from failsig.pipeline.correcting import Corrected
     from failsig.pipeline.ingest import Ingested
+    from failsig.pipeline.notices.records import Notified
+    from failsig.pipeline.publishing import Published
+    from failsig.pipeline.pulling import Pulled
     from failsig.pipeline.train import Trained
-    from failsig.running.wrapping import RunResult
+    from failsig.report.insights.catalog import Catalog
+    from failsig.report.insights.records import Signature, SignatureDetail, TrackedTestDetail, TrunkState
     from failsig.store.snapshot import Snapshot
-    from failsig.sync.correcting import Corrected
-    from failsig.sync.publishing import Published
-    from failsig.sync.pulling import Pulled
+    from failsig.trials.wrapping import RunResult
 
 Inputs = str | Path | Sequence[str | Path]
 
@@ -205,7 +205,7 @@ class Triage:
         defaults: JobDefaults | None = None,
     ) -> RunResult:
         """Run a test command, showing its output, and rerun the tests that failed. `records` is appended to."""
-        from failsig.running.wrapping import run_tests
+        from failsig.trials.wrapping import run_tests
 
         problems, defaults = Problems(), defaults or JobDefaults()
         around = list(self._read(context, problems, None, JobDefaults(repo=defaults.repo), False))
@@ -230,9 +230,9 @@ class Triage:
         max_requests: int | None = None,
     ) -> Pulled:
         """Fetch a project's jobs from a CI provider into the store, or to the file `output`. Call it again to go on."""
-        from failsig.remote.interface import Wanted
-        from failsig.remote.providers import connect
-        from failsig.sync.pulling import checked, pull, start_of
+        from failsig.pipeline.pulling import checked, pull, start_of
+        from failsig.providers.connecting import connect
+        from failsig.providers.interface import Wanted
 
         wanted = Wanted(start_of(since, run or sha), branch, workflow, run, sha, repo, every_run, run_records)
         with connect(provider, project, self.settings, api_url, max_requests) as source:
@@ -258,8 +258,8 @@ class Triage:
 
         `on_scored` gets the verdicts before anything is written, so that they can be shown even if writing fails.
         """
-        from failsig.remote.providers import connect
-        from failsig.sync.publishing import Policy, publish
+        from failsig.pipeline.publishing import Policy, publish
+        from failsig.providers.connecting import connect
 
         with connect(provider, project, self.settings, api_url, max_requests) as target:
             target.server.routine = self._routine(model)
@@ -270,8 +270,8 @@ class Triage:
         self, project: str, *, provider: str = "github", model_only: bool = False, api_url: str | None = None
     ) -> bool:
         """Download the store, or just the model file, that the last nightly run in CI kept. False if there is none."""
-        from failsig.remote.providers import connect
-        from failsig.sync.restoring import restore
+        from failsig.pipeline.restoring import restore
+        from failsig.providers.connecting import connect
 
         with connect(provider, project, self.settings, api_url) as source:
             return restore(source, self._store, model_only)
@@ -280,8 +280,8 @@ class Triage:
         self, text: str = "", *, comments: str | None = None, author: str | None = None, api_url: str | None = None
     ) -> Corrected:
         """Apply a correction such as `label ID FLAKY`, and those in a GitHub repository's PR comments; then train."""
-        from failsig.remote.providers import connect
-        from failsig.sync.correcting import correct
+        from failsig.pipeline.correcting import correct
+        from failsig.providers.connecting import connect
 
         self._require_store()
         if comments is None:
@@ -307,8 +307,8 @@ class Triage:
         The project defaults to that of the CI job, and `alert_url` to `$FAILSIG_ALERT_URL`. What a server refused is
         in the result's `errors`.
         """
-        from failsig.insights.loading import catalog_of
-        from failsig.notices.notifying import Audience, notify
+        from failsig.pipeline.notices.notifying import Audience, notify
+        from failsig.report.insights.loading import catalog_of
 
         self._require_store()
         audience = Audience(tickets, alerts, dry_run, project, provider, api_url, alert_url, alert_format)
@@ -317,7 +317,7 @@ class Triage:
 
     def extract(self, inputs: Inputs) -> list[Extracted]:
         """The failures of each log or test report, without verdicts. A file that cannot be read has an `error`."""
-        from failsig.intake.extracting import extract
+        from failsig.inputs.extracting import extract
 
         return extract(_paths(inputs), self.settings.patterns)
 
@@ -369,14 +369,14 @@ class Triage:
         last, and only in a search or with `generic`. `sort` is one of prs, minutes, failures, rate, flaky, last-seen
         and first-seen. `owner` is a name in CODEOWNERS, or `none`.
         """
-        from failsig.insights.search import Filters, select
+        from failsig.report.insights.search import Filters, select
 
         filters = Filters.checked(search, trend, verdict, job, days, recurring, generic, sort, owner)
         return select(self._catalog(), filters, self.settings.patterns)
 
     def signature(self, id: str) -> SignatureDetail:
         """Everything about one signature, by any id that it ever had, or by one of its fingerprints."""
-        from failsig.insights.details import detail_of
+        from failsig.report.insights.details import detail_of
 
         return detail_of(self._catalog(), id, self._store, self.settings)
 
@@ -390,8 +390,8 @@ class Triage:
         quarantined: bool = False,
     ) -> list[TrackedTestDetail]:
         """The tests that have failed, the broken and the flaky ones first. `name` is a test's, or words of it."""
-        from failsig.insights.search import select_tests
-        from failsig.insights.tracked_tests import detail_of_test
+        from failsig.report.insights.search import select_tests
+        from failsig.report.insights.tracked_tests import detail_of_test
 
         catalog = self._catalog()
         return [detail_of_test(catalog, test) for test in select_tests(catalog, name, state, owner, days, quarantined)]
@@ -527,7 +527,7 @@ class Triage:
         )
         if not fetch:
             return jobs
-        from failsig.remote.logs import fetch_logs
+        from failsig.providers.logs import fetch_logs
 
         return fetch_logs(jobs, self.settings, problems, self._routine())
 
@@ -542,7 +542,7 @@ class Triage:
         return take_snapshot(self._store, self.settings)
 
     def _catalog(self) -> Catalog:
-        from failsig.insights.loading import catalog_of
+        from failsig.report.insights.loading import catalog_of
         from failsig.store.snapshot import take_snapshot
 
         self._require_store()

@@ -6,7 +6,7 @@ from failsig import Account, Verdict
 from failsig.history.labels import find_labels
 from failsig.history.signs import Label, Sign, standing
 from failsig.history.timeline import DAY, identity_of, run_of
-from failsig.intake.job_failures import fingerprint
+from failsig.inputs.job_failures import fingerprint
 from failsig.logs import failure_from_line
 from scenarios import BUG, COMPILE, NETWORK, RACE, START, job, rerun
 

@@ -4,7 +4,7 @@ from failsig.history.changed_files import touched_file
 from failsig.history.marks import class_of
 from failsig.history.natures import Nature, nature_of
 from failsig.history.timeline import identity_of
-from failsig.intake.job_failures import fingerprint
+from failsig.inputs.job_failures import fingerprint
 from failsig.logs import failure_from_line
 
 

@@ -113,7 +113,7 @@ def test_a_folder_as_output_and_a_missing_store_are_refused(shop, tmp_path):
 def test_what_does_not_fit_the_file_is_left_out_least_important_first(shop, monkeypatch):
     whole = shop.report().read_text()
     monkeypatch.setattr(rows, "_MOST_ROW_BYTES", 1500)
-    monkeypatch.setattr("failsig.insights.tracked_tests._MOST_LISTED", 1)
+    monkeypatch.setattr("failsig.report.insights.tracked_tests._MOST_LISTED", 1)
     room = len(json.dumps(data_of(shop))) + 15_000
     monkeypatch.setattr(page, "_MOST_DATA_BYTES", room)
     html = shop.report().read_text()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from failsig import Triage, Verdict
-from failsig.model_file.layout import FORMAT
+from failsig.store.model_file.layout import FORMAT
 from failsig.store.schema import MIGRATIONS
 from histories import ROOT, signatures_by_job
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from failsig import JobDefaults, Settings, Triage
-from failsig.readers import read_jobs
+from failsig.inputs import read_jobs
 from failsig.support.problems import Problems
 from logs.runner_logs import ONE_FAILURE
 from scenarios import job, rerun

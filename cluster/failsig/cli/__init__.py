@@ -29,7 +29,7 @@ from failsig.cli import (
     tests,
 )
 from failsig.errors import FailsigError
-from failsig.output import terminal_text
+from failsig.report.scores import terminal_text
 
 app = typer.Typer(
     help="CI failure triage: lasting failure signatures, and verdicts that you can gate merges on.",

@@ -6,8 +6,8 @@ import typer
 
 from failsig.cli.options import SettingsFile, StoreFolder, open_triage
 from failsig.cli.pull import ApiUrl
-from failsig.output import terminal_text
-from failsig.output.github import write_step_outputs
+from failsig.report.scores import terminal_text
+from failsig.report.scores.github import write_step_outputs
 
 
 def correct(

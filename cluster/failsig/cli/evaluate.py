@@ -19,7 +19,7 @@ def evaluate(
     Example: failsig evaluate --format json
     """
     from failsig.evaluation.as_text import evaluation_text
-    from failsig.output.json_formats import json_text
+    from failsig.report.scores.json_formats import json_text
 
     evaluation = options.open_triage(store, settings, encoder, device).evaluate()
     as_json = output_format == options.PlainFormat.JSON

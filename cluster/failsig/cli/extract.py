@@ -12,7 +12,7 @@ from failsig.records import Account, Failure
 from failsig.settings import Settings
 
 if TYPE_CHECKING:
-    from failsig.intake.extracting import Extracted
+    from failsig.inputs.extracting import Extracted
 
 _LOG_HELP = "A log, a test report, a .gz, a zip, a folder, or - for standard input."
 
@@ -28,9 +28,9 @@ def extract(
     Example: gh run view 123 --log-failed | failsig extract -
     """
     # Not through `Triage`, whose imports take longer than picking from a log does.
-    from failsig.intake import extracting
-    from failsig.output.escaping import terminal_text
-    from failsig.output.json_formats import json_text
+    from failsig.inputs import extracting
+    from failsig.report.scores.escaping import terminal_text
+    from failsig.report.scores.json_formats import json_text
 
     picked = extracting.extract(logs, Settings.load(settings).patterns)
     if output_format is PlainFormat.JSON:

@@ -7,7 +7,7 @@ import typer
 
 from failsig.cli import options
 from failsig.cli.options import open_triage
-from failsig.output import terminal_text
+from failsig.report.scores import terminal_text
 from failsig.support.plurals import counted
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def nightly(
 
     Example: failsig nightly jobs.jsonl
     """
-    from failsig.readers import JobDefaults
+    from failsig.inputs import JobDefaults
 
     night = open_triage(store, settings, encoder, device, scheduler).nightly(
         inputs or (),
@@ -67,7 +67,7 @@ def ingest(
 
     Example: failsig ingest build.log --job linux-tests --pr 12 --conclusion failure
     """
-    from failsig.readers import JobDefaults
+    from failsig.inputs import JobDefaults
 
     defaults = JobDefaults(job, job_id, attempt, conclusion, pr, sha, branch, repo)
     triage = open_triage(store, settings, scheduler=scheduler)
@@ -107,7 +107,7 @@ def export(store: options.StoreFolder = None, settings: options.SettingsFile = N
 
     Example: failsig export > jobs.jsonl
     """
-    from failsig.output.json_formats import json_text
+    from failsig.report.scores.json_formats import json_text
 
     sys.stdout.writelines(json_text(record) + "\n" for record in open_triage(store, settings).export())
     sys.stdout.flush()

@@ -7,7 +7,7 @@ import typer
 
 from failsig.cli import options
 from failsig.errors import FailsigError
-from failsig.output import terminal_text
+from failsig.report.scores import terminal_text
 
 _Tickets = Annotated[bool, typer.Option("--tickets", help="Open, update, close and reopen issues.")]
 _Alerts = Annotated[bool, typer.Option("--alerts", help="Post news to the webhook in $FAILSIG_ALERT_URL.")]

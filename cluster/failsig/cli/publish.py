@@ -7,8 +7,8 @@ import typer
 
 from failsig.cli.options import EncoderName, ModelFile, SettingsFile, StoreFolder, open_triage
 from failsig.cli.pull import ApiUrl, MaxRequests, Project, ProviderName
-from failsig.output import render, write_github_files
 from failsig.records import Scores
+from failsig.report.scores import render, write_github_files
 
 
 class StatusMode(StrEnum):

@@ -6,7 +6,7 @@ import typer
 
 from failsig.cli.options import SettingsFile, StoreFolder, open_triage
 from failsig.errors import FailsigError
-from failsig.remote import providers
+from failsig.providers import connecting
 
 MaxRequests = Annotated[int, typer.Option("--max-requests", min=1, help="Stop after this many requests.")]
 _API_URL = "The API of a self-hosted server. Default: $GITHUB_API_URL or $CI_API_V4_URL, else the public service."
@@ -18,7 +18,7 @@ app = typer.Typer(help="Fetch history from a CI service.", no_args_is_help=True)
 
 
 def _add_command(provider: str) -> None:
-    about = providers.about(provider)
+    about = connecting.about(provider)
 
     def only_some(name: str, text: str, least: int | None = None) -> object:
         return typer.Option(f"--{name}", help=text, min=least, hidden=name not in about.options, show_default=False)
@@ -65,5 +65,5 @@ def _add_command(provider: str) -> None:
             raise FailsigError(f"the pull ended early, and what it had fetched is kept: {pulled.error}")
 
 
-for _name in providers.NAMES:
+for _name in connecting.NAMES:
     _add_command(_name)

@@ -10,7 +10,7 @@ from failsig.cli import options
 from failsig.cli.review import Author, confirm
 from failsig.cli.signatures import Owner
 from failsig.errors import InputError
-from failsig.output import terminal_text
+from failsig.report.scores import terminal_text
 
 app = typer.Typer(invoke_without_command=True)
 
@@ -36,10 +36,10 @@ def quarantine(
 
     Example: failsig quarantine --format pytest | xargs pytest
     """
-    from failsig.insights.as_json import tracked_tests_to_json
-    from failsig.insights.checkout import Checkout
-    from failsig.insights.runner_arguments import runner_arguments
-    from failsig.output.json_formats import json_text
+    from failsig.report.insights.as_json import tracked_tests_to_json
+    from failsig.report.insights.checkout import Checkout
+    from failsig.report.insights.runner_arguments import runner_arguments
+    from failsig.report.scores.json_formats import json_text
 
     if action := context.invoked_subcommand:
         if store or settings:

@@ -6,7 +6,7 @@ import typer
 
 from failsig.cli import options
 from failsig.cli.options import open_triage
-from failsig.output import terminal_text
+from failsig.report.scores import terminal_text
 
 if TYPE_CHECKING:
     from failsig.signatures.corrections import Correction

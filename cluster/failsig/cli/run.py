@@ -9,7 +9,7 @@ import typer
 from failsig.cli import options
 
 if TYPE_CHECKING:
-    from failsig.running.wrapping import RunResult
+    from failsig.trials.wrapping import RunResult
 
 _Command = Annotated[
     list[str], typer.Argument(metavar="COMMAND", help="The test command, after --.", show_default=False)
@@ -44,7 +44,7 @@ def run(
 
     Example: failsig run -- pytest tests
     """
-    from failsig.readers import JobDefaults
+    from failsig.inputs import JobDefaults
 
     changed = options.changed_files_in(changed_files)
     result = options.open_triage(store, settings, encoder).run(
@@ -61,7 +61,7 @@ def run(
 
 def _explain(result: "RunResult") -> None:
     """On standard error, so that standard output stays the command's."""
-    from failsig.output import render, terminal_text, write_github_files
+    from failsig.report.scores import render, terminal_text, write_github_files
 
     if not (scores := result.scores):
         return

@@ -6,7 +6,7 @@ import typer
 
 from failsig.cli import options
 from failsig.errors import InputError
-from failsig.output import FORMATS, render, write_github_files
+from failsig.report.scores import FORMATS, render, write_github_files
 
 _Format = Annotated[str, typer.Option("--format", metavar="|".join(FORMATS), help="How to print.")]
 _Gate = Annotated[bool, typer.Option("--gate", help="Exit 1 if a job blocks, or if the input was not all readable.")]
@@ -38,7 +38,7 @@ def score(
 
     Example: failsig score pr-jobs.jsonl --model model.failsig --context trunk.jsonl --gate
     """
-    from failsig.readers import JobDefaults
+    from failsig.inputs import JobDefaults
 
     if output_format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {output_format!r}")

@@ -8,7 +8,7 @@ import typer
 
 from failsig.cli import options
 from failsig.cli.history import print_night
-from failsig.output import render
+from failsig.report.scores import render
 from failsig.settings import DEFAULT_ENCODER, Settings
 
 
@@ -40,7 +40,7 @@ def encoder(
 
     Example: failsig encoder ./minilm --encoder sentence-transformers/all-MiniLM-L6-v2
     """
-    from failsig.embedding.encoders import open_encoder
+    from failsig.signatures.embedding.encoders import open_encoder
 
     open_encoder(name or Settings.load(settings).encoder, "cpu").save(folder)
     typer.echo(f"Saved. Use it with --encoder {folder}, or with encoder = {str(folder)!r} in failsig.toml.")

@@ -46,10 +46,10 @@ def signatures(
 
     Example: failsig signatures --search "Connection reset by peer" --sort minutes
     """
-    from failsig.insights.as_json import detail_to_json, signature_to_json
-    from failsig.insights.as_text import detail_text, list_text
-    from failsig.insights.search import LONGEST_SEARCH
-    from failsig.output.json_formats import json_text
+    from failsig.report.insights.as_json import detail_to_json, signature_to_json
+    from failsig.report.insights.as_text import detail_text, list_text
+    from failsig.report.insights.search import LONGEST_SEARCH
+    from failsig.report.scores.json_formats import json_text
     from failsig.support.opening import decoded, file_chunks, peek
 
     triage = options.open_triage(store, settings, encoder, device)

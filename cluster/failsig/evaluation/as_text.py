@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from failsig.evaluation.figures import Evaluation, Figure, GateFigures
-from failsig.output.escaping import terminal_text
+from failsig.report.scores.escaping import terminal_text
 
 _MEASURES = {
     "precision": "Precision",

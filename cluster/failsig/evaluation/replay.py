@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from failsig.classifier.training import Schooling
 from failsig.history.timeline import DAY, Run, State, seconds
+from failsig.verdicts.classifier.training import Schooling
 from failsig.verdicts.failure_rules import FailureRules
 from failsig.verdicts.job_rules import Judgement, judge_jobs
 

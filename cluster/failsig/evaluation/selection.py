@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from failsig.classifier.training import Prediction, Schooling
-from failsig.classifier.weights import Classifier
 from failsig.evaluation.figures import FAILSIG, Evaluation
 from failsig.support.plurals import counted
+from failsig.verdicts.classifier.training import Prediction, Schooling
+from failsig.verdicts.classifier.weights import Classifier
 
 
 class Fitted(NamedTuple):

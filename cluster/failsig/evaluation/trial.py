@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from failsig.classifier.training import Schooling
 from failsig.evaluation.figures import JOB_NAME, NOTHING_TO_REPLAY, SAME_LINE, Evaluation, evaluation_of
 from failsig.evaluation.outcomes import Call, always_rerun, by_job_name, seen_elsewhere, truths_of
 from failsig.evaluation.replay import batches_of, replay
 from failsig.history.past import RunHistory
 from failsig.history.timeline import Run
 from failsig.settings import NeverExcuse, Settings
+from failsig.verdicts.classifier.training import Schooling
 from failsig.verdicts.failure_rules import FailureRules
 from failsig.verdicts.job_rules import Judgement
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from failsig.history.timeline import DAY, Run
-from failsig.readers.job_names import parse_name
+from failsig.inputs.job_names import parse_name
 
 ENTRY = np.dtype(
     [("time", "<f8"), ("state", "u1"), ("trunk", "?"), ("change", "<u4"), ("runner", "<u4"), ("name", "<u4")]

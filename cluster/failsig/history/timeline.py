@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from failsig.fingerprints import Fingerprint
-from failsig.readers.job_names import is_listed, parse_name
+from failsig.inputs.job_names import is_listed, parse_name
 from failsig.records import Account, Job, LabelSource, Verdict
 
 DAY = 86_400.0

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from failsig.history.executions import FINISHED
 from failsig.history.marks import Mark, Sought, mark_of
 from failsig.history.timeline import DAY, Run, State
-from failsig.readers.job_names import parse_name
+from failsig.inputs.job_names import parse_name
 
 _SHORTEST_SHA = 7
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from failsig.embedding.causes import embed_causes, embed_wordings
-from failsig.embedding.words import Rarity, wording_of
 from failsig.settings import Settings
 from failsig.signatures.clustering import Point
+from failsig.signatures.embedding.causes import embed_causes, embed_wordings
+from failsig.signatures.embedding.words import Rarity, wording_of
 from failsig.signatures.generic_lines import learn_generic
 from failsig.signatures.growth import grow
 from failsig.signatures.members import Member, causes_of, examples_of

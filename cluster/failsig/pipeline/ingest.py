@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from failsig.intake.merging import Prepared
-from failsig.intake.preparing import prepare
+from failsig.inputs.merging import Prepared
+from failsig.inputs.preparing import prepare
 from failsig.pipeline.transfer import adopt_exported, before_review
 from failsig.records import Job
 from failsig.settings import Settings

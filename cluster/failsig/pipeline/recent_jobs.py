@@ -6,13 +6,13 @@ import sqlite3
 
 from failsig.history.ledger import newest_of
 from failsig.history.timeline import Identity, Run, telling
-from failsig.intake.job_failures import fingerprint
-from failsig.model_file.matching import Matcher
+from failsig.inputs.job_failures import fingerprint
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
 from failsig.store import Store
 from failsig.store.database import get_meta
 from failsig.store.jobs import failures_of_jobs, revision_before_last
+from failsig.store.model_file.matching import Matcher
 from failsig.store.passing_logs import routine_of
 from failsig.store.runs import load_recent_runs
 from failsig.store.signatures import load_reviews

@@ -11,23 +11,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from failsig import fingerprints
-from failsig.classifier.features import Text
-from failsig.embedding.encoders import comparable, open_encoder
 from failsig.errors import FailsigError
 from failsig.history.ledger import newest_of
 from failsig.history.past import History, Past, RunHistory
 from failsig.history.timeline import DAY, Identity, Run, moment, run_of, telling, without_follow_on_jobs
-from failsig.intake.merging import Origin, distinct_jobs
-from failsig.intake.preparing import prepare
-from failsig.model_file.matching import Match, Matcher
-from failsig.model_file.reading import Model
+from failsig.inputs.merging import Origin, distinct_jobs
+from failsig.inputs.preparing import prepare
 from failsig.pipeline.recent_jobs import MOST_RECENT_JOBS, RecentJobs
 from failsig.records import Failure, Job, ScoredFailure, ScoredJob, Scores
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
+from failsig.signatures.embedding.encoders import comparable, open_encoder
 from failsig.store import Store
+from failsig.store.model_file.matching import Match, Matcher
+from failsig.store.model_file.reading import Model
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
+from failsig.verdicts.classifier.features import Text
 from failsig.verdicts.failure_rules import FailureRules
 from failsig.verdicts.job_rules import Judgement, is_superseded, judge_jobs
 from failsig.verdicts.never_excuse import barring_entry

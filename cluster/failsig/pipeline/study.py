@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache, cached_property
 
-from failsig.classifier.features import Text
-from failsig.classifier.observations import observe
-from failsig.classifier.training import Schooling, train_in_stages
-from failsig.classifier.weights import Classifier, shipped_starter
-from failsig.embedding.encoders import open_encoder
 from failsig.evaluation.replay import midnight_before
 from failsig.evaluation.trial import Trial, try_gate
 from failsig.history.evidence import gather
 from failsig.history.past import Past
 from failsig.settings import Settings
+from failsig.signatures.embedding.encoders import open_encoder
 from failsig.signatures.members import causes_of
 from failsig.store import Store
 from failsig.store.snapshot import Snapshot
 from failsig.store.vectors import vectors_for
 from failsig.support.parallel import Workers
+from failsig.verdicts.classifier.features import Text
+from failsig.verdicts.classifier.observations import observe
+from failsig.verdicts.classifier.training import Schooling, train_in_stages
+from failsig.verdicts.classifier.weights import Classifier, shipped_starter
 from failsig.verdicts.clearing import could_clear
 from failsig.verdicts.failure_rules import FailureRules
 

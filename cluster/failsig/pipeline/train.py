@@ -7,23 +7,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from failsig import fingerprints
-from failsig.classifier.weights import Classifier
-from failsig.embedding.encoders import comparable
 from failsig.errors import FailsigError
 from failsig.evaluation.figures import Evaluation
 from failsig.evaluation.replay import midnight_before
 from failsig.evaluation.selection import Fitted, choose
 from failsig.history.timeline import DAY, Identity, Run
-from failsig.model_file.reading import Model
-from failsig.model_file.writing import write_model
 from failsig.pipeline.study import Study
 from failsig.settings import Settings
+from failsig.signatures.embedding.encoders import comparable
 from failsig.store import Store
 from failsig.store.database import get_meta, set_meta
+from failsig.store.model_file.reading import Model
+from failsig.store.model_file.writing import write_model
 from failsig.store.passing_logs import all_routines
 from failsig.store.snapshot import Snapshot
 from failsig.store.verdicts import Judged, Outlook, save_verdicts
 from failsig.support.parallel import Workers
+from failsig.verdicts.classifier.weights import Classifier
 from failsig.verdicts.failure_rules import FailureRules
 
 # Those seen last. The others keep the outlook that an earlier night gave them.

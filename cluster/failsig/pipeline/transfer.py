@@ -12,7 +12,7 @@ from itertools import chain
 from typing import Any
 
 from failsig.history.timeline import Identity, seconds, telling
-from failsig.readers import job_to_record
+from failsig.inputs import job_to_record
 from failsig.records import Job, LabelSource, Verdict
 from failsig.signatures.corrections import REGROUPINGS, CorrectionKind, Review
 from failsig.signatures.ids import ID_LENGTH, Lineage

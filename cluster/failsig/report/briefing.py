@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from failsig.evaluation.figures import Evaluation
 from failsig.history.timeline import moment
-from failsig.insights import health, overview
-from failsig.insights.catalog import Catalog
+from failsig.report.insights import health, overview
+from failsig.report.insights.catalog import Catalog
 from failsig.support.plurals import counted
 
 _MOST_PRIORITIES = 10

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from failsig.insights.records import Signature
-from failsig.insights.wording import reach_of
-from failsig.output.escaping import markdown_link, markdown_sentence, markdown_text, shorten
 from failsig.report.briefing import Briefing
+from failsig.report.insights.records import Signature
+from failsig.report.insights.wording import reach_of
 from failsig.report.outline import MOST_OF_EACH, Entry, outline_of
+from failsig.report.scores.escaping import markdown_link, markdown_sentence, markdown_text, shorten
 from failsig.support.plurals import counted
 
 _LONGEST_TITLE = 180

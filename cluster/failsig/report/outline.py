@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from failsig.insights.overview import PRIORITY_DAYS
-from failsig.insights.records import Cost, Outage, Signature, TrackedTest
-from failsig.insights.wording import PACKAGE, rate_of, reach_of
-from failsig.output.escaping import shorten
 from failsig.records import Link
 from failsig.report.briefing import Briefing
+from failsig.report.insights.overview import PRIORITY_DAYS
+from failsig.report.insights.records import Cost, Outage, Signature, TrackedTest
+from failsig.report.insights.wording import PACKAGE, rate_of, reach_of
+from failsig.report.scores.escaping import shorten
 from failsig.support.plurals import counted
 
 MOST_OF_EACH = 5

@@ -13,8 +13,8 @@ from itertools import islice
 import jinja2
 from markupsafe import Markup
 
-from failsig.insights.details import details_of
 from failsig.report.briefing import Briefing
+from failsig.report.insights.details import details_of
 from failsig.report.outline import outline_of
 from failsig.report.page_data import listed_rows, page_json, signature_for_page, tracked_test_for_page
 from failsig.report.rows import embedded

@@ -8,13 +8,13 @@ from itertools import chain, zip_longest
 import orjson
 
 from failsig.history.timeline import seconds
-from failsig.insights.catalog import Catalog
-from failsig.insights.overview import PRIORITY_DAYS
-from failsig.insights.records import Cost, Signature, SignatureDetail, TrackedTest
-from failsig.insights.tracked_tests import detail_of_test
-from failsig.insights.word_search import LEAST_SHARE, UNFIXED
-from failsig.insights.wording import PACKAGE, VARYING
 from failsig.report.briefing import Briefing
+from failsig.report.insights.catalog import Catalog
+from failsig.report.insights.overview import PRIORITY_DAYS
+from failsig.report.insights.records import Cost, Signature, SignatureDetail, TrackedTest
+from failsig.report.insights.tracked_tests import detail_of_test
+from failsig.report.insights.word_search import LEAST_SHARE, UNFIXED
+from failsig.report.insights.wording import PACKAGE, VARYING
 from failsig.report.outline import MOST_OF_EACH
 from failsig.report.rows import COLUMNS, PERIOD_DAYS, TEST_COLUMNS, Rows, embedded
 from failsig.signatures.corrections import Correction

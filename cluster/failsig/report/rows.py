@@ -9,11 +9,11 @@ from itertools import islice
 import orjson
 
 from failsig.history.timeline import seconds
-from failsig.insights.catalog import Catalog
-from failsig.insights.records import Signature, TrackedTest
-from failsig.insights.track import EPOCH, Track
-from failsig.insights.word_search import LONGEST_TEXT, phrasings_of
-from failsig.output.escaping import shorten
+from failsig.report.insights.catalog import Catalog
+from failsig.report.insights.records import Signature, TrackedTest
+from failsig.report.insights.track import EPOCH, Track
+from failsig.report.insights.word_search import LONGEST_TEXT, phrasings_of
+from failsig.report.scores.escaping import shorten
 
 PERIOD_DAYS = (7, 30, 90)
 _SHARED_COLUMNS = ("changes", "prs", "failures", "runs", "minutes", "costs", "first", "last", "daily", "commit")

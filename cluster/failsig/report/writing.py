@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from failsig.errors import InputError
-from failsig.insights.loading import catalog_of
 from failsig.report.briefing import Briefing
 from failsig.report.digest import change_lines, render_digest
+from failsig.report.insights.loading import catalog_of
 from failsig.report.page import render_report
 from failsig.settings import Settings
 from failsig.store import Store

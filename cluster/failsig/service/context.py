@@ -10,7 +10,7 @@ from anyio import CapacityLimiter
 from fastapi import Depends, Request, Response
 
 from failsig.errors import InputError
-from failsig.insights.loading import LiveCatalog
+from failsig.report.insights.loading import LiveCatalog
 from failsig.service.access import Access
 from failsig.service.metrics import Metrics
 from failsig.store import Store

@@ -8,9 +8,9 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Response
 
 from failsig.errors import InputError
-from failsig.output import scores_to_json
-from failsig.readers import job_from_record
+from failsig.inputs import job_from_record
 from failsig.records import Job
+from failsig.report.scores import scores_to_json
 from failsig.service.context import RawBody, Service, json_response, parse_json
 from failsig.support.problems import Problems
 

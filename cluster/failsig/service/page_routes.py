@@ -5,8 +5,8 @@ from __future__ import annotations
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import HTMLResponse
 
-from failsig.insights.details import detail_of
 from failsig.report.briefing import Briefing
+from failsig.report.insights.details import detail_of
 from failsig.report.page import render_page
 from failsig.report.page_data import listed_rows, page_json, signature_for_page, tracked_test_for_page
 from failsig.report.rows import Rows

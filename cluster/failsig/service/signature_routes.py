@@ -8,11 +8,11 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field
 
 from failsig.errors import InputError
-from failsig.insights.as_json import detail_to_json, signature_to_json
-from failsig.insights.catalog import Catalog
-from failsig.insights.details import detail_of
-from failsig.insights.records import Order, Signature, Trend
-from failsig.insights.search import Filters, select
+from failsig.report.insights.as_json import detail_to_json, signature_to_json
+from failsig.report.insights.catalog import Catalog
+from failsig.report.insights.details import detail_of
+from failsig.report.insights.records import Order, Signature, Trend
+from failsig.report.insights.search import Filters, select
 from failsig.service.context import Service, json_response
 from failsig.service.parameters import MOST_LISTED, Days, Limit, Offset, Owner, Signed, Text, author_of, recorded
 from failsig.store.signatures import resolve

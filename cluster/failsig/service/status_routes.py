@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client.exposition import choose_encoder
 
 from failsig.errors import FailsigError
-from failsig.insights.as_json import as_plain
+from failsig.report.insights.as_json import as_plain
 from failsig.service.context import Service, json_response
 from failsig.service.guard import HEALTH_PATH
 

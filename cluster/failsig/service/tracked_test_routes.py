@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from failsig.insights.as_json import tracked_tests_to_json
-from failsig.insights.records import Standing
-from failsig.insights.search import select_tests
-from failsig.insights.tracked_tests import detail_of_test
+from failsig.report.insights.as_json import tracked_tests_to_json
+from failsig.report.insights.records import Standing
+from failsig.report.insights.search import select_tests
+from failsig.report.insights.tracked_tests import detail_of_test
 from failsig.service.context import Service, json_response
 from failsig.service.parameters import Days, Limit, Offset, Owner, Signed, Text, author_of, recorded
 

@@ -11,9 +11,9 @@ import anyio
 from fastapi import APIRouter, BackgroundTasks, Header, HTTPException, Response
 
 from failsig.errors import FailsigError, InputError
-from failsig.readers import job_from_github
+from failsig.inputs import job_from_github
+from failsig.providers.connecting import connect
 from failsig.records import Job
-from failsig.remote.providers import connect
 from failsig.service.context import Context, RawBody, Service, json_response, parse_json
 from failsig.service.guard import WEBHOOK_PATH
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from failsig.embedding.vectors import Floats, Points
+from failsig.signatures.embedding.vectors import Floats, Points
 
 ALWAYS_NEAR = 0.04
 """Cosine distance. Nearer than this, two causes are as good as one."""

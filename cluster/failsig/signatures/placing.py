@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from failsig.embedding.vectors import Points
 from failsig.fingerprints import Fingerprint, digest
 from failsig.fingerprints.wording import is_bland
 from failsig.signatures.clustering import distance_rows
+from failsig.signatures.embedding.vectors import Points
 from failsig.signatures.members import Member
 
 

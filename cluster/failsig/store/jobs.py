@@ -13,8 +13,8 @@ import orjson
 
 from failsig.history.ledger import newest_of
 from failsig.history.timeline import moment, seconds, state_of
-from failsig.intake.masking import FAILURE_TEXTS, LINE_FIELDS
-from failsig.intake.merging import Prepared, merged
+from failsig.inputs.masking import FAILURE_TEXTS, LINE_FIELDS
+from failsig.inputs.merging import Prepared, merged
 from failsig.records import Account, Failure, Job, LabelSource, Verdict
 from failsig.settings import Patterns
 from failsig.store.database import as_json, get_meta, set_meta
@@ -185,7 +185,7 @@ def _jobs_of(db: sqlite3.Connection, rows: Sequence[sqlite3.Row]) -> Iterator[Jo
 def account_of(saved: dict[str, Any] | None) -> Account | None:
     if not saved:
         return None
-    saved.update({name: tuple(saved[name]) for name in ("failed_steps", "left_over")})
+    saved.update({name: tuple(saved[name]) for name in ("failed_steps", "left_over", "commands") if name in saved})
     return Account(**saved)
 
 

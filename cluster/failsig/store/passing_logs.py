@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from failsig.history.timeline import change_of, seconds
-from failsig.intake.routine import pack, unpack
-from failsig.readers.job_names import parse_name
+from failsig.inputs.job_names import parse_name
+from failsig.inputs.routine import pack, unpack
 from failsig.records import Job
 
 # Enough for the shards of a job, and few enough that a line is forgotten soon after it has gone.

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from failsig import fingerprints
 from failsig.errors import FailsigError
-from failsig.intake.job_failures import fingerprint
+from failsig.inputs.job_failures import fingerprint
 from failsig.records import Failure
 from failsig.store.corrections import amend, load_corrections
 from failsig.store.database import get_meta, set_meta

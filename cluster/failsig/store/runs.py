@@ -15,7 +15,7 @@ import orjson
 
 from failsig.history.ledger import ENTRY, Ledgers, code_of, pack_entry
 from failsig.history.timeline import Identity, Run, State, change_of, is_trunk, telling
-from failsig.readers.job_names import parse_name
+from failsig.inputs.job_names import parse_name
 from failsig.records import Account, LabelSource, Verdict
 from failsig.signatures.corrections import job_reviews
 from failsig.store.corrections import load_corrections

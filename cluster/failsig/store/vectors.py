@@ -4,10 +4,10 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from failsig.embedding.causes import embed_causes
-from failsig.embedding.encoders import open_encoder
-from failsig.embedding.words import Rarity
 from failsig.settings import Settings
+from failsig.signatures.embedding.causes import embed_causes
+from failsig.signatures.embedding.encoders import open_encoder
+from failsig.signatures.embedding.words import Rarity
 from failsig.signatures.members import Cause
 from failsig.store.database import Store, as_json, get_meta, set_meta
 from failsig.support.parallel import Workers

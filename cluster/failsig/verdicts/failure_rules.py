@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from failsig.classifier.features import Facts, Text, features_of, probability
-from failsig.classifier.weights import FLAKY_FROM, REAL_BELOW, Classifier
 from failsig.history.evidence import Evidence, gather
 from failsig.history.natures import Nature, outside_fault
 from failsig.history.past import Past
@@ -17,6 +15,8 @@ from failsig.records import Link, Verdict
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
 from failsig.verdicts import clearing, reasons
+from failsig.verdicts.classifier.features import Facts, Text, features_of, probability
+from failsig.verdicts.classifier.weights import FLAKY_FROM, REAL_BELOW, Classifier
 
 # What keeps turning up on other changes, with no word on any, is hardly this change's fault.
 _RECURRING = 3

@@ -12,7 +12,7 @@ from failsig.history.evidence import alike_key, count_alike
 from failsig.history.labels import is_rerun
 from failsig.history.marks import trouble_of
 from failsig.history.timeline import Identity, Run, State
-from failsig.readers.job_names import is_listed, says_unstable
+from failsig.inputs.job_names import is_listed, says_unstable
 from failsig.records import Link, Verdict
 from failsig.settings import Settings
 from failsig.verdicts import gate, reasons

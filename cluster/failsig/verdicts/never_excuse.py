@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from failsig.readers.job_names import is_listed
+from failsig.inputs.job_names import is_listed
 from failsig.records import Failure
 from failsig.settings import NeverExcuse
 

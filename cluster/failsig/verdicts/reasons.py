@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 
-from failsig.classifier.features import Facts
 from failsig.history.evidence import OUTAGE_HOURS, RATE_DAYS, Evidence, OwnChange
 from failsig.history.natures import Nature, nature_of, outside_fault
 from failsig.history.signs import Sign
@@ -14,6 +13,7 @@ from failsig.history.trunk import Breakage
 from failsig.records import Link
 from failsig.signatures.corrections import Review
 from failsig.support.plurals import counted
+from failsig.verdicts.classifier.features import Facts
 
 LINKS = 3
 RETRIED = "It passed on retry within this job, so it is a confirmed flake."

@@ -1,0 +1,118 @@
+"""A log without a record: one job."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from failsig.inputs.files.sources import Source
+from failsig.inputs.formats.times import start_of_log
+from failsig.inputs.outcomes import Outcome
+from failsig.inputs.reading import Reading
+from failsig.logs import clean_line, read_log, read_log_file, read_log_text
+from failsig.logs.streaming import refuse_if_too_large
+from failsig.records import FAILED_CONCLUSIONS, Failure, Job
+from failsig.settings import Patterns
+from failsig.support.opening import decoded
+
+_KEPT_CHARS = 1 << 15
+_PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0\.")
+_GITHUB_START, _GITHUB_END = "Current runner version", "Cleaning up orphan processes"
+_GITHUB_ERROR, _GITHUB_CANCELLED = "##[error]", "##[error]The operation was canceled."
+# Examples: ##[group]Run acme/lint@v1 and ##[group]Run docker://alpine
+_GITHUB_STEP = re.compile(
+    r"##\[group\]Run (?P<action>[\w.-]+/\S+@\S+\s*$|docker://)?|Post job cleanup\.|Cleaning up orphan", re.MULTILINE
+)
+_LAST_WORDS = 8
+# Steps that pass end in lesser words, such as "cache not found". Example: error: could not apply 1a2b3c4
+_OUTRIGHT_ERROR = re.compile(
+    r"(?:^\W*|: )(?:(?i:error|fatal|panic)\b ?[:\]!]|FAIL(?:ED|URE)?\b|ERROR\b)"
+    r"|\w(?:Error|Exception): |^npm (?:ERR!|error)"
+)
+
+
+class WatchedLog:
+    """Passes a log's chunks on, and keeps what is needed to identify it and to tell how it ended."""
+
+    def __init__(self, chunks: Iterable[str]) -> None:
+        self.start = self._end = ""
+        self._errors = self._cancellations = 0
+        self._digest = hashlib.sha256()
+        self._chunks = self._watch(chunks)
+
+    def outcome(self, name: str, patterns: Patterns | None, *, failed: bool = False) -> Outcome:
+        """Reads the log to its end, and picks its failures if there are patterns."""
+        failures, account = read_log(self._chunks, patterns, failed=failed) if patterns else ((), None)
+        deque(self._chunks, maxlen=0)
+        conclusion = self._conclusion()
+        unmarked: tuple[Failure, ...] = ()
+        if conclusion == "success" and _GITHUB_END in self._end and (unmarked := _unmarked_failures(self._end)):
+            conclusion = "failure"
+        time = start_of_log(self.start)
+        return Outcome(name, self._digest.hexdigest(), conclusion, time, failures or unmarked, account)
+
+    def _watch(self, chunks: Iterable[str]) -> Iterator[str]:
+        size = 0
+        for chunk in chunks:
+            refuse_if_too_large(size := size + len(chunk))
+            self._digest.update(chunk.encode())
+            self.start += chunk[: _KEPT_CHARS - len(self.start)]
+            # A mark may straddle two chunks.
+            self._errors += (self._end[1 - len(_GITHUB_ERROR) :] + chunk).count(_GITHUB_ERROR)
+            self._cancellations += (self._end[1 - len(_GITHUB_CANCELLED) :] + chunk).count(_GITHUB_CANCELLED)
+            self._end = (self._end + chunk.rstrip("\0")[-_KEPT_CHARS:])[-_KEPT_CHARS:]
+            yield chunk
+
+    def _conclusion(self) -> str:
+        """A log that does not show otherwise is that of a failed job."""
+        if self._errors:
+            return "cancelled" if self._errors == self._cancellations else "failure"
+        # GitHub states no conclusion. The start must be there too, or the error may be in the part that is not.
+        if _GITHUB_START in self.start and _GITHUB_END in self._end:
+            return "success"
+        lines = (clean_line(line).strip() for line in reversed(re.split("[\r\n]", self._end)))
+        return "success" if _PASSED.fullmatch(next(filter(None, lines), "")) else "failure"
+
+
+def _unmarked_failures(end: str) -> tuple[Failure, ...]:
+    """An action in a container fails without `##[error]`, so an error that ends an action or the last step counts."""
+    marks = list(_GITHUB_STEP.finditer(end))
+    for before, after in zip([None, *marks], marks, strict=False):
+        is_step = before is None or before[0].startswith("##")
+        if is_step and (not after[0].startswith("##") or (before and before["action"])):
+            output = end[before.end() if before else 0 : after.start()].rpartition("##[endgroup]")[2]
+            failures = read_log_text("\n".join(output.splitlines()[-_LAST_WORDS - 1 : -1])).failures
+            if causes := [found for found in failures if _shows_failure(found)]:
+                return tuple(replace(cause, line_number=None) for cause in causes)
+    return ()
+
+
+def _shows_failure(found: Failure) -> bool:
+    return not found.passed_on_retry and bool(
+        found.test or any(map(_OUTRIGHT_ERROR.search, (found.text, *found.tail.split("\n"))))
+    )
+
+
+def read_plain_log(source: Source, reading: Reading) -> Iterable[Job]:
+    """A file is only pointed to, so that many can be picked in parallel later. A pipe is picked now."""
+    refuse_if_too_large(source.path.stat().st_size if source.path else 0)
+    given = reading.defaults.conclusion
+    failed = given in FAILED_CONCLUSIONS
+    log = WatchedLog(decoded(source.chunks))
+    outcome = log.outcome(source.stem, None if source.path else reading.patterns, failed=failed)
+    if failed and source.path and outcome.conclusion == "success":
+        # Picked later, the log would be taken at its word.
+        failures, account = read_log_file(source.path, reading.patterns, failed=True)
+        outcome = replace(outcome, failures=failures, account=account)
+    if outcome.conclusion == "cancelled":
+        # A job over its time limit ends in the same words, and a lone log has no sibling that could explain them.
+        outcome = replace(outcome, conclusion="failure")
+    if (given or outcome.conclusion) == "success":
+        outcome = outcome.as_passed()
+        if source.named and not given:
+            reading.problems.note(f"{source.name}: ends as a job that passed; if it failed, give --conclusion failure")
+    reading.logs.append(replace(outcome, log_path=source.path and source.path.absolute()))
+    return ()

@@ -1,0 +1,86 @@
+"""Reads a file with the reader for its kind of test report."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from failsig.errors import InputError
+from failsig.inputs.files.sources import Source
+from failsig.inputs.formats.detection import is_report
+from failsig.inputs.formats.reports import dotnet, junit
+from failsig.inputs.formats.reports.ctrf import read_ctrf
+from failsig.inputs.formats.reports.report import Report
+from failsig.inputs.formats.reports.xml_elements import BrokenXml, closed_elements
+from failsig.inputs.reading import NoJobs, Reading
+from failsig.logs import Picked
+from failsig.records import Job
+from failsig.settings import Patterns
+from failsig.support.opening import at_most, decoded
+from failsig.support.plurals import counted
+
+MAX_REPORT_MEGABYTES = 250
+
+_XML_READERS = {
+    "testsuites": junit.read_junit,
+    "testsuite": junit.read_junit,
+    "failsafe-summary": junit.read_failsafe_summary,
+    "TestRun": dotnet.read_trx,
+    "test-run": dotnet.read_nunit,
+    "assemblies": dotnet.read_xunit,
+    "assembly": dotnet.read_xunit,
+}
+# Example: <?xml version="1.0" encoding="ISO-8859-1"?>
+_DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]* encoding=["'](?!utf)([\w-]+)""", re.IGNORECASE)
+
+
+def read_report(source: Source, reading: Reading) -> Iterable[Job]:
+    """Its job is made at the end, since the other reports may belong to it too."""
+    reading.reports.append(report_or_loss(source, reading))
+    return ()
+
+
+def report_or_loss(source: Source, reading: Reading) -> Report:
+    report = _parse(source)
+    if report.fault:
+        reading.lost(f"{source.name}: {report.fault}; kept {counted(len(report.failed), 'failure')}")
+    return report
+
+
+def report_in(source: Source, patterns: Patterns) -> Picked | None:
+    """None, with nothing consumed, if the source is no test report. Raises InputError for one that is damaged."""
+    if not is_report(source.head):
+        return None
+    report = _parse(source)
+    if report.fault:
+        raise InputError(report.fault)
+    return report.picked(patterns)
+
+
+def _parse(source: Source) -> Report:
+    report, digest = Report(source.stem), hashlib.sha256()
+    declared = _DECLARED_ENCODING.match(source.head)
+
+    def text() -> Iterator[str]:
+        chunks = at_most(MAX_REPORT_MEGABYTES, source.chunks, "a test report")
+        for chunk in decoded(chunks, encoding=declared[1] if declared else "utf-8"):
+            digest.update(chunk.encode())
+            yield chunk
+
+    try:
+        (read_ctrf if source.head.lstrip().startswith("{") else _read_xml)(text(), report)
+    except BrokenXml as error:
+        report.fault = str(error)
+    report.digest = digest.hexdigest()
+    return report
+
+
+def _read_xml(text: Iterable[str], report: Report) -> None:
+    elements = closed_elements(text)
+    element, path = first = next(elements)
+    root = (path[0] if path else element).tag
+    if root not in _XML_READERS:
+        raise NoJobs(f"not a JUnit, TRX, NUnit 3 or xUnit.net report: its root is <{root[:40]}>")
+    _XML_READERS[root](chain([first], elements), report)

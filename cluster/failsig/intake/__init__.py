@@ -1,1 +1,0 @@
-"""From a job as it was read to its failures and fingerprints."""

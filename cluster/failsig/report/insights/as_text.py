@@ -1,0 +1,174 @@
+"""Signatures and tests for a terminal. Lines are left unwrapped, so that addresses stay whole and grep works."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime
+
+from failsig.report.insights.records import (
+    Example,
+    Occurrence,
+    Place,
+    Signature,
+    SignatureDetail,
+    TrackedTest,
+    TrackedTestDetail,
+)
+from failsig.report.insights.wording import rate_of, reach_of
+from failsig.report.scores.escaping import terminal_text
+from failsig.signatures.corrections import Correction
+from failsig.support.plurals import counted
+
+_HEADINGS = ("ID", "TREND", "PRS", "CHANGES", "FAILED/RUNS", "MINUTES", "VERDICT", "P_FLAKY", "LAST SEEN")
+_TEST_HEADINGS = ("STATE", "QUARANTINE", "CHANGES", "FAILED/RUNS", "RETRIED", "LAST SEEN")
+_DAYS_SHOWN = 14
+_TESTS_SHOWN = 10
+
+
+def list_text(signatures: Sequence[Signature], total: int) -> str:
+    rows = [(*_cells(signature), " ".join(signature.owners), signature.title) for signature in signatures]
+    return _table((*_HEADINGS, "OWNERS", "TITLE"), rows, total, "signature", "`failsig signatures ID` shows one.")
+
+
+def tracked_list_text(tests: Sequence[TrackedTest], total: int) -> str:
+    rows = [
+        (
+            *(
+                test.state,
+                f"until {test.expires}" if test.quarantined and test.expires else "yes" if test.quarantined else "-",
+            ),
+            *(f"{test.changes:,}", _failed_of_runs(test), f"{test.passed_on_retry:,}", _day(test.last_seen)),
+            *(" ".join(test.owners), test.name),
+        )
+        for test in tests
+    ]
+    return _table((*_TEST_HEADINGS, "OWNERS", "TEST"), rows, total, "test", "`failsig tests NAME` shows one.")
+
+
+def tracked_detail_text(test: TrackedTestDetail) -> str:
+    fields = {
+        "state": [f"{test.state}{', in quarantine' * test.quarantined}. {test.reason}"],
+        "owners": [" ".join(test.owners)],
+        "file": [test.file],
+        "source": [test.source_url],
+        "ticket": [test.ticket],
+        "rate": [rate_of(test) + (f"; {test.passed_on_retry:,} passed on retry" if test.passed_on_retry else "")],
+        "lost": [counted(round(test.minutes), "CI minute") if test.minutes else ""],
+        "by day": [_days(test.daily)],
+        "cause": [f"{key} {count:,}x {test.titles[key]}" for key, count in test.causes.items()],
+        "latest": list(map(_sighting, test.latest)),
+        "correction": list(map(_correction, test.corrections)),
+    }
+    return "\n".join(_fields(test.name, fields))
+
+
+def detail_text(detail: SignatureDetail) -> str:
+    signature, review = detail.signature, detail.review
+    reach = [(signature.authors, "author"), (signature.jobs, "job name"), (signature.runners, "runner")]
+    first_commit = f" at {signature.first_commit}" if signature.first_commit else ""
+    fields = {
+        "template": [signature.template],
+        "trend": ["generic: this line names no cause" if signature.generic else _trend(signature)],
+        "verdict": [_verdict(detail), *detail.review_notes],
+        "owners": [" ".join(signature.owners)],
+        "ticket": [signature.ticket],
+        "note": [review.note if review else ""],
+        "hit": [", ".join([reach_of(signature), *(counted(*pair) for pair in reach if pair[0])])],
+        "rate": [rate_of(signature)],
+        "lost": [counted(round(signature.minutes), "CI minute") if signature.minutes else ""],
+        "first seen": [f"{signature.first_seen:%Y-%m-%d %H:%M} UTC{first_commit}" if signature.first_seen else ""],
+        "last seen": [f"{signature.last_seen:%Y-%m-%d %H:%M} UTC" if signature.last_seen else ""],
+        "by day": [_days(signature.daily)],
+        "mostly": signature.concentration,
+        "test": [f"{test.name}: {test.failures:,}" for test in detail.tests[:_TESTS_SHOWN]],
+        "job": list(map(_place, detail.jobs)),
+        "runner": list(map(_place, detail.runners)),
+        "latest": list(map(_sighting, detail.latest)),
+        "related": [f"{other.id} ({other.similarity:.2f}) {other.title}" for other in detail.related],
+        "merged from": [", ".join(detail.merged_from)],
+        "split from": [detail.split_from or ""],
+        "split off": [", ".join(detail.split_into)],
+        "correction": list(map(_correction, detail.corrections)),
+    }
+    lines = _fields(f"{signature.id} {signature.title}", fields)
+    lines += ["", f"Fingerprints, least alike first. To move some out: failsig split {signature.id} FINGERPRINT..."]
+    for variant in detail.variants:
+        text = terminal_text(" - ".join(filter(None, (variant.test, variant.message))))
+        lines.append(f"  {variant.fingerprint}  {variant.similarity:.2f}  {variant.failures:>5,}x  {text}")
+    return "\n".join([*lines, *(line for example in detail.examples[:1] for line in _example(example))])
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], total: int, noun: str, hint: str) -> str:
+    """A column that is empty in every row is left out."""
+    if not rows:
+        return f"No {noun} matches."
+    columns = [list(map(terminal_text, cells)) for cells in zip(headings, *rows, strict=True) if any(cells[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True)]
+    count = (
+        f"{len(rows):,} of {counted(total, noun)}; --limit lists more" if total > len(rows) else counted(total, noun)
+    )
+    return "\n".join([*lines, "", f"{count}. {hint}"])
+
+
+def _fields(heading: str, fields: Mapping[str, Sequence[str]]) -> list[str]:
+    lines = [f"  {label:<13}{terminal_text(text)}" for label, texts in fields.items() for text in texts if text]
+    return [terminal_text(heading), *lines]
+
+
+def _cells(s: Signature) -> tuple[str, ...]:
+    return (
+        *(s.id, "generic" if s.generic else _trend(s), f"{s.prs:,}", f"{s.changes:,}", _failed_of_runs(s)),
+        *(f"{s.minutes:,.0f}" if s.minutes else "-", s.verdict or "-"),
+        *("-" if s.p_flaky is None else f"{s.p_flaky:.2f}", _day(s.last_seen)),
+    )
+
+
+def _trend(signature: Signature) -> str:
+    return "fixed" if signature.fixed else signature.trend
+
+
+def _failed_of_runs(found: Signature | TrackedTest) -> str:
+    return f"{found.failures:,}/{found.runs:,}" if found.runs else f"{found.failures:,}"
+
+
+def _day(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d}" if time else "-"
+
+
+def _days(daily: Mapping[date, int]) -> str:
+    days = [f"{day} ({count:,})" for day, count in daily.items()]
+    return ("…, " if len(days) > _DAYS_SHOWN else "") + ", ".join(days[-_DAYS_SHOWN:])
+
+
+def _correction(done: Correction) -> str:
+    return (
+        f"{done.number}. {done.time:%Y-%m-%d %H:%M} {done.author}: {done.summary}{' (undone)' * bool(done.undone_at)}"
+    )
+
+
+def _verdict(detail: SignatureDetail) -> str:
+    signature, review = detail.signature, detail.review
+    if signature.reviewed and review:
+        return f"{signature.verdict}, set by {review.author}" + (f" until {review.expires}" if review.expires else "")
+    return f"{signature.verdict} on a new PR (p_flaky {signature.p_flaky:.2f})" if signature.verdict else ""
+
+
+def _place(place: Place) -> str:
+    return f"{place.name}: {place.failures:,}" + (f" of {counted(place.runs, 'run')}" if place.runs else "")
+
+
+def _sighting(job: Occurrence) -> str:
+    change = f"PR {job.pr}" if job.pr else job.commit[:10]
+    time = f"{job.time:%Y-%m-%d %H:%M}" if job.time else ""
+    return ", ".join(
+        filter(None, (time, change, job.name, job.url or job.job_id, "passed on retry" * job.passed_on_retry))
+    )
+
+
+def _example(example: Example) -> Iterator[str]:
+    yield from ("", terminal_text(f"Example, from job {example.sighting.job_id}:"))
+    if example.failure_line is None:
+        yield f"  > {terminal_text(example.text)}"
+    for number, line in enumerate(example.tail):
+        yield f"  {'>' if number == example.failure_line else '|'} {terminal_text(line)}"

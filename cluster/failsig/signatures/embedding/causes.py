@@ -1,0 +1,95 @@
+"""A cause's vector is a weighted sum of its words' vectors, so each distinct word is encoded once."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from failsig.settings import Settings
+from failsig.signatures.embedding.encoders import word_vectors
+from failsig.signatures.embedding.vectors import Floats, pack, unit
+from failsig.signatures.embedding.words import Rarity, Wording, words_of
+from failsig.signatures.members import Cause
+from failsig.support.parallel import Workers
+
+# The weights of a Wording's parts, chosen on the sets of docs/figures.md. A bland message says little.
+DISTINCTIVE_WEIGHTS = (1.0, 0.7, 0.0, 0.2, 0.9)
+BLAND_WEIGHTS = (0.5, 0.5, 0.5, 0.4, 1.0)
+_SUMMARY_WEIGHT = 0.4
+"""Beside the line, for the classifier: tails vary with what ran before."""
+_WORDS_PER_TASK = 2048
+
+
+class Bag(NamedTuple):
+    """The distinct words of one text, as rows of a table, and their weights."""
+
+    rows: NDArray[np.intp]
+    weights: Floats
+
+
+def bag_of(words: Sequence[str], row_of: dict[str, int], rarity: Floats) -> Bag:
+    counts = Counter(words)
+    rows = np.fromiter(map(row_of.__getitem__, counts), np.intp, len(counts))
+    if len(counts) == len(words):
+        return Bag(rows, rarity[rows])
+    return Bag(rows, rarity[rows] * (1 + np.log(np.fromiter(counts.values(), np.float32, len(counts)))))
+
+
+def part_weights(wording: Wording) -> Sequence[float]:
+    return BLAND_WEIGHTS if wording.test else DISTINCTIVE_WEIGHTS
+
+
+def embed_wordings(wordings: Sequence[Wording], rarity: Rarity, settings: Settings, workers: Workers) -> list[bytes]:
+    """The vectors that signatures are made from."""
+    return _embed(wordings, list(map(part_weights, wordings)), rarity, settings, workers)
+
+
+def embed_causes(causes: Sequence[Cause], settings: Settings, workers: Workers) -> list[bytes]:
+    """The classifier's vectors. They know no history, since a common word such as `timeout` is the best of clues."""
+    texts = [(words_of(cause.line), words_of(cause.tail_summary)) for cause in causes]
+    return _embed(texts, [(1.0, _SUMMARY_WEIGHT)] * len(texts), Rarity(), settings, workers)
+
+
+def _embed(
+    texts: Sequence[Sequence[Sequence[str]]],
+    weights: Sequence[Sequence[float]],
+    rarity: Rarity,
+    settings: Settings,
+    workers: Workers,
+) -> list[bytes]:
+    """Each text has several parts. A part counts by its weight, however many words it has."""
+    if not texts:
+        return []
+    words = sorted({"error", *chain.from_iterable(chain.from_iterable(texts))})
+    tasks = [words[start : start + _WORDS_PER_TASK] for start in range(0, len(words), _WORDS_PER_TASK)]
+    table = np.vstack(workers.map(partial(_encode, settings.encoder, settings.device), tasks, "threads"))
+    row_of, rarities = {word: row for row, word in enumerate(words)}, np.array(rarity.of(words), np.float32)
+    vectors = np.zeros((len(texts), table.shape[1]), np.float32)
+    for vector, parts, own_weights in zip(vectors, texts, weights, strict=True):
+        for part, weight in zip(parts, own_weights, strict=True):
+            if part:
+                bag = bag_of(part, row_of, rarities)
+                total = bag.weights @ table[bag.rows]
+                vector += total * (weight / max(float(total @ total), 1e-12) ** 0.5)
+    return pack(vectors)
+
+
+def _encode(encoder: str, device: str, words: Sequence[str]) -> Floats:
+    vectors = word_vectors(encoder, device, words)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    # A word that the encoder cannot spell has no length, and then only its own direction.
+    mixed: Floats = vectors + own_directions(words, vectors.shape[1]) * np.where(lengths > 0, lengths, 1)
+    return mixed
+
+
+def own_directions(words: Sequence[str], dimensions: int) -> Floats:
+    """A direction for each word that no other has. Two names are two things, however alike they are spelled."""
+    noise = b"".join(hashlib.shake_128(word.encode(errors="replace")).digest(dimensions) for word in words)
+    return unit(np.frombuffer(noise, np.int8).reshape(len(words), dimensions))

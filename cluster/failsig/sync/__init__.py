@@ -1,1 +1,0 @@
-"""Pulls history from a CI provider, and publishes verdicts to it."""

@@ -1,0 +1,69 @@
+"""A runner that the user describes in the settings."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import PurePath
+
+from failsig.errors import InputError
+from failsig.trials.attempts import Attempt
+from failsig.trials.runners.base import CannotSelect, Runner, any_of
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish", "cmd", "powershell", "pwsh"})
+_SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c|/c|-command", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class TemplateRunner(Runner):
+    """`launcher` is the user's command, and `arguments` are the template's words."""
+
+    passed_pattern: str = ""
+
+    def select(self, failed: Attempt) -> list[str]:
+        tests = failed.failed_tests
+        command: list[str] = []
+        for word in self.arguments:
+            if word == "{command}":
+                command += self.launcher
+            elif "{test}" in word:
+                if word.startswith("{test}") and (odd := [test for test in tests if test.startswith(("-", "@"))]):
+                    raise CannotSelect(f"the name {odd[0]} would be taken for an option")
+                command += [word.replace("{test}", test) for test in tests]
+            else:
+                command.append(word.replace("{regex}", any_of(tests)))
+        return command
+
+    def unseen_stop(self, whole: Attempt, rerun: Attempt | None) -> str:
+        return ""
+
+    def finish(self, earlier: Sequence[Attempt]) -> list[str]:
+        return list(self.launcher)
+
+    def passed_tests(self, rerun: Attempt) -> int | None:
+        if not self.passed_pattern:
+            return rerun.account.passed_tests
+        return sum(int(found) if found.isdecimal() else 1 for found in rerun.find(self.passed_pattern))
+
+
+def template_runner(command: Sequence[str], template: str, passed_pattern: str) -> TemplateRunner:
+    """Checks the template before any test runs."""
+    try:
+        words = shlex.split(template)
+    except ValueError as error:
+        raise InputError(f"run.template {template!r} cannot be split into words: {error}") from None
+    for word in words:
+        names = set(_PLACEHOLDER.findall(word))
+        if word != "{command}" and names not in (set(), {"test"}, {"regex"}):
+            raise InputError(
+                f"run.template has the word {word!r}; a word may be {{command}}, or hold either {{test}} or {{regex}}"
+            )
+    spelled = [own for word in words for own in (command if word == "{command}" else [word])]
+    shell = next((word for word in spelled if PurePath(word).stem in _SHELLS), None)
+    if shell and any(_SCRIPT_FOLLOWS.fullmatch(one) and _PLACEHOLDER.search(other) for one, other in pairwise(spelled)):
+        raise InputError(f"run.template would hand test names to {shell} as code; pass them after the script")
+    if not words or _PLACEHOLDER.search(spelled[0]):
+        raise InputError(f"run.template must start with a program or {{command}}, not {template!r}")
+    return TemplateRunner(tuple(command), tuple(words), passed_pattern)
