@@ -95,12 +95,13 @@ def test_a_double_click_is_one_correction_and_one_undo_takes_it_back(browser, sh
 
 def test_the_page_says_when_a_label_has_expired_or_is_overruled(browser, shop):
     old, overruled = signature_of(shop, made.DISK).id, signature_of(shop, made.NEW).id
-    shop.label(old, "FLAKY", expires="2026-02-01", author="ada")
+    shop.label(old, "FLAKY", expires="2026-02-10", author="ada")
+    add(shop, [record(9000, 41)])
     shop.label(overruled, "FLAKY", author="ada")
     Path("failsig-overrides.toml").write_text(f'[[override]]\nsignature = "{overruled}"\nverdict = "REAL"')
     with made.serving(shop) as address:
         browser.open(f"{address}#/signatures/{old}")
-        browser.shows("The verdict FLAKY by ada expired on 2026-02-01.")
+        browser.shows("The verdict FLAKY by ada expired on 2026-02-10.")
         browser.open(f"{address}#/signatures/{overruled}")
         browser.shows("The label FLAKY by ada has no effect: failsig-overrides.toml overrules it with REAL.")
         browser.shows("set in the overrides file", ".figures")

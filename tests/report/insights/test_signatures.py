@@ -113,7 +113,8 @@ def test_the_overrides_file_shows_and_a_broken_one_only_warns(shop, tmp_path, ca
 
 
 def test_an_expired_verdict_is_not_shown(shop):
-    shop.label(signature_of(shop, made.NEW).id, "UNSTABLE", expires="2026-02-01", title="Money moved")
+    shop.label(signature_of(shop, made.NEW).id, "UNSTABLE", expires="2026-02-10", title="Money moved")
+    add(shop, [record(9000, 41)])
     found = signature_of(shop, made.NEW)
     assert (found.title, found.reviewed, found.verdict == Verdict.UNSTABLE) == ("Money moved", False, False)
 
