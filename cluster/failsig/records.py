@@ -24,6 +24,17 @@ class Verdict(StrEnum):
         return self not in (Verdict.REAL, Verdict.UNSURE)
 
 
+class Standing(StrEnum):
+    """The state of a test, a signature or a failure, by its repository's history."""
+
+    FLAKY = "flaky"
+    BROKEN = "broken"
+    FIXED = "fixed"
+    HEALTHY = "healthy"
+    SUSPECT = "suspect"
+    """It fails, and is shown to be neither flaky, nor broken, nor one change's own doing."""
+
+
 class LabelSource(StrEnum):
     """Who says so. failsig never learns from its own output."""
 
@@ -179,6 +190,7 @@ class ScoredFailure:
     runs_elsewhere: int = 0
     quarantined: bool = False
     """A reviewer put its test in quarantine, and this is a failure that the test was known for."""
+    reasons: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

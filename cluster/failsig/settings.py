@@ -6,7 +6,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ class Patterns:
     """A matching line is never a failure."""
     mask: tuple[str, ...] = ()
     """Matching text is replaced before it is stored or compared."""
+    never_excuse: tuple[str, ...] = field(default=(), metadata={"derived": True})
+    """`Settings` copies `never_excuse.patterns` here, for the readers of logs."""
 
     def __post_init__(self) -> None:
         _check_patterns(*self.pick, *self.ignore, *self.mask)
@@ -108,6 +110,7 @@ class Settings:
     notify: NotifySettings = NotifySettings()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "patterns", replace(self.patterns, never_excuse=self.never_excuse.patterns))
         if not 0 < self.max_missed_real < 1:
             raise InputError(f"max_missed_real must lie between 0 and 1, not {self.max_missed_real}")
         for name in ("stale_after_days", "max_download_megabytes"):
@@ -145,7 +148,7 @@ def refuse_unknown_keys(table: Mapping[str, Any], known: Collection[str], prefix
 
 
 def _fill(defaults: Any, table: Mapping[str, Any], prefix: str) -> Any:
-    refuse_unknown_keys(table, [field.name for field in fields(defaults)], prefix)
+    refuse_unknown_keys(table, [own.name for own in fields(defaults) if not own.metadata], prefix)
     return replace(defaults, **{key: _checked(prefix + key, table[key], getattr(defaults, key)) for key in table})
 
 

@@ -81,9 +81,17 @@ def _options(
 class _Warnings(logging.Handler):
     """Messages quote logs and file names, so they are made inert like any other output."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        typer.echo(prefix + terminal_text(record.getMessage()), err=True)
+        message = terminal_text(record.getMessage())
+        if record.levelno < logging.WARNING:
+            typer.echo(message, err=True)
+        elif message not in self._warned:
+            self._warned.add(message)
+            typer.echo(f"warning: {message}", err=True)
 
 
 def main() -> None:

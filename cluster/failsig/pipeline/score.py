@@ -174,6 +174,8 @@ def _scored(entry: _Entry, judgement: Judgement, reviews: Mapping[str, Review]) 
                     *(failure.text, own.fingerprint, own.signature, own.generic, finding.verdict, finding.p_flaky),
                     *(failure.test, failure.error_type, failure.line_number, review.title, review.ticket),
                     *(failure.message, failure.subject, failure.place, failure.tail, failure.passed_on_retry),
+                    blocking=finding.blocking,
+                    reasons=tuple(finding.reasons),
                 )
             )
     return ScoredJob(

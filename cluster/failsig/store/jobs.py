@@ -56,8 +56,11 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
             prepared = prepared._replace(job=replace(prepared.job, routine_lines=()))
         identity = (prepared.job.repo, str(prepared.job.id))
         if (known := after.get(identity)) and prepared.sources and not known.sources:
-            # All that its account could say so far is that the log had not been read.
-            known = known._replace(job=replace(known.job, account=None))
+            # Its account may say that the log had not been read, which no longer holds.
+            unfinished = known.job.account.unfinished if known.job.account else ""
+            known = known._replace(
+                job=replace(known.job, account=Account(unfinished=unfinished) if unfinished else None)
+            )
         after[identity] = merged(known, prepared, patterns) if known else prepared
     changed = [
         (identity, prepared)

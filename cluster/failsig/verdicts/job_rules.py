@@ -19,8 +19,6 @@ from failsig.verdicts import gate, reasons
 from failsig.verdicts.failure_rules import FailureRules, Ruling
 
 _WORST_FIRST = (Verdict.REAL, Verdict.UNSURE, Verdict.BROKEN_TRUNK, Verdict.FLAKY, Verdict.UNSTABLE)
-_EXPLAINED_FAILURES = 3
-_LONGEST_NAME = 60
 # A CI stops the siblings of a failed job at once, and gives them five minutes to clean up.
 _SECONDS_TO_CANCEL = 600
 _CLOCK_SKEW_SECONDS = 120
@@ -115,10 +113,6 @@ def _not_accounted_for(case: _JobCase) -> _Opinion | None:
 def _worst_failure(case: _JobCase) -> _Opinion:
     ranked = sorted(case.rulings, key=_severity)
     said = ranked[0].reasons
-    if len(ranked) > 1:
-        said = [f"{_name(r.failure)}: {r.verdict}. {' '.join(r.reasons)}" for r in ranked[:_EXPLAINED_FAILURES]]
-        if ranked[0].blocking and not ranked[-1].blocking:
-            said.append("A job is excused only if each of its failures is.")
     if case.run.account is None and case.run.state == State.FAILED and not ranked[0].blocking:
         said = [*said, "It is judged on its record's failure lines alone, since no log or report came with it."]
     return _Opinion(ranked[0].verdict, _p_flaky(case), case.rulings, said, ranked[0].links)
@@ -218,7 +212,3 @@ def _p_flaky(case: _JobCase) -> float:
 
 def _severity(judged: Ruling | Judgement) -> tuple[bool, int]:
     return not judged.blocking, _WORST_FIRST.index(judged.verdict)
-
-
-def _name(failure: Identity | None) -> str:
-    return failure.test[-_LONGEST_NAME:] or failure.message[:_LONGEST_NAME] if failure else "The job itself"
