@@ -102,5 +102,4 @@ class _Series:
     def _log_likelihood(self, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> NDArray[np.float64]:
         """Of each stretch, averaged over its rate with Jeffreys's prior."""
         count, failed = ends - starts, self._before[ends] - self._before[starts]
-        found: NDArray[np.float64] = self._log_halves[failed] + self._log_halves[count - failed]
-        return found - self._log_factorials[count]
+        return np.asarray(self._log_halves[failed] + self._log_halves[count - failed] - self._log_factorials[count])

@@ -33,7 +33,7 @@ def together(jobs: Iterable[tuple[Hashable, Collection[str]]]) -> dict[str, tupl
         enough = len(shared) >= max(_NEARLY_ALWAYS * len(own), _LEAST_IN_RETURN * len(other))
         return enough and len({listed[number][0] for number in shared}) >= _FEWEST_CHANGES
 
-    found = {}
+    found: dict[str, tuple[str, ...]] = {}
     for own, keys in alike.items():
         # What is missing from all of these jobs is missing too often.
         sample = islice(own, int((1 - _NEARLY_ALWAYS) * len(own)) + 2)
