@@ -61,6 +61,18 @@ def test_a_verdict_holds_through_its_last_day(triage):
     assert [scored(triage, IMPORT, day).verdict for day in (2, 3)] == [Verdict.FLAKY, Verdict.REAL]
 
 
+def test_an_expiry_alone_is_for_the_verdict_that_stands(triage):
+    triage.label(ids(triage)[3], "FLAKY")
+    triage.label(ids(triage)[3], expires="2026-03-03")
+    assert [scored(triage, IMPORT, day).verdict for day in (2, 3)] == [Verdict.FLAKY, Verdict.REAL]
+
+
+def test_a_merge_says_when_it_widens_an_excuse(triage, caplog):
+    triage.label(ids(triage)[1], "FLAKY", author="ada")
+    triage.merge(ids(triage)[3], ids(triage)[1])
+    assert "The label FLAKY by ada now excuses all" in caplog.text
+
+
 def test_undoing_a_label_brings_back_the_one_before(triage):
     triage.label(ids(triage)[3], "UNSTABLE")
     second = triage.label(ids(triage)[3], "FLAKY", author="ada")
@@ -140,6 +152,7 @@ def test_a_correction_that_cannot_be_made_is_refused_in_words(triage):
         ("label", known[1]): "give a verdict",
         ("label", known[1], "MAYBE"): "must be one of",
         ("label", known[1], "FLAKY", "--expires", "soon"): "such as 2026-03-31",
+        ("label", known[1], "FLAKY", "--expires", "2020-01-01"): "before the newest job's day",
         ("label", known[1], "--expires", "2026-03-31"): "needs a verdict",
         ("label", known[1], "--note", "x" * 3000): "the limit is",
         ("label", 1, "FLAKY", "--expires", "2026-03-31"): "only a signature's verdict",

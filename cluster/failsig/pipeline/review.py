@@ -2,31 +2,48 @@
 
 from __future__ import annotations
 
+import logging
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from failsig.errors import InputError
-from failsig.signatures.corrections import REGROUPINGS, Correction, CorrectionKind
+from failsig.history.timeline import moment, seconds
+from failsig.signatures.corrections import REGROUPINGS, Correction, CorrectionKind, Review
 from failsig.signatures.scope import scope_of, shared_errors
 from failsig.store.corrections import add_correction, load_corrections, mark_undone
 from failsig.store.fingerprints import load_members
-from failsig.store.jobs import find_jobs
-from failsig.store.signatures import load_lineages, regroup, resolve, set_founder
+from failsig.store.jobs import find_jobs, newest_time
+from failsig.store.signatures import load_lineages, load_reviews, regroup, resolve, set_founder
 
 LONGEST_LABEL = 2000
 
+logger = logging.getLogger("failsig")
 
-def label(db: sqlite3.Connection, target: str, repo: str | None, details: Mapping[str, Any], author: str) -> Correction:
+
+def label(
+    db: sqlite3.Connection,
+    target: str,
+    repo: str | None,
+    details: Mapping[str, Any],
+    author: str,
+    seen: datetime | None = None,
+) -> Correction:
     if not details:
         raise InputError("give a verdict, a title, a note or a ticket")
-    if "expires" in details and "verdict" not in details:
-        raise InputError("an expiry needs a verdict")
     check_texts(details)
+    check_expiry(db, details)
     if repo is None and (signature := resolve(db, target)):
+        reviews = load_reviews(db)
+        refuse_if_newer(
+            [c for c in reviews.corrections if reviews.aliases.get(c.subject, c.subject) == signature], seen
+        )
         if "verdict" in details:
             details = {**details, "covers": scope_of(load_members(db, [signature]))}
+        elif "expires" in details and not reviews.signatures.get(signature, Review()).verdict:
+            raise InputError("an expiry needs a verdict")
         return add_correction(db, time.time(), author, CorrectionKind.SIGNATURE_LABEL, signature, details)
     jobs = {name: key for name, key in find_jobs(db, target).items() if repo in (None, name)}
     if not jobs:
@@ -37,6 +54,19 @@ def label(db: sqlite3.Connection, target: str, repo: str | None, details: Mappin
         raise InputError("only a signature's verdict can expire")
     (job,) = jobs.values()
     return add_correction(db, time.time(), author, CorrectionKind.JOB_LABEL, target, {**details, "job": job})
+
+
+def refuse_if_newer(corrections: Sequence[Correction], seen: datetime | None) -> None:
+    """`seen` is when the newest decision was made, or undone, that the reviewer had in view."""
+    for done in reversed(corrections) if seen else ():
+        if seconds(done.undone_at or done.time) > seconds(seen):
+            did = f"{done.undone_by} undid this: {done.author}" if done.undone_at else done.author
+            raise InputError(f"there is a newer decision: {did} {done.summary}")
+
+
+def check_expiry(db: sqlite3.Connection, details: Mapping[str, str]) -> None:
+    if details.get("expires") and (newest := moment(newest_time(db))) and details["expires"] < str(newest.date()):
+        raise InputError(f"the expiry, {details['expires']}, is before the newest job's day, {newest.date()}")
 
 
 def check_texts(details: Mapping[str, str]) -> None:
@@ -62,6 +92,8 @@ def merge(db: sqlite3.Connection, into: str, others: Sequence[str], author: str)
     details = {"merged": merged, "fingerprints": named, "covers": scope_of(members), "teaches": shared_errors(members)}
     correction = add_correction(db, time.time(), author, CorrectionKind.MERGE, kept, details)
     regroup(db)
+    if (review := load_reviews(db).signatures.get(kept)) and review.verdict and review.verdict.excused:
+        logger.warning("The label %s by %s now excuses all of the merged signatures.", review.verdict, review.author)
     return correction
 
 

@@ -72,9 +72,10 @@ class Review:
 
     def updated(self, details: Mapping[str, Any], author: str, time: datetime | None) -> Review:
         changes: dict[str, Any] = {key: details[key] for key in ("title", "note", "ticket") if key in details}
+        if "verdict" in details or "expires" in details:
+            changes["expires"] = date.fromisoformat(details["expires"]) if details.get("expires") else None
         if "verdict" in details:
-            expires = details.get("expires")
-            changes.update(verdict=Verdict(details["verdict"]), expires=expires and date.fromisoformat(expires))
+            changes["verdict"] = Verdict(details["verdict"])
             changes["_scope"] = frozenset(map(str, details["covers"])) if "covers" in details else None
         if "verdict" in details or not self.verdict:
             changes.update(author=author, time=time)

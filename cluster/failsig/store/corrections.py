@@ -32,17 +32,12 @@ def add_correction(
     db: sqlite3.Connection, time: float, author: str, kind: CorrectionKind, subject: str, details: Mapping[str, Any]
 ) -> Correction:
     """Saying the same thing twice in a row, as a double click does, records it once."""
+    said = (author, kind, subject, details)
     for last in _load(db, "ORDER BY number DESC LIMIT 1"):
-        if (last.author, last.kind, last.subject, last.details, last.undone_at) == (
-            author,
-            kind,
-            subject,
-            details,
-            None,
-        ):
+        if not last.undone_at and (last.author, last.kind, last.subject, last.details) == said:
             return last
-    query = "INSERT INTO corrections (time, author, kind, subject, details) VALUES (?, ?, ?, ?, ?) RETURNING number"
-    (number,) = db.execute(query, (time, author, kind.value, subject, as_json(details))).fetchone()
+    query = "INSERT INTO corrections (time, author, kind, subject, details) VALUES (?, ?, ?, ?, ?)"
+    number = db.execute(query, (time, author, kind.value, subject, as_json(details))).lastrowid or 0
     return Correction(number, moment(time), author, kind, subject, details)
 
 
