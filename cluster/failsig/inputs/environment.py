@@ -1,10 +1,11 @@
-"""The job that failsig runs in, as the CI's environment variables describe it."""
+"""The job that failsig runs in, as the CI's environment variables and its checkout describe it."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+import subprocess
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +47,8 @@ _VARIABLES = {
     "BUILDKITE": {
         "id": "BUILDKITE_JOB_ID",
         "name": "BUILDKITE_LABEL",
+        "repo": "BUILDKITE_REPO",
+        "head_repo": "BUILDKITE_PULL_REQUEST_REPO",
         "head_sha": "BUILDKITE_COMMIT",
         "head_branch": "BUILDKITE_BRANCH",
         "pr_number": "BUILDKITE_PULL_REQUEST",
@@ -64,7 +67,29 @@ _VARIABLES = {
         "workflowId": "TRAVIS_BUILD_ID",
         "html_url": "TRAVIS_JOB_WEB_URL",
     },
+    "CIRCLECI": {
+        "name": "CIRCLE_JOB",
+        "repo": "CIRCLE_REPOSITORY_URL",
+        "head_sha": "CIRCLE_SHA1",
+        "head_branch": "CIRCLE_BRANCH",
+        "pr_number": "CIRCLE_PR_NUMBER CIRCLE_PULL_REQUEST",
+        "workflowId": "CIRCLE_WORKFLOW_ID",
+        "html_url": "CIRCLE_BUILD_URL",
+    },
+    "TF_BUILD": {
+        "id": "SYSTEM_JOBID",
+        "name": "SYSTEM_JOBDISPLAYNAME",
+        "repo": "BUILD_REPOSITORY_NAME",
+        "head_sha": "SYSTEM_PULLREQUEST_SOURCECOMMITID BUILD_SOURCEVERSION",
+        "head_branch": "SYSTEM_PULLREQUEST_SOURCEBRANCH BUILD_SOURCEBRANCH",
+        "pr_number": "SYSTEM_PULLREQUEST_PULLREQUESTNUMBER SYSTEM_PULLREQUEST_PULLREQUESTID",
+        "workflowId": "BUILD_BUILDID",
+        "run_attempt": "SYSTEM_JOBATTEMPT",
+        "runnerName": "AGENT_NAME",
+    },
 }
+# Examples: https://token@host:8443/octo/app.git, ssh://git@host/octo/app, git@host:octo/app.git
+_REMOTE = re.compile(r"(?:(?:https?|ssh|git)://[^/]+/|[^/:]{2,}:(?!//))/?([\w~.-]+(?:/[\w.-]+?)+)(?:\.git)?/?")
 
 
 def current_job(environment: Mapping[str, str] = os.environ) -> Job:
@@ -75,19 +100,61 @@ def current_job(environment: Mapping[str, str] = os.environ) -> Job:
         raise InputError(f"in the CI's environment variables, {error}") from None
 
 
+def with_checkout(job: Job, trunk_branches: Collection[str]) -> Job:
+    """Fills in from git what the CI did not say. Only for a job that runs here: a saved log can be any commit's."""
+    sha = _git("rev-parse", "HEAD")
+    # A pull from Jenkins names no repository, so neither must a build there.
+    repo = job.repo or ("" if os.environ.get("JENKINS_URL") else _repo_at(_git("remote", "get-url", "origin")))
+    branch = job.head_branch or (_branch(trunk_branches) if job.head_sha in ("", sha) and not job.pr_number else "")
+    return replace(job, repo=repo, head_sha=job.head_sha or sha, head_branch=branch)
+
+
+def _branch(trunk_branches: Collection[str]) -> str:
+    """Some CIs merge a PR into a local `main`, so that is trunk only while it is the very code that was pushed."""
+    pushed = _git("for-each-ref", "--points-at", "HEAD", "--format", "%(refname:lstrip=3)", "refs/remotes/origin")
+    names = set(pushed.split()) - {"HEAD"}
+    branch = _git("branch", "--show-current") or (min(names) if len(names) == 1 else "")
+    changed = branch in trunk_branches and (branch not in names or _git("status", "--porcelain", "-uno"))
+    return "" if changed else branch
+
+
+def _git(*arguments: str) -> str:
+    try:
+        return os.fsdecode(subprocess.check_output(["git", *arguments], stderr=subprocess.DEVNULL)).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+def _repo_at(remote: str) -> str:
+    return match[1] if (match := _REMOTE.fullmatch(remote)) else ""
+
+
 def _record(environment: Mapping[str, str]) -> dict[str, Any]:
-    ci = next((marker for marker in _VARIABLES if environment.get(marker)), "")
+    get = environment.get
+    ci = next((marker for marker in _VARIABLES if get(marker)), "")
     record: dict[str, Any] = {
         key: next((environment[name] for name in names.split() if environment.get(name, "") not in ("", "false")), "")
         for key, names in _VARIABLES.get(ci, {}).items()
     }
     if ci == "JENKINS_URL":
         # A multibranch job is named after its branch, and would never be the same job as on trunk.
-        branch = environment.get("BRANCH_NAME", "").replace("/", "%2F")
+        branch = get("BRANCH_NAME", "").replace("/", "%2F")
         record["name"] = record["name"].removesuffix(f"/{branch}")
         record["head_branch"] = record["head_branch"].removeprefix("origin/")
-    elif ci == "BUILDKITE" and (retries := environment.get("BUILDKITE_RETRY_COUNT", "")).isdecimal():
-        record["run_attempt"] = int(retries) + 1
+    elif ci == "BUILDKITE":
+        record["repo"], record["head_repo"] = _repo_at(record["repo"]), _repo_at(record["head_repo"])
+        if (retries := get("BUILDKITE_RETRY_COUNT", "")).isdecimal():
+            record["run_attempt"] = int(retries) + 1
+    elif ci == "CIRCLECI":
+        project = [get("CIRCLE_PROJECT_USERNAME", ""), get("CIRCLE_PROJECT_REPONAME", "")]
+        record["repo"] = "/".join(project) if all(project) else _repo_at(record["repo"])
+        record["pr_number"] = record["pr_number"].rpartition("/")[2]
+        if (total := get("CIRCLE_NODE_TOTAL", "1")) != "1" and (index := get("CIRCLE_NODE_INDEX", "")).isdecimal():
+            record["name"] += f" {int(index) + 1}/{total}"
+    elif ci == "TF_BUILD":
+        record["head_branch"] = record["head_branch"].removeprefix("refs/heads/")
+        # A job's own id is the same in every build of its pipeline.
+        record["id"] = "-".join(filter(None, (record["workflowId"], record["id"], record["run_attempt"])))
     return record
 
 

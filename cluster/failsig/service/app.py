@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from importlib.metadata import version
-
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
+from failsig import __version__
 from failsig.errors import FailsigError, InputError
 from failsig.service import job_routes, page_routes, signature_routes, status_routes, tracked_test_routes, webhook
 from failsig.service.access import Access
@@ -23,7 +22,7 @@ _MOST_ERRORS_TOLD = 3
 def create_app(triage: Triage, access: Access) -> FastAPI:
     description = f'A body may have {MOST_BODY_BYTES:,} bytes. An error is `{{"detail": "the cause, in words"}}`.'
     # FastAPI's own documentation pages load their scripts from another site.
-    app = FastAPI(title="failsig", version=version("failsig"), description=description, docs_url=None, redoc_url=None)
+    app = FastAPI(title="failsig", version=__version__, description=description, docs_url=None, redoc_url=None)
     app.state.context = context = Context(triage, access)
     for routes in (job_routes, webhook, signature_routes, tracked_test_routes, status_routes, page_routes):
         app.include_router(routes.router)
