@@ -101,11 +101,12 @@ def test_each_setting_is_replayed_the_other_way():
     }
 
 
-@pytest.mark.parametrize("expires", [None, "2026-03-02"])
+@pytest.mark.parametrize("expires", [None, "2026-03-10"])
 def test_a_label_on_a_signature_changes_no_verdict_or_outcome_of_the_past(expires):
     triage = trained([*flakes(RACE, 3), *(job(5 + n, BUG, pr=n + 1, label=Verdict.REAL) for n in range(5))])
     before = triage.evaluate()
     triage.label(only(triage, job(11, BUG, pr=9)).signature, "FLAKY", expires=expires)
+    triage.add([job(11, name="docs")])
     after = triage.evaluate()
     assert (after.gate, after.advice) == (before.gate, before.advice)
     assert triage.train().flaky == (3 if expires else 8)
