@@ -4,7 +4,18 @@ from pathlib import Path
 import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-CI_VARIABLES = ("GITHUB_", "GITLAB_", "CI_", "JENKINS_", "BUILDKITE", "TRAVIS", "FAILSIG_", "GH_TOKEN")
+CI_VARIABLES = (
+    "CIRCLE",
+    "TF_BUILD",
+    "GITHUB_",
+    "GITLAB_",
+    "CI_",
+    "JENKINS_",
+    "BUILDKITE",
+    "TRAVIS",
+    "FAILSIG_",
+    "GH_TOKEN",
+)
 
 
 @pytest.fixture

@@ -151,6 +151,8 @@ class Job:
     """All the tests that passed, where a report or a runner names them. The store keeps only counts of them."""
     skipped_test_names: tuple[str, ...] = ()
     trials: tuple[Trial, ...] = ()
+    let_through: bool = False
+    """`failsig run` exited with 0 although a test had failed. It is only counted, and teaches nothing."""
 
     @property
     def failed(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+import failsig
 from failsig.cli import (
     correct,
     evaluate,
@@ -28,7 +29,7 @@ from failsig.cli import (
     signatures,
     tests,
 )
-from failsig.errors import FailsigError
+from failsig.errors import FailsigError, InputError
 from failsig.report.scores import terminal_text
 
 app = typer.Typer(
@@ -63,9 +64,7 @@ app.add_typer(pull.app, name="pull", rich_help_panel="Every night")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        typer.echo(f"failsig {version('failsig')}")
+        typer.echo(f"failsig {failsig.__version__}")
         raise typer.Exit
 
 
@@ -109,6 +108,10 @@ def main() -> None:
     except (FailsigError, OSError) as error:
         typer.echo(f"error: {terminal_text(str(error))}", err=True)
         sys.exit(getattr(error, "exit_status", FailsigError.exit_status))
+    except ModuleNotFoundError as error:
+        remedy = "Install the distribution failsig in place of failsig-client"
+        typer.echo(f"error: this command needs {error.name}, which only the full install has. {remedy}.", err=True)
+        sys.exit(InputError.exit_status)
     except Exception:
         # Python's own status for a crash is 1, which here means "blocked".
         sys.excepthook(*sys.exc_info())

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import resources
 from typing import Any
 
 import numpy as np
 import orjson
 
 from failsig.signatures.embedding.vectors import Floats
+from failsig.support.shipped import MODELS
 from failsig.verdicts.classifier.features import FEATURES, TOKEN_SLOTS, Text
 
 FLAKY_FROM = 0.7
@@ -81,4 +81,4 @@ class Classifier:
 
 @cache
 def shipped_starter() -> Classifier:
-    return Classifier.from_json(orjson.loads((resources.files("failsig") / "models" / "starter.json").read_bytes()))
+    return Classifier.from_json(orjson.loads((MODELS / "starter.json").read_bytes()))
