@@ -7,6 +7,7 @@ import re
 import pytest
 
 import failsig.logs
+import failsig.runners
 from failsig.logs import is_generic, pick_from_text, tallies
 from failsig.logs.generic import GENERIC_LINES
 from failsig.logs.parsers import PARSERS
@@ -186,7 +187,8 @@ def patterns_in(value):
 
 
 def test_every_compiled_pattern_matches_an_example():
-    names = (module.name for module in pkgutil.walk_packages(failsig.logs.__path__, "failsig.logs."))
+    packages = (failsig.logs, failsig.runners)
+    names = (module.name for own in packages for module in pkgutil.walk_packages(own.__path__, f"{own.__name__}."))
     # Secrets have their own examples, in test_redaction.py.
     modules = [importlib.import_module(name) for name in names if "redaction" not in name]
     unmatched = {

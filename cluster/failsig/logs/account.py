@@ -10,32 +10,14 @@ from failsig.logs.findings import Finding, Kind, Step
 from failsig.logs.scan import Scan
 from failsig.logs.sessions import Remarks, Sessions
 from failsig.logs.streaming import joined
-from failsig.logs.tallies import Habit, Meaning, Remark, count_passing_lines
+from failsig.logs.tallies import Meaning, Remark, count_passing_lines
 from failsig.records import Account
+from failsig.runners.cargo import cargo_stop
+from failsig.runners.console import Habit
+from failsig.runners.known import CONSOLES
 
-# The first text is a quick test for the second. Runners with these options stop without a word.
-_STOP_OPTIONS = (
-    ("ail-fast", r"(?<!-no)(--(?:ginkgo\.)?fail-fast)(?=\s|=(?!false|0))"),
-    ("ailfast", r" (--?(?:test\.)?failfast)(?=\s|=(?!false))"),
-    ("unittest ", r"unittest (?:\S+ ){0,9}(-v?f)\b"),
-    ("mocha ", r"mocha (?:\S+ ){0,9}(-b)\b"),
-    ("--bail", r" (--bail)(?=\s|=(?!false|0))"),
-    ("--stop-on", r" (--stop-on-(?:failure|error|defect))\b"),
-)
-# The same for what runners print when they try a failed test again.
-_RETRY_MARKS = (
-    (" rerun", r"\d rerun\b"),
-    ("Retry #1 ", r"Retry #1 ─"),
-    ("Run 2: ", r"  Run 2: "),
-    ("TRY 2 ", r"TRY 2 [A-Z]"),
-    ("(re-run 1)", r"\(re-run 1\)"),
-    (" RETRY 1", r"\n *RETRY 1\n"),
-    ("(retry x", r"\(retry x\d"),
-    ("(Attempt 1 of ", r"\(Attempt 1 of \d+\) "),
-    ("(Iteration 2 of ", r"started \(Iteration 2 of"),
-    ("Attempt #1 ", r"Attempt #1 Failed"),
-    (" out of ", r"FAILED in ([2-9]) out of \1 "),
-)
+_STOP_OPTIONS = [tool.stop_option for tool in CONSOLES if tool.stop_option]
+_RETRY_MARKS = [tool.retry for tool in CONSOLES if tool.retry]
 _LATE_LINES = 5
 # Enough for any real job; the limit keeps a log of nothing but tallies in bounded memory.
 _MOST_KEPT = 100_000
@@ -72,10 +54,7 @@ class Bookkeeper:
     def _note_early_stops(self, text: str) -> None:
         options = (re.search(pattern, text) for hint, pattern in _STOP_OPTIONS if hint in text)
         self._stop_option = self._stop_option or next((option[1] for option in options if option), "")
-        if re.search(r"\nerror: \d+ targets? failed", text):
-            self._cargo_stop = ""
-        elif "\nerror: test failed, to rerun pass" in text:
-            self._cargo_stop = "cargo test stops at the first target that fails, unless it is given --no-fail-fast"
+        self._cargo_stop = cargo_stop(text, self._cargo_stop)
 
     def sessions(self, findings: Sequence[Finding]) -> Sessions:
         tests = (finding for finding in findings if finding.kind is Kind.TEST)

@@ -9,14 +9,14 @@ from failsig.logs.frames import FRAME, TRACEBACK, Frame, own_frames, place_of
 from failsig.logs.further_errors import further_errors
 from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers import parse_line
-from failsig.logs.parsers.go import go_message
-from failsig.logs.parsers.native import gtest_message
-from failsig.logs.parsers.python import read_pytest_error
-from failsig.logs.parsers.rust import PANIC, panic_message
 from failsig.logs.parsers.traces import read_python_trace, read_stack_trace
 from failsig.logs.redaction import NO_PATTERNS, redact
 from failsig.logs.subjects import race_sides, subject_of
 from failsig.records import Failure
+from failsig.runners.cargo import PANIC, panic_message
+from failsig.runners.go import go_message
+from failsig.runners.gtest import gtest_message
+from failsig.runners.pytest import read_pytest_error
 from failsig.settings import Patterns
 
 MAX_MESSAGE_CHARS = 500

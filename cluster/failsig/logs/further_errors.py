@@ -9,9 +9,9 @@ from typing import NamedTuple
 from failsig.logs.findings import Excerpt
 from failsig.logs.frames import IN_A_GROUP
 from failsig.logs.parsers.base import until
-from failsig.logs.parsers.go import go_message
-from failsig.logs.parsers.native import GTEST_FAILURE, gtest_check
 from failsig.logs.parsers.traces import read_error
+from failsig.runners.go import go_message
+from failsig.runners.gtest import GTEST_FAILURE, gtest_check
 
 MOST_FURTHER_ERRORS = 5
 

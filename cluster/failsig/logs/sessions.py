@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from failsig.logs.findings import Finding, Role, Step
-from failsig.logs.tallies import Habit, Meaning, Remark, Tool
+from failsig.logs.tallies import Meaning, Remark
+from failsig.runners.console import Console, Habit
 
 Remarks = Sequence[tuple[int, Remark]]
 
@@ -19,9 +20,9 @@ class Sessions:
         """Why one of them has no end, as a clause."""
         self._spans: list[range] = []
         self._commands: list[int] = []
-        self._started: Counter[Tool] = Counter()
+        self._started: Counter[Console] = Counter()
         self._reported: set[str] = set()
-        self._tally: tuple[int, Tool] | None = None
+        self._tally: tuple[int, Console] | None = None
         self._awaits_tally = self._is_open = False
         events: Iterable[tuple[int, Remark | Finding | Step]] = heapq.merge(
             ((test.line_number, test) for test in tests), remarks, ((step.end, step) for step in steps), key=_line

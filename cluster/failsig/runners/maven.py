@@ -1,4 +1,4 @@
-"""Maven, Surefire and Gradle."""
+"""Maven, with Surefire and Failsafe."""
 
 import re
 from itertools import dropwhile, takewhile
@@ -7,14 +7,38 @@ from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import FRAME
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, first_sentence
-from failsig.logs.parsers.base import REACH, Findings, Head, Lines, before, end_of_block, line_at, parser, until
+from failsig.logs.parsers.base import (
+    Findings,
+    Head,
+    Lines,
+    before,
+    end_of_block,
+    line_at,
+    parser,
+    until,
+)
 from failsig.logs.parsers.traces import read_error
+from failsig.runners.console import Console, Habit
+
+SUREFIRE = Console(
+    "Surefire",
+    tally=r"Tests run: \d+, Failures: (?!.*Time elapsed).*",
+    start=r"T E S T S$",
+    habits=Habit.BY_TOTAL,
+    retry=("Run 2: ", r"  Run 2: "),
+)
+BUILD = Console(
+    "Maven",
+    tally=r"BUILD SUCCESS$|(?:-> )?\[Help 1\]$|Failed to execute goal ",
+    start=r"Scanning for projects",
+    habits=Habit.BUILD,
+    stops=(("Maven skipped modules", r"(?<=\[INFO\] ).*+(?<=[ .]SKIPPED)"),),
+)
 
 _TEST_CLASS = re.compile(r".*<<< (?:FAILURE|ERROR)! --? in (\S+)|(?:\[INFO\] )?Running ([\w.$]+)$")
 _METHOD_FIRST = re.compile(r"(?:[\w.$]+\.)?([^\s(.]+)\(((?:[a-z]\w*\.)+[A-Z][\w$]*)\)$")
 _NEXT_RESULT = re.compile(r".*<<< (?:FAILURE|ERROR)!|\[INFO\]|Running |Results ?:|Tests run:")
 _OLD_SUMMARY_ROW = re.compile(r" *(?:([\w\[\]]+)\(([\w.$]+)\):?|([A-Z][\w$>]*\.\w+):\S*) ?(?:» )?(.*)")
-_UNINDENTED = re.compile(r"\S")
 _TOTALS = re.compile(r"(?:\[\w+\] )?Tests run:")
 _RUN = re.compile(r"(?:\[\w+\])?\s+Run 1: ")
 _GOAL_END = re.compile(r"(?!\[ERROR\])\[\w+\]|\[ERROR\] (?:-> \[Help|To see the full|Re-run Maven)")
@@ -27,13 +51,6 @@ _RESTATED_GOAL = re.compile(r"Execution \S+ of goal \S+ failed[:.] ?")
 _ONLY_WORDS = re.compile(r"[A-Za-z ]+\.?")
 _RULE_END = re.compile(r"\[(?:INFO|WARNING)\]|\[ERROR\] (?:-> \[Help|Rule \d)")
 _CONVERGENCE = re.compile(r"Dependency convergence error for \S+")
-_GRADLE_END = re.compile(r"\* (?:Try|What went|Exception is|Get more help)|={20}|BUILD FAILED")
-_GRADLE_FAILED_TEST = r"(\S.{0,300}? > .{1,400}) FAILED$"
-# Gradle's progress and its failed tests, on stdout, can land inside its report, on stderr.
-_GRADLE_HEADING = re.compile(rf"(?!> Task |{_GRADLE_FAILED_TEST})\S")
-_GRADLE_TASK = re.compile(r"> Task (\S+)")
-_GRADLE_CAUSE = re.compile(r"\s*> (?!Task )(.*)")
-_INDENTED_ERROR = re.compile(r" {4}[\w.$]+(?:Error|Exception|Failure)\b")
 
 
 def _surefire_test(name: str, lines: Lines, index: int) -> str:
@@ -73,14 +90,6 @@ def old_surefire_summary(lines: Lines, index: int, head: Head) -> Findings:
         if row := _OLD_SUMMARY_ROW.match(line):
             test = f"{row[2]}.{row[1]}" if row[1] else row[3]
             yield Finding(Kind.TEST, position, end, row[4], test, _simple_class(test), Role.MENTION)
-
-
-@parser("failure error", r"(?:FAILURE|ERROR) +[\d.]+s (?:J\d+ )?\| (.*) <<<$")
-def randomized_runner_test(lines: Lines, index: int, head: Head) -> Findings:
-    """The JUnit runner of Lucene and Elasticsearch."""
-    quoted = list(takewhile(lambda line: line.startswith("   >"), lines[index + 1 : index + REACH]))
-    trace = [re.sub(r"   > ?(?:Throwable #\d+: )?", "", line, count=1) for line in quoted]
-    yield Finding(Kind.TEST, index, index + 1 + len(trace), read_error(trace, 0, len(trace)).message, head[1])
 
 
 @parser("flakes flaked", r"(?:\[WARNING\] )?(?:Flakes|Flaked tests): ?$")
@@ -140,41 +149,3 @@ def maven_enforcer(lines: Lines, index: int, head: Head) -> Findings:
     if details and "See above" in details[0] and (conflict := before(lines, index, _CONVERGENCE)):
         details = [conflict[0]]
     yield Finding(Kind.BUILD, index, end, " ".join([f"{head[1]} failed:", *details[:2]]))
-
-
-@parser("failed", rf"(?!> Task){_GRADLE_FAILED_TEST}")
-def gradle_test(lines: Lines, index: int, head: Head) -> Findings:
-    start = until(lines, index + 1, _INDENTED_ERROR, reach=3)
-    start = start if _INDENTED_ERROR.match(line_at(lines, start)) else index + 1
-    end = until(lines, start, _UNINDENTED)
-    error = read_error(lines, start, end)
-    yield Finding(Kind.TEST, index, end, error.message, head[1], focus=error.focus)
-    # The retry plugin runs it again within its task.
-    task = before(lines, index, _GRADLE_TASK)
-    for position in range(end, min(end + REACH, len(lines))):
-        if lines[position] == f"{head[1]} PASSED":
-            yield Finding(Kind.RECOVERED, index, end, test=head[1])
-        if lines[position] == f"{head[1]} PASSED" or (
-            (other := _GRADLE_TASK.match(lines[position])) and (not task or other[1] != task[1])
-        ):
-            break
-
-
-@parser("wrong", r"\* What went wrong:")
-def gradle_failure(lines: Lines, index: int, head: Head) -> Findings:
-    end = until(lines, index + 1, _GRADLE_END, reach=REACH // 4)
-    for position in range(index + 1, end):
-        if test := gradle_test.head.match(lines[position]):
-            yield from gradle_test.read(lines, position, test)
-    start = until(lines, index + 1, _GRADLE_HEADING)
-    if start >= end:
-        return
-    causes = [(n, match[1]) for n in range(start + 1, end) if (match := _GRADLE_CAUSE.match(lines[n]))]
-    message = lines[start]
-    if causes:
-        position, cause = max(causes, key=lambda found: lines[found[0]].index(">"))
-        if is_wrapper(cause):
-            yield Finding(Kind.NOISE, index, end)
-            return
-        message = f"{message} {cause} {line_at(lines, position + 1).strip() if position + 1 < end else ''}".strip()
-    yield Finding(Kind.BUILD, start, end, message)

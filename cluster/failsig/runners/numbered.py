@@ -5,9 +5,40 @@ from itertools import pairwise
 
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.frames import FRAME
-from failsig.logs.parsers.base import Findings, Head, Lines, before, end_of_block, indentation, line_at, parser, until
-from failsig.logs.parsers.javascript import playwright_name
+from failsig.logs.parsers.base import (
+    Findings,
+    Head,
+    Lines,
+    before,
+    end_of_block,
+    indentation,
+    line_at,
+    parser,
+    until,
+)
 from failsig.logs.parsers.traces import read_error
+from failsig.runners.console import Console, Habit
+from failsig.runners.playwright import playwright_name
+
+MOCHA = Console(
+    "Mocha",
+    tally=r"\d+ (?:passing(?= \()|failing$)",
+    habits=Habit.REPORTS_FOLLOW,
+    stop_option=("mocha ", r"mocha (?:\S+ ){0,9}(-b)\b"),
+    retry=("(Attempt 1 of ", r"\(Attempt 1 of \d+\) "),
+)
+# RSpec, Minitest, Jasmine, ExUnit and bats
+EXAMPLES = Console(
+    "the test runner",
+    tally=r"(?:\d+ (?:doctests?|propert\w+), )*\d+ (?:example|run|spec|test)s?, (?:\d+ assertions, )?\d+ failures?\b.*",
+    habits=Habit.BY_TOTAL,
+)
+PHPUNIT = Console(
+    "PHPUnit",
+    tally=r"Tests: \d+, Assertions: .*|OK \(\d+ tests?, ",
+    habits=Habit.BY_TOTAL,
+    stop_option=("--stop-on", r" (--stop-on-(?:failure|error|defect))\b"),
+)
 
 _NUMBERED = r"\s*+\d{1,4}\)(?: (.*)|$)"
 _ENTRY_END = re.compile(

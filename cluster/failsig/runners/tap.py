@@ -19,6 +19,20 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.logs.parsers.traces import read_error
+from failsig.runners.console import LIMIT_REACHED, NOT_RUN, Console, Habit
+
+CONSOLE = Console(
+    "TAP",
+    tally=r"1(?<=\n1)\.\.\d+$",
+    start=r"TAP version \d+\n(?!1\.\.)",
+    habits=Habit.UNCOUNTED,
+    stops=(
+        (LIMIT_REACHED, r"Bail out!"),
+        (NOT_RUN, r"# bats warning: Executed \d+ instead|# Looks like you planned|Parse errors: "),
+    ),
+)
+NODE = Console("node:test", tally=r"[#ℹ] (?:pass|fail|cancelled) +\d+$", habits=Habit.COUNTS_SUITES)
+PROVE = Console("prove", tally=r"Files=\d+, Tests=\d+", habits=Habit.UNCOUNTED)
 
 _NEXT = re.compile(r"\s*+(?:(?:not )?ok\b|1\.\.\d|# (?:(?:tests|pass|fail) +\d|Subtest|Looks like)|Bail out!|\.\.\.$)")
 _NOT_A_COMMENT = re.compile(rf"{_NEXT.pattern}|(?!\s*#)")

@@ -1,4 +1,4 @@
-"""`go test`, its race detector, gotestsum and Ginkgo."""
+"""`go test`, its race detector, and gotestsum."""
 
 import re
 
@@ -15,6 +15,20 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.logs.subjects import race_sides
+from failsig.runners.console import INTERRUPTED, Console, Habit
+
+CONSOLE = Console(
+    "go test",
+    tally=r"(?:FAIL|ok)\s+\S+\s+(?:[\d.]+s|\(cached|\[)",
+    habits=Habit.PIECEWISE | Habit.UNCOUNTED,
+    progress=r"=== RUN ",
+    stops=((INTERRUPTED, r"signal: [a-z]"),),
+    stop_option=("ailfast", r" (--?(?:test\.)?failfast)(?=\s|=(?!false))"),
+    passes=("--- PASS: ", r"\n *+--- PASS: "),
+)
+GOTESTSUM = Console(
+    "gotestsum", tally=r"DONE (?:\d+ runs, )?\d+ tests", habits=Habit.UNCOUNTED, retry=("(re-run 1)", r"\(re-run 1\)")
+)
 
 _RESULT = re.compile(r"\s*--- (?:FAIL|PASS|SKIP): ")
 _LOGGED = re.compile(r"\s+\S+\.go:\d+: ?(.*)")
@@ -29,11 +43,6 @@ _RACE_END = re.compile(r"={10,}$")
 _BUILD_END = re.compile(r"(?!\s|\S+\.go:|package )")
 _FAILED_ATTEMPT = re.compile(r"=== FAIL: \S+ (Test\S*) (?:\(re-run (\d+)\) )?\(")
 _GINKGO_SUITE = re.compile(r"Running Suite: ")
-_GINKGO_END = re.compile(r"-{30}$|Summarizing \d|Ran \d+ of \d+ Specs")
-_GINKGO_ERROR = re.compile(r"\s*+\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED)\] (?!in \[)")
-_GINKGO_PLACE = re.compile(r"\s*+(?:In \[\w+\] at: |\S+\.go:\d+$)")
-_GINKGO_NODE = re.compile(r"\[(?:It|(?:Just)?(?:Before|After)(?:Each|All)|DeferCleanup \(\w+\))\]")
-_BLANK = re.compile("$")
 _ENDS_THE_PACKAGE = "a panic ended the tests of a package"
 
 
@@ -143,30 +152,3 @@ def go_panic(lines: Lines, index: int, head: Head) -> Findings:
 def go_download(lines: Lines, index: int, head: Head) -> Findings:
     """It is reported at every import of the module, as if each were a compile error."""
     yield Finding(Kind.BUILD, index, index + 1, head[1])
-
-
-def _spec_name(title: str) -> str:
-    return " ".join(_GINKGO_NODE.sub("", title).split())
-
-
-@parser(
-    "failed panicked timedout interrupted failure panic flakey",
-    r"(?:[•+]!?|(\[\w+Suite\])|↺) (?:\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED|(FLAKEY) .*?)\]"
-    r"|(?:Failure|Panic).*?) \[[\d.]+ sec",
-)
-def ginkgo_spec(lines: Lines, index: int, head: Head) -> Findings:
-    end = until(lines, index + 1, _GINKGO_END, LONG_REACH)
-    blank = until(lines, index + 1, _BLANK, end - index - 1)
-    test = head[1] or _spec_name(" ".join(line for line in lines[index + 1 : blank] if not _GINKGO_PLACE.match(line)))
-    focus = until(lines, blank, _GINKGO_ERROR, end - blank)
-    focus = focus if focus < end else min(blank + 1, end - 1)
-    said = [line for line in lines[focus : until(lines, focus, _GINKGO_PLACE, min(end - focus, 6))] if line]
-    message = "" if head[2] else " ".join(_GINKGO_ERROR.sub("", line, count=1).strip() for line in said)
-    body = range(focus, end)
-    yield Finding(Kind.TEST, index, end, message, test, test, focus=focus, body=body, passed_on_retry=bool(head[2]))
-
-
-@parser("fail panicked timedout interrupted", r"\s*+\[(?:FAIL|Fail|PANICKED!|Panic!|TIMEDOUT|INTERRUPTED)\] (.*)")
-def ginkgo_summary(lines: Lines, index: int, head: Head) -> Findings:
-    if _GINKGO_PLACE.match(line_at(lines, index + 1)):
-        yield Finding(Kind.TEST, index, index + 2, "", _spec_name(head[1]), _spec_name(head[1]), Role.MENTION)

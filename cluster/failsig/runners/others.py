@@ -1,14 +1,57 @@
-""".NET, Robot Framework, and the runners that put one mark beside a failed test."""
+"""Karma, Robot Framework, the runners that put one mark beside a failed test, and those of monorepos."""
 
 import re
+from itertools import takewhile
 
 from failsig.logs.findings import UNKNOWN_RUNNER, Finding, Kind, Role
 from failsig.logs.frames import FRAME
 from failsig.logs.messages import first_sentence
-from failsig.logs.parsers.base import REACH, Findings, Head, Lines, end_of_block, last_before, line_at, parser, until
+from failsig.logs.parsers.base import (
+    REACH,
+    Findings,
+    Head,
+    Lines,
+    end_of_block,
+    last_before,
+    line_at,
+    parser,
+    until,
+)
+from failsig.logs.parsers.traces import read_error
+from failsig.runners.console import LIMIT_REACHED, Console, Habit, numbers_in
 
-_DOTNET_END = re.compile(r"\s*(?:Stack Trace:|Failed[ !]|Passed[ !]|Skipped |Total tests)")
-_NOT_A_DOTNET_FRAME = re.compile(r"(?!\s*(?:at |--- ?End of|-----))")
+KARMA = Console("Karma", tally=r"TOTAL: \d+ (?:FAILED|SUCCESS).*")
+# A suite of suites repeats their counts. Only one of tests stands under a rule of dashes.
+ROBOT = Console(
+    "Robot Framework",
+    tally=r"-{60,}+\n.*\| (?:PASS|FAIL) \|\n(?:(?!-{60}|={60}).*\n){0,20}\d+ tests?(?: total)?, .*",
+    stops=((LIMIT_REACHED, r"Failure occurred and exit-on-failure"),),
+)
+ROBOT_SUITES = Console(
+    "Robot Framework", tally=r"\d+ (?:critical )?tests?(?: total)?, \d+ passed, \d+ failed", habits=Habit.UNCOUNTED
+)
+# ScalaTest, Pester, clojure.test, testthat, xUnit and NUnit
+MARKED = Console(
+    "the test runner",
+    tally=r"Tests: succeeded \d+, failed|Tests Passed: \d+, Failed|Ran \d+ tests containing |\[ FAIL \d+ \| WARN"
+    r"|=== TEST EXECUTION SUMMARY|Test Count: \d+, Passed",
+    habits=Habit.UNCOUNTED,
+)
+# Turborepo, pnpm, Lerna and Nx
+MONOREPO = Console(
+    "Turborepo",
+    tally=r"Tasks: +\d+ successful, \d+ total(?:\n.*){0,4}?\nFailed: .*",
+    habits=Habit.BUILD,
+    falls_short=lambda tally, _: numbers_in(tally)[0] + tally.count("#") < numbers_in(tally)[1],
+    stops=(
+        (
+            "the monorepo's runner stopped at the first package that failed",
+            r"ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL|lerna ERR! .* exited \d+ in |Tasks not run because",
+        ),
+    ),
+    other_error=r"- exit code: [1-9]|Failed tasks:\n+(?:\s*- .*\n){0,50}?\s*- (?!\S*:(?:test|e2e))",
+)
+
 _ROBOT_TALLY = re.compile(r"\d+ (?:critical )?(?:test|task)s?(?: total)?, \d+ passed")
 _ROBOT_END = re.compile(rf"[-=]{{30,}}$|.*\| (?:PASS|FAIL|SKIP) \|$|{_ROBOT_TALLY.pattern}|Process completed with")
 _PESTER_PASS = re.compile(r"\s*\[\+\] ")
@@ -16,6 +59,20 @@ _MARKED_FIRST = re.compile(r"\s*+\[?(?:PASS(?:ED)?|OK|SKIP|XFAIL)\]?:? +\S")
 _MARKED_LAST = re.compile(r".*[ .:]\[?(?:PASS(?:ED)?|OK|ok)\]?(?: \([\d.]+ ?m?s\))?$")
 _BLANK = re.compile("$")
 _DURATION = re.compile(r" +[(\[]?[\d.]+ ?m?s(?:econds)?[)\]]?$")
+
+
+@parser("failed", r"\s*+([A-Z][\w ]{1,30}) [\d.]+ \([^()]+\) (?!.*Executed \d)(\S.*) FAILED$")
+def karma_test(lines: Lines, index: int, head: Head) -> Findings:
+    end = end_of_block(lines, index)
+    yield Finding(Kind.TEST, index, end, read_error(lines, index + 1, end).message, head[2], scope=head[1])
+
+
+@parser("failure error", r"(?:FAILURE|ERROR) +[\d.]+s (?:J\d+ )?\| (.*) <<<$")
+def randomized_runner_test(lines: Lines, index: int, head: Head) -> Findings:
+    """The JUnit runner of Lucene and Elasticsearch."""
+    quoted = list(takewhile(lambda line: line.startswith("   >"), lines[index + 1 : index + REACH]))
+    trace = [re.sub(r"   > ?(?:Throwable #\d+: )?", "", line, count=1) for line in quoted]
+    yield Finding(Kind.TEST, index, index + 1 + len(trace), read_error(trace, 0, len(trace)).message, head[1])
 
 
 @parser(
@@ -46,22 +103,6 @@ def headed_paragraph(lines: Lines, index: int, head: Head) -> Findings:
     end = until(lines, index + 2, _BLANK, reach=100)
     body = [line.strip() for line in lines[index + 1 : end] if not FRAME.match(line)]
     yield Finding(Kind.TEST, index, end, " ".join(body[:3]), head[1] or head[2])
-
-
-@parser("failed", r"\s*+Failed +(?:([\w.]+(?:\(.*\))?)|(.+)(?= \[))(?: \[[<\d].{0,12}[ms]\])?$")
-def dotnet_test(lines: Lines, index: int, head: Head) -> Findings:
-    if line_at(lines, index + 1).strip() == "Error Message:":
-        stop, test = until(lines, index + 2, _DOTNET_END), head[1] or head[2]
-        end = until(lines, stop + 1, _NOT_A_DOTNET_FRAME) if "Stack Trace:" in line_at(lines, stop) else stop
-        yield Finding(
-            Kind.TEST,
-            index,
-            end,
-            first_sentence(lines[index + 2 : stop]),
-            test,
-            test,
-            focus=index + 2 if index + 2 < stop else None,
-        )
 
 
 @parser("fail", r"(\S.{0,300}?) ++\| FAIL \|$")

@@ -1,4 +1,4 @@
-"""pytest and unittest."""
+"""pytest."""
 
 import re
 from dataclasses import replace
@@ -6,9 +6,42 @@ from dataclasses import replace
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import CHAINED, TRACEBACK
 from failsig.logs.messages import first_sentence
-from failsig.logs.parsers.base import LONG_REACH, Findings, Head, Lines, before, last_before, line_at, parser, until
+from failsig.logs.parsers.base import (
+    LONG_REACH,
+    Findings,
+    Head,
+    Lines,
+    before,
+    last_before,
+    parser,
+    until,
+)
 from failsig.logs.parsers.faults import python_crash
 from failsig.logs.parsers.traces import join_chain, read_error, read_python_trace
+from failsig.runners.console import INTERRUPTED, LIMIT_REACHED, Console, Habit, numbers_in
+
+_NOT_AN_OUTCOME = re.compile(r"\d+ (?:warning|deselected|rerun)| in [\d.]+ ?s.*")
+CONSOLE = Console(
+    "pytest",
+    tally=r"(?=[=\dn])=* ?(?:\d+ (?:failed|passed|skipped|deselected|xfailed|xpassed|warnings?|errors?"
+    r"|tests? collected)\b.{0,200}|no tests ran) in [\d.]+ ?s",
+    start=r"=+ test session starts",
+    habits=Habit.COUNTS_ATTEMPTS,
+    plan=r"collect(?:ing \.\.\. collect)?ed \d+ items?(?: / \d+ \w+)*(?:(?<= item)|(?<=items)|(?<= selected))$"
+    r"|\d+ workers? \[\d+ items?|Running \d+ items in this shard",
+    falls_short=lambda tally, planned: sum(numbers_in(_NOT_AN_OUTCOME.sub("", tally))) < planned,
+    progress=r"[.FEsx][.FEsx]*+ ++\[ *\d+%\]|=+ (?:FAILURES|ERRORS) =",
+    stops=(
+        (LIMIT_REACHED, r"!+ (?:\S+: )?stopping after \d+ failures"),
+        (
+            INTERRUPTED,
+            r"!+ (?:Interrupted: |KeyboardInterrupt|_pytest\.outcomes\.Exit)|INTERNALERROR>"
+            r"|\++ Timeout \++$",
+        ),
+    ),
+    retry=(" rerun", r"\d rerun\b"),
+)
+
 
 _NODE_ID = r"[^\s:]{1,300}?\.(?:py|rst|txt|md|ipynb|ya?ml)(?:::[^\s\[]++(?:\[.{0,400}?\](?= |$))?)?"
 _SECTION_TITLE = r"_++ (?!_ )(?:ERROR (?:at \w+ of|collecting) )?(\S.*) _++$"
@@ -20,8 +53,6 @@ _BANNER = re.compile(r"={3,} (.*) ={3,}$")
 _CAPTURED = re.compile(r"-{3,} Captured ")
 _MARKED = re.compile(r"E(?: {3}|$)| *+E [\w.]+(?:Error|Exception)\b")
 _ERROR_START = re.compile(r" *E +(?:[\w.]+(?:Error|Exception|Warning|Failed)\b|assert |Failed:)")
-_UNITTEST_END = re.compile(r"={20,}$|Ran \d+ tests? in |(?:FAIL|ERROR): \S+ \(")
-_UNITTEST_RULE = re.compile(r"\s*={20,}$")
 _WORKER_CRASH = re.compile(r"[wW]orker '(gw\d+)' crashed while running '(.*)'$")
 _WORKER_DOWN = re.compile(r".*\[gw\d+\] node down")
 
@@ -127,20 +158,3 @@ def pytest_passed_in_new_process(lines: Lines, index: int, head: Head) -> Findin
 def pytest_passed_alone(lines: Lines, index: int, head: Head) -> Findings:
     if failed := before(lines, index, pytest_summary.head):
         yield Finding(Kind.RECOVERED, index, index + 1, test=_short_name(failed[1]))
-
-
-@parser("fail error", r"\s*+(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(\w+) \(([\w.]+)\)(.*)|(\S.*))")
-def unittest_report(lines: Lines, index: int, head: Head) -> Findings:
-    if not head[1] and not _UNITTEST_RULE.match(line_at(lines, index - 1)):
-        return
-    test = head[4] or (head[2] if head[2].endswith(f".{head[1]}") else f"{head[2]}.{head[1]}") + head[3]
-    stop = until(lines, index + 1, _UNITTEST_END)
-    error = read_error(lines, index + 1, stop)
-    end = stop if _UNITTEST_END.match(line_at(lines, stop)) else error.end
-    yield Finding(Kind.TEST, index, end, error.message, test, head[1] or test, focus=error.focus)
-
-
-@parser("fail error", r"(\w+) \(([\w.]+)\) \.\.\. (?:FAIL|ERROR)$")
-def unittest_progress(lines: Lines, index: int, head: Head) -> Findings:
-    test = head[2] if head[2].endswith(f".{head[1]}") else f"{head[2]}.{head[1]}"
-    yield Finding(Kind.TEST, index, index + 1, "", test, head[1], Role.MENTION)

@@ -1,11 +1,30 @@
-"""`cargo test`, nextest, panics and Cargo's own errors."""
+"""`cargo test` and nextest, which runs the same programs; panics, and Cargo's own errors."""
 
 import re
 
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import first_sentence
-from failsig.logs.parsers.base import LONG_REACH, Findings, Head, Lines, end_of_block, line_at, parser, until
+from failsig.logs.parsers.base import (
+    LONG_REACH,
+    Findings,
+    Head,
+    Lines,
+    end_of_block,
+    line_at,
+    parser,
+    until,
+)
+from failsig.runners.console import NOT_RUN, Console, Habit
+
+CONSOLE = Console("cargo test", tally=r"test result: .*", start=r"running \d+ tests?$", habits=Habit.COUNTS_ATTEMPTS)
+NEXTEST = Console(
+    "nextest",
+    tally=r"Summary \[ *[\d.]+s\] [\d/]+ tests? run: .*",
+    start=r"Starting \d+ tests? across ",
+    stops=((NOT_RUN, r"warning: \d+/\d+ tests? w(?:as|ere) not run"),),
+    retry=("TRY 2 ", r"TRY 2 [A-Z]"),
+)
 
 PANIC = re.compile(r"\s*+thread '([^']*)'(?: \(\d+\))? panicked at (?:'(.*?)(?:', \S+:\d+:\d+)?$|\S+$)")
 _OUTPUT_END = re.compile(r"\s*(?:---- .* stdout ----|failures:)$")
@@ -80,3 +99,11 @@ def error_chain(lines: Lines, index: int, head: Head) -> Findings:
     root = _LONG_COMMAND.sub(r"`\1`", root)
     if root and not is_wrapper(root):
         yield Finding(Kind.BUILD, index, end, f"{head[0]}: {root}")
+
+
+def cargo_stop(text: str, so_far: str) -> str:
+    """Whether it left targets out shows only at its end, which may lie in a later part of the log."""
+    if re.search(r"\nerror: \d+ targets? failed", text):
+        return ""
+    stopped = "\nerror: test failed, to rerun pass" in text
+    return "cargo test stops at the first target that fails, unless it is given --no-fail-fast" if stopped else so_far

@@ -1,0 +1,75 @@
+"""Gradle."""
+
+import re
+
+from failsig.logs.findings import Finding, Kind
+from failsig.logs.generic import is_wrapper
+from failsig.logs.parsers.base import (
+    REACH,
+    Findings,
+    Head,
+    Lines,
+    before,
+    line_at,
+    parser,
+    until,
+)
+from failsig.logs.parsers.traces import read_error
+from failsig.runners.console import Console, Habit
+
+CONSOLE = Console(
+    "Gradle",
+    tally=r"\d+ tests? completed, \d+ failed",
+    habits=Habit.COUNTS_ATTEMPTS | Habit.TWO_STREAMS,
+    progress=r"> Task :",
+    other_error=r"> Process '.*' finished with non-zero|> Task \S*:(?![^:\s]*(?i:test|e2e|spec))[^:\s]+ FAILED",
+    passes=("> Task :", r"\n(?!> )\S.{0,300}? > .* PASSED(?=\n)"),
+)
+BUILD = Console("Gradle", tally=r"BUILD (?:FAILED|SUCCESSFUL) in ", habits=Habit.BUILD)
+
+_UNINDENTED = re.compile(r"\S")
+_GRADLE_END = re.compile(r"\* (?:Try|What went|Exception is|Get more help)|={20}|BUILD FAILED")
+_GRADLE_FAILED_TEST = r"(\S.{0,300}? > .{1,400}) FAILED$"
+# Gradle's progress and its failed tests, on stdout, can land inside its report, on stderr.
+_GRADLE_HEADING = re.compile(rf"(?!> Task |{_GRADLE_FAILED_TEST})\S")
+_GRADLE_TASK = re.compile(r"> Task (\S+)")
+_GRADLE_CAUSE = re.compile(r"\s*> (?!Task )(.*)")
+_INDENTED_ERROR = re.compile(r" {4}[\w.$]+(?:Error|Exception|Failure)\b")
+
+
+@parser("failed", rf"(?!> Task){_GRADLE_FAILED_TEST}")
+def gradle_test(lines: Lines, index: int, head: Head) -> Findings:
+    start = until(lines, index + 1, _INDENTED_ERROR, reach=3)
+    start = start if _INDENTED_ERROR.match(line_at(lines, start)) else index + 1
+    end = until(lines, start, _UNINDENTED)
+    error = read_error(lines, start, end)
+    yield Finding(Kind.TEST, index, end, error.message, head[1], focus=error.focus)
+    # The retry plugin runs it again within its task.
+    task = before(lines, index, _GRADLE_TASK)
+    for position in range(end, min(end + REACH, len(lines))):
+        if lines[position] == f"{head[1]} PASSED":
+            yield Finding(Kind.RECOVERED, index, end, test=head[1])
+        if lines[position] == f"{head[1]} PASSED" or (
+            (other := _GRADLE_TASK.match(lines[position])) and (not task or other[1] != task[1])
+        ):
+            break
+
+
+@parser("wrong", r"\* What went wrong:")
+def gradle_failure(lines: Lines, index: int, head: Head) -> Findings:
+    end = until(lines, index + 1, _GRADLE_END, reach=REACH // 4)
+    for position in range(index + 1, end):
+        if test := gradle_test.head.match(lines[position]):
+            yield from gradle_test.read(lines, position, test)
+    start = until(lines, index + 1, _GRADLE_HEADING)
+    if start >= end:
+        return
+    causes = [(n, match[1]) for n in range(start + 1, end) if (match := _GRADLE_CAUSE.match(lines[n]))]
+    message = lines[start]
+    if causes:
+        position, cause = max(causes, key=lambda found: lines[found[0]].index(">"))
+        if is_wrapper(cause):
+            yield Finding(Kind.NOISE, index, end)
+            return
+        message = f"{message} {cause} {line_at(lines, position + 1).strip() if position + 1 < end else ''}".strip()
+    yield Finding(Kind.BUILD, start, end, message)

@@ -1,0 +1,41 @@
+"""Vitest."""
+
+import re
+
+from failsig.logs.findings import Finding, Kind
+from failsig.logs.parsers.base import (
+    Findings,
+    Head,
+    Lines,
+    parser,
+    until,
+)
+from failsig.logs.parsers.traces import read_error
+from failsig.runners.console import Console, numbers_in
+
+CONSOLE = Console(
+    "Vitest",
+    tally=r"Tests  +(?:no tests|\d+ \w+.*\(\d+\))",
+    start=r"RUN  v\d",
+    # The tally ends with the number of tests that it meant to run.
+    falls_short=lambda tally, _: tally.endswith(")") and sum(numbers_in(tally)[:-1]) < numbers_in(tally)[-1],
+    other_error=r"Errors  +\d+ errors?$",
+    retry=("(retry x", r"\(retry x\d"),
+)
+
+_VITEST_HEAD = re.compile(r"\s*+FAIL ++(?:\|?([^\s|]++)\|? ++(?!>|\[))?(\S+\.\w+(?: > .*| \[ .* \]))$")
+_NOT_VITEST_HEAD = re.compile(r"(?!\s*FAIL )")
+_VITEST_END = re.compile(r"\s*(?:⎯{3}|FAIL |Test Files )")
+
+
+@parser("fail", _VITEST_HEAD.pattern)
+def vitest_test(lines: Lines, index: int, head: Head) -> Findings:
+    """Tests that failed alike are listed together, above one error."""
+    start = until(lines, index + 1, _NOT_VITEST_HEAD)
+    end = until(lines, start, _VITEST_END, reach=100)
+    error = read_error(lines, start, end)
+    for position in range(index, start):
+        if test := _VITEST_HEAD.match(lines[position]):
+            yield Finding(
+                Kind.TEST, position, end, error.message, test[2].partition(" [ ")[0], focus=start, scope=test[1] or ""
+            )
