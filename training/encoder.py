@@ -29,11 +29,10 @@ from torch.nn.functional import normalize
 
 from encoder_data import DataSet, history
 from failsig.logs.cleaning import clean_lines
-from failsig.signatures.embedding.causes import bag_of, own_directions, part_weights
-from failsig.signatures.embedding.encoders import static_runtime as layout
-from failsig.signatures.embedding.encoders.minilm_files import MINILM_NAME
-from failsig.signatures.embedding.vectors import Floats, unit
-from failsig.signatures.embedding.words import Rarity, Wording, words_of
+from failsig.signatures import encoder as layout
+from failsig.signatures.encoder import MINILM_NAME, Floats, unit
+from failsig.signatures.vectors import bag_of, own_directions, part_weights
+from failsig.signatures.words import Rarity, Wording, words_of
 
 FOLDER = Path(__file__).resolve().parents[1] / "models" / "encoder"
 LABELLED, UNLABELLED = ("defects4j", "cockpit-known", "bump"), ("pulsar", "ratis", "ozone-trunk")
@@ -96,7 +95,7 @@ def distil(teacher: Any, tokenizer: Any) -> Floats:
 
 
 class Embedder:
-    """What failsig.signatures.embedding.causes computes, in PyTorch."""
+    """What failsig.signatures.vectors computes, in PyTorch."""
 
     def __init__(self, tokenizer: Any, table: Floats) -> None:
         self.model = SentenceTransformer(modules=[StaticEmbedding(tokenizer, table.copy())], device="cpu")

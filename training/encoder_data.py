@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from failsig import Job, Settings, Triage
 from failsig.inputs import read_jobs
-from failsig.signatures.embedding.words import Wording, wording_of
 from failsig.signatures.members import Member, examples_of
+from failsig.signatures.words import Wording, wording_of
 from failsig.store import Store
 from failsig.store.fingerprints import load_members, recurring_causes
 from failsig.store.runs import load_recent_runs

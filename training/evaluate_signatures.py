@@ -29,10 +29,9 @@ import encoder
 from encoder_data import DataSet, data_set, failed_jobs, history, truth_of
 from failsig import Job, Settings, Triage
 from failsig.signatures.clustering import HORIZON, Point, cluster_points, near_pairs
-from failsig.signatures.embedding.causes import embed_wordings
-from failsig.signatures.embedding.encoders.minilm_files import MINILM_NAME
-from failsig.signatures.embedding.vectors import unit
-from failsig.signatures.embedding.words import Rarity
+from failsig.signatures.encoder import MINILM_NAME, unit
+from failsig.signatures.vectors import embed_wordings
+from failsig.signatures.words import Rarity
 from failsig.store import Store
 from failsig.store.signatures import load_reviews
 from failsig.support.parallel import Workers

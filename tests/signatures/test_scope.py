@@ -1,8 +1,7 @@
 import pytest
 
 from failsig.fingerprints import fingerprint_of
-from failsig.signatures.corrections import Review
-from failsig.signatures.scope import scope_of
+from failsig.signatures.corrections import Review, scope_of
 
 LOCKED = "OperationalError: the ledger table is locked by the importer"
 HELD = [
@@ -32,3 +31,14 @@ def test_a_verdict_covers_what_was_held_and_newcomers_of_its_kind(failure, cover
     as_in_a_model_file = Review().updated(review.details(), "ada", None)
     assert as_in_a_model_file.covers(fingerprint_of(*failure)) == covered
     assert all(map(review.covers, HELD))
+
+
+def test_a_verdict_that_blocks_covers_the_same_failure_as_a_bare_line():
+    traced = fingerprint_of(
+        "test_drain", "AssertionError: assert 1 == 0", "assert len(queue) == 0", "f (q.py)"
+    )
+    bare = fingerprint_of("test_drain", "AssertionError: assert 1 == 0")
+    real, flaky = (
+        Review().updated({"verdict": v, "covers": scope_of([traced])}, "ada", None) for v in ("REAL", "FLAKY")
+    )
+    assert (real.covers(bare), flaky.covers(bare)) == (True, False)

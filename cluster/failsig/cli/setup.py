@@ -40,7 +40,7 @@ def encoder(
 
     Example: failsig encoder ./minilm --encoder sentence-transformers/all-MiniLM-L6-v2
     """
-    from failsig.signatures.embedding.encoders import open_encoder
+    from failsig.signatures.encoder import open_encoder
 
     open_encoder(name or Settings.load(settings).encoder, "cpu").save(folder)
     typer.echo(f"Saved. Use it with --encoder {folder}, or with encoder = {str(folder)!r} in failsig.toml.")

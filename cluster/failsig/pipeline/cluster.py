@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from failsig.settings import Settings
-from failsig.signatures.clustering import Point
-from failsig.signatures.embedding.causes import embed_causes, embed_wordings
-from failsig.signatures.embedding.words import Rarity, wording_of
+from failsig.signatures.clustering import Point, grow
 from failsig.signatures.generic_lines import learn_generic
-from failsig.signatures.growth import grow
 from failsig.signatures.members import Member, causes_of, examples_of
-from failsig.signatures.newcomers import place_newcomers
+from failsig.signatures.placing import place_newcomers
+from failsig.signatures.vectors import embed_causes, embed_wordings
+from failsig.signatures.words import Rarity, wording_of
 from failsig.store import Store, fingerprints as stored, vectors
 from failsig.store.corrections import add_followers, bound_verdicts, load_corrections
 from failsig.store.known import KnownFailures

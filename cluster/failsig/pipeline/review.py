@@ -11,8 +11,7 @@ from typing import Any
 
 from failsig.errors import InputError
 from failsig.history.timeline import moment, seconds
-from failsig.signatures.corrections import REGROUPINGS, Correction, CorrectionKind, Review
-from failsig.signatures.scope import scope_of, shared_errors
+from failsig.signatures.corrections import REGROUPINGS, Correction, CorrectionKind, Review, scope_of, shared_errors
 from failsig.store.corrections import add_correction, load_corrections, mark_undone
 from failsig.store.fingerprints import load_members
 from failsig.store.jobs import find_jobs, newest_time

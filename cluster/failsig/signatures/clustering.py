@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from failsig.signatures.embedding.vectors import Floats, Points
+from failsig.fingerprints.wording import is_bland
+from failsig.signatures.encoder import Floats
+from failsig.signatures.members import Member
+from failsig.signatures.vectors import Points
 
 ALWAYS_NEAR = 0.04
 """Cosine distance. Nearer than this, two causes are as good as one."""
@@ -35,6 +38,35 @@ class Point(NamedTuple):
     traits: str
     vector: bytes
     recurs: bool
+
+
+def grow(
+    members: Sequence[Member], placed: Mapping[str, str], points: Mapping[str, Point], fixed: Set[str]
+) -> tuple[dict[str, str], dict[str, float]]:
+    """The cluster of each fingerprint, and the reach of each cause in `points`. `members` come oldest first.
+
+    `placed` has the clusters that fingerprints are in already, and `points` the causes that HDBSCAN is to decide on. A
+    cluster that is not `fixed` goes whole wherever its oldest cause goes.
+    """
+    edges = near_pairs(list(points.values()))
+    labels = dict(zip(points, cluster_points(list(points.values()), edges), strict=True))
+    names: dict[int, str] = {}
+    moves = {cluster: cluster for cluster in fixed}
+    clusters = {}
+    for member in members:
+        if (cluster := placed.get(member.id)) is None:
+            clusters[member.id] = names.setdefault(labels[member.cause], member.id)
+            continue
+        if cluster not in moves:
+            moves[cluster] = names.setdefault(labels[member.cause], cluster) if member.cause in labels else cluster
+        clusters[member.id] = moves[cluster]
+    # A bland line has nothing to be embedded by, so it follows the same line of the same test that has a trace.
+    detailed = {m.line_id: clusters[m.id] for m in reversed(members) if m.test and m.id != m.line_id}
+    clusters |= {
+        m.id: detailed[m.id] for m in members if m.id in detailed and m.id not in placed and is_bland(m.message)
+    }
+    of_cause = {member.cause: clusters[member.id] for member in members}
+    return clusters, dict(zip(points, reaches([of_cause[cause] for cause in points], edges), strict=True))
 
 
 def near_pairs(points: Sequence[Point]) -> Edges:

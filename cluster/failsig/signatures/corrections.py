@@ -9,9 +9,10 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
 
-from failsig.fingerprints import Sighted
+from failsig.fingerprints import Sighted, digest
+from failsig.fingerprints.wording import is_bland, names_in
 from failsig.records import Verdict
-from failsig.signatures.scope import is_within
+from failsig.signatures.members import Member
 
 
 class CorrectionKind(StrEnum):
@@ -67,8 +68,14 @@ class Review:
     """None where the verdict holds for the whole signature, as one from the overrides file does."""
 
     def covers(self, failure: Sighted) -> bool:
-        """Whether the verdict on a signature speaks for this failure in it."""
-        return self._scope is None or is_within(failure, self._scope)
+        """Whether the verdict on a signature speaks for this failure in it.
+
+        One that blocks always does. One that excuses reaches what the signature held, and newcomers of the same kind.
+        """
+        if self._scope is None or not (self.verdict and self.verdict.excused):
+            return True
+        own_id = digest(failure.test, failure.message, failure.subject, failure.place)
+        return not self._scope.isdisjoint((own_id, failure.line_id, _kind(failure)))
 
     def updated(self, details: Mapping[str, Any], author: str, time: datetime | None) -> Review:
         changes: dict[str, Any] = {key: details[key] for key in ("title", "note", "ticket") if key in details}
@@ -138,3 +145,28 @@ def _combined(reviews: Sequence[Review]) -> Review:
     ranked = sorted(reviews, key=lambda review: review.verdict.excused if review.verdict else 2)
     texts = {key: next(filter(None, (getattr(own, key) for own in reviews)), "") for key in ("title", "note", "ticket")}
     return ranked[0].updated(texts, ranked[0].author, ranked[0].time)
+
+
+def scope_of(members: Iterable[Member]) -> list[str]:
+    """Their ids, and their kinds."""
+    return sorted({key for member in members for key in (member.id, _kind(member))})
+
+
+def _kind(failure: Sighted) -> str:
+    # Any two assertions have the same type and no subject, so something must stand in for one.
+    about = failure.subject or (failure.test if is_bland(failure.message) else " ".join(names_in(failure.message)))
+    return digest("kind", failure.error_type or failure.message, about)
+
+
+def error_of(failure: Sighted) -> str:
+    """The same in every test and place."""
+    return digest("error", failure.message, failure.subject)
+
+
+def shared_errors(members: Iterable[Member]) -> list[str]:
+    """The errors that these fingerprints have in more than one signature, each in a test."""
+    signatures = defaultdict(set)
+    for member in members:
+        if member.test and member.message:
+            signatures[error_of(member)].add(member.signature)
+    return sorted(error for error, own in signatures.items() if len(own) > 1)

@@ -1,4 +1,4 @@
-"""Derives a store's fingerprints again when their version has changed, and keeps its ids and corrections."""
+"""Brings an older store's fingerprints and corrections into today's form, and keeps its ids."""
 
 import sqlite3
 from collections import Counter, defaultdict
@@ -7,9 +7,15 @@ from failsig import fingerprints
 from failsig.errors import FailsigError
 from failsig.inputs.job_failures import fingerprint
 from failsig.records import Failure
-from failsig.store.corrections import amend, load_corrections
+from failsig.store.corrections import amend, bound_verdicts, load_corrections
 from failsig.store.database import get_meta, set_meta
 from failsig.store.fingerprints import Examples
+
+
+def upgrade_signatures(db: sqlite3.Connection) -> None:
+    """For the store's migration, after the tables and the texts are in today's form."""
+    bring_fingerprints_up_to_date(db)
+    bound_verdicts(db)
 
 
 def is_outdated(db: sqlite3.Connection) -> bool:

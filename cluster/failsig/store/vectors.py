@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from failsig.settings import Settings
-from failsig.signatures.embedding.causes import embed_causes
-from failsig.signatures.embedding.encoders import open_encoder
-from failsig.signatures.embedding.words import Rarity
+from failsig.signatures.encoder import open_encoder
 from failsig.signatures.members import Cause
+from failsig.signatures.vectors import embed_causes
+from failsig.signatures.words import Rarity
 from failsig.store.database import Store, as_json, get_meta, set_meta
 from failsig.support.parallel import Workers
 

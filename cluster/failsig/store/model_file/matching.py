@@ -10,11 +10,11 @@ from failsig.fingerprints import Fingerprint, tail_summary
 from failsig.history.timeline import Identity, identity_of
 from failsig.records import Failure
 from failsig.settings import Settings
-from failsig.signatures.embedding.causes import embed_causes, embed_wordings
-from failsig.signatures.embedding.words import wording_of
+from failsig.signatures.corrections import error_of
 from failsig.signatures.members import cause_of
 from failsig.signatures.placing import Anchor, exact_anchor
-from failsig.signatures.scope import error_of
+from failsig.signatures.vectors import embed_causes, embed_wordings
+from failsig.signatures.words import wording_of
 from failsig.store import Store
 from failsig.store.known import KnownFailures
 from failsig.store.model_file.reading import Model

@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from failsig.settings import Settings
-from failsig.signatures.embedding.encoders import word_vectors
-from failsig.signatures.embedding.vectors import Floats, pack, unit
-from failsig.signatures.embedding.words import Rarity, Wording, words_of
+from failsig.signatures.encoder import Floats, open_encoder, unit
 from failsig.signatures.members import Cause
+from failsig.signatures.words import Rarity, Wording, words_of
 from failsig.support.parallel import Workers
 
 # The weights of a Wording's parts, chosen on the sets of docs/figures.md. A bland message says little.
@@ -82,7 +81,7 @@ def _embed(
 
 
 def _encode(encoder: str, device: str, words: Sequence[str]) -> Floats:
-    vectors = word_vectors(encoder, device, words)
+    vectors = open_encoder(encoder, device).encode(words)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     # A word that the encoder cannot spell has no length, and then only its own direction.
     mixed: Floats = vectors + own_directions(words, vectors.shape[1]) * np.where(lengths > 0, lengths, 1)
@@ -93,3 +92,35 @@ def own_directions(words: Sequence[str], dimensions: int) -> Floats:
     """A direction for each word that no other has. Two names are two things, however alike they are spelled."""
     noise = b"".join(hashlib.shake_128(word.encode(errors="replace")).digest(dimensions) for word in words)
     return unit(np.frombuffer(noise, np.int8).reshape(len(words), dimensions))
+
+
+def pack(vectors: Floats) -> list[bytes]:
+    """As int8 everywhere, so that the nightly run and `score` see the same distances."""
+    scaled = vectors * (127 / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-9))
+    return [row.tobytes() for row in np.rint(scaled).astype(np.int8)]
+
+
+def unpack(packed: Sequence[bytes]) -> Floats:
+    """Unit vectors, of shape (len(packed), dimensions)."""
+    return unit(_integers(packed))
+
+
+class Points:
+    """Packed vectors, ready to be compared."""
+
+    def __init__(self, packed: Sequence[bytes]) -> None:
+        # Sums of products of small integers are exact in floats, so no distance depends on its batch or its machine.
+        self._rows = _integers(packed).astype(np.float32)
+        self._scales = 1 / np.sqrt(np.maximum((self._rows**2).sum(axis=1), 1))
+
+    def distances(self, packed: Sequence[bytes]) -> Floats:
+        """Cosine distances, with a row for each of `packed` and a column for each of these points."""
+        others = Points(packed)
+        found: Floats = others._rows @ self._rows.T
+        found *= np.outer(-others._scales, self._scales)
+        found += 1
+        return found
+
+
+def _integers(packed: Sequence[bytes]) -> NDArray[np.int8]:
+    return np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1 if packed else 0)
