@@ -1,6 +1,5 @@
 """The commands for a first look and a first set-up."""
 
-from importlib import resources
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from failsig.cli import options
 from failsig.cli.history import print_night
 from failsig.report.scores import render
 from failsig.settings import DEFAULT_ENCODER, Settings
+from failsig.support.shipped import SAMPLE
 
 
 def demo(
@@ -22,12 +22,11 @@ def demo(
     """
     from failsig.triage import Triage
 
-    sample = Path(str(resources.files("failsig") / "sample"))
     triage = Triage(store, Settings(encoder=encoder or DEFAULT_ENCODER, overrides=str(store / "overrides.toml")))
     typer.echo("A month of a made-up project's CI: failsig nightly\n")
-    print_night(triage.nightly(sample / "history.jsonl"))
+    print_night(triage.nightly(SAMPLE / "history.jsonl"))
     typer.echo("\nThe next morning's pull request: failsig score\n")
-    typer.echo(render(triage.score(sample / "pull-request.jsonl"), "table"))
+    typer.echo(render(triage.score(SAMPLE / "pull-request.jsonl"), "table"))
     typer.echo(f"\nNext, open the report in a browser, or try: failsig signatures --store {store}")
 
 

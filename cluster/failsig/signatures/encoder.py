@@ -8,7 +8,6 @@ import threading
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
-from importlib import resources
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ import orjson
 from numpy.typing import NDArray
 
 from failsig.errors import FailsigError, InputError
+from failsig.support.shipped import MODELS
 
 Floats = NDArray[np.float32]
 
@@ -38,7 +38,7 @@ line local manager message name number open order parse public read record run s
 @lru_cache(maxsize=4)
 def open_encoder(name: str, device: str) -> TableEncoder | TorchEncoder:
     """The weights are loaded on first use. A table is looked up faster than a GPU is reached, and ignores `device`."""
-    folder = Path(str(resources.files("failsig") / "models" / "encoder") if name == SHIPPED_NAME else name)
+    folder = MODELS / "encoder" if name == SHIPPED_NAME else Path(name)
     if (folder / MODULES_FILE).is_file() and (folder / MODULES_FILE).read_bytes().split() == MODULES.encode().split():
         return TableEncoder(folder)
     # No model's name starts like this, so there is nothing to download.
