@@ -73,3 +73,11 @@ def test_a_signature_without_a_test_belongs_to_the_file_that_it_names(tmp_path):
     errors = ("/home/ci/core/src/oven.c:12:3: error: 'heat' undeclared", "curl: (56) Connection reset by peer")
     triage = triage_with(tmp_path / ".failsig", [record(n, 1, error, pr=n) for n, error in enumerate(errors, 1)])
     assert [triage.signatures(error)[0].owners for error in errors] == [("@bakers",), ("@all",)]
+
+
+def test_on_gitlab_a_relative_path_matches_at_any_depth_and_files_can_be_left_out():
+    rules = "tests/test_queue.py @queues\n[Web] @web\n/web/\n!src/Profile.tsx\n"
+    checkout = checkout_with(rules)
+    found = [checkout.owners_of(file) for file in ("api/tests/test_queue.py", FILES[5], "web/src/Profile.tsx")]
+    assert found == [("@queues",), ("@web",), ()]
+    assert checkout_with(rules.partition("[")[0]).owners_of("api/tests/test_queue.py") == ()

@@ -48,7 +48,47 @@ def test_jobs_without_a_signature_group_by_fingerprint():
 
 def test_a_blocking_job_is_shown_by_the_failure_that_blocks():
     job = scored(1, Verdict.REAL, failures=(failure("Timeout", Verdict.FLAKY), failure("NameError", Verdict.REAL)))
-    assert "failure     NameError\n  also        Timeout" in render(Scores((job,)), "table")
+    assert render(Scores((job,)), "table").splitlines()[1:4] == [
+        "  failure     NameError",
+        "  why         It is REAL.",
+        "  also        FLAKY: Timeout",
+    ]
+
+
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_several_failed_tests_share_their_reasons_and_a_long_name_gives_way_to_its_error(format):
+    names = [f"services/checkout/tests/integration/test_warehouses.py::TestCoupons::test_{n}_adds_up" for n in range(8)]
+    reasons = ("Not seen before.", "Rerun the job.")
+    others = [replace(failure(f"{name} - assert 1 == 2", Verdict.UNSURE), test=name, reasons=reasons) for name in names]
+    job = scored(1, Verdict.REAL, failures=(failure("NameError", Verdict.REAL), *others), reasons=reasons[:1])
+    text = render(Scores((job,), warnings=("The model is stale.",) * 4), format)
+    assert [text.count(said) for said in (*reasons, "stale")] == [1, 1, format == "markdown"]
+    assert "…integration/test_warehouses.py::TestCoupons::test_0_adds_up - assert 1 == 2" in text.replace("tests/", "")
+    assert "services/" not in text and "3 more failures" in text
+
+
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_a_reason_that_every_problem_has_is_given_once(format):
+    jobs = [scored(n, Verdict.FLAKY, f"Error: {n}", reasons=(f"Seen on {n} PRs.", "No log came.")) for n in range(4)]
+    text = render(Scores(tuple(jobs)), format)
+    assert (text.count("No log came."), text.count("Seen on")) == (1, 4)
+
+
+@pytest.mark.parametrize(
+    ("tail", "place"),
+    [
+        (
+            'E     File "/w/shop/tax.py", line 12\nE       <<<<<<< HEAD\nE   SyntaxError: invalid syntax',
+            "/w/shop/tax.py",
+        ),
+        ("src/oven.c:12:1: error: expected expression\n   12 | >>>>>>> main\n      | ^~", "src/oven.c"),
+        ("/w/cart.js:12\n<<<<<<< HEAD\n^^\n\nSyntaxError: Unexpected token '<<'", "/w/cart.js"),
+    ],
+)
+def test_a_merge_conflicts_marker_is_named_with_its_file_and_line(tail, place):
+    job = scored(1, Verdict.REAL, failures=(replace(failure("SyntaxError: invalid syntax", Verdict.REAL), tail=tail),))
+    assert f"A merge conflict's marker is left in {place}, line 12." in render(Scores((job,)), "table")
+    assert f"`{place}`, line 12." in render(Scores((job,)), "markdown")
 
 
 @pytest.mark.parametrize("format", ["table", "markdown", "github"])

@@ -60,7 +60,7 @@ def notify(store: Store, catalog: Catalog, audience: Audience) -> Notified:
             tracker = provider.tracker(to_write=audience.tickets and not audience.dry_run)
         if audience.tickets and tracker:
             try:
-                notices.extend(tickets.TicketDesk(catalog, details, tracker, remember, errors).keep(project))
+                notices.extend(tickets.TicketKeeper(catalog, details, tracker, remember, errors).keep(project))
             except FailsigError as error:
                 errors.append(str(error))
         if audience.alerts:

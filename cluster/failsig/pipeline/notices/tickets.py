@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,7 +12,6 @@ from typing import NamedTuple
 
 from failsig.errors import FailsigError
 from failsig.pipeline.notices.records import Notice, NoticeKind
-from failsig.pipeline.notices.ticket_body import Marker, body_with, call_to, marker_in
 from failsig.providers.interface import Issue, Tracker
 from failsig.providers.transport import RemoteError
 from failsig.report.insights.catalog import Catalog
@@ -21,10 +21,27 @@ from failsig.support.plurals import counted
 
 Details = Callable[[Sequence[str]], Iterator[SignatureDetail]]
 BOOKMARK = "notices/ticket/"
+_START, _END = "<!-- failsig ticket", "<!-- end of failsig ticket -->"
+_BLOCK = re.compile(rf"{_START}(?P<fields>(?: \w+=[\w,:+.-]*)+) -->(?:.*{_END})?", re.DOTALL)
+_HANDLE = re.compile(r"@\w[\w.-]*(?:/[\w.-]+)*", re.ASCII)
+_EVERYONE = "@all"
 _KEPT_CAUSES = 50
 """The commonest ones. They take under a kilobyte of the issue."""
 
 logger = logging.getLogger("failsig")
+
+
+class Marker(NamedTuple):
+    """A hidden comment in the issue's body, with all that is needed to know the issue again."""
+
+    signature: str
+    causes: tuple[str, ...]
+    """Digests of its errors, which unlike its id come out the same in a store that is built anew."""
+    opened: str
+    """The day, in UTC."""
+    last_failed: str
+    fixed: bool = False
+    """failsig closed the issue after that failure."""
 
 
 class Ticket(NamedTuple):
@@ -32,7 +49,7 @@ class Ticket(NamedTuple):
     marker: Marker
 
 
-class TicketDesk:
+class TicketKeeper:
     """With `remember` set to None, nothing is written."""
 
     def __init__(
@@ -50,7 +67,7 @@ class TicketDesk:
 
     def keep(self, repo: str) -> Iterator[Notice]:
         issues = sorted(self._tracker.issues(self._settings.ticket_label), key=lambda issue: issue.number)
-        tickets = [Ticket(issue, marker) for issue in issues if (marker := marker_in(issue.body))]
+        tickets = [Ticket(issue, marker) for issue in issues if (marker := _marker_in(issue.body))]
         by_signature: dict[str, list[Ticket]] = {}
         covered: set[str] = set()
         for ticket in tickets:
@@ -89,7 +106,7 @@ class TicketDesk:
 
     def _open(self, detail: SignatureDetail) -> Notice:
         signature, label, url = detail.signature, self._settings.ticket_label, ""
-        body = body_with("", self._marker(signature, self._today), detail.ticket_text, signature.owners)
+        body = _body_with("", self._marker(signature, self._today), detail.ticket_text, signature.owners)
         if self._remember:
             issue = self._tracker.open_issue(detail.ticket_title, body, [label])
             self._remember({BOOKMARK + signature.id: (url := issue.url)})
@@ -115,9 +132,9 @@ class TicketDesk:
         elif signature.fixed and not now.fixed:
             kind, now = NoticeKind.CLOSED, now._replace(fixed=True)
             comment = f"Fixed: since its last failure on {day}, there were enough passes for its old rate."
-        elif now == marker and call_to(signature.owners) in issue.body:
+        elif now == marker and _call_to(signature.owners) in issue.body:
             return
-        body = body_with(issue.body, now, detail.ticket_text, signature.owners)
+        body = _body_with(issue.body, now, detail.ticket_text, signature.owners)
         if self._remember:
             self._tracker.edit_issue(issue.number, body=body, open=kind == NoticeKind.REOPENED if comment else None)
         yield Notice(kind, issue.title, body, issue.url, (signature.id,))
@@ -157,3 +174,34 @@ class TicketDesk:
 def is_of(job_repo: str, repo: str, catalog: Catalog) -> bool:
     """Where a store holds several repositories, each one's tracker hears only of its own."""
     return job_repo.lower() in (repo.lower(), "") or len(catalog.denominators.repos - {""}) == 1
+
+
+def _marker_in(body: str) -> Marker | None:
+    if not (block := _BLOCK.search(body)):
+        return None
+    fields = dict(field.split("=") for field in block["fields"].split())
+    causes = tuple(filter(None, fields.get("causes", "").split(",")))
+    signature, opened, last_failed = (fields.get(name, "") for name in ("signature", "opened", "last_failed"))
+    return Marker(signature, causes, opened, last_failed, "fixed" in fields)
+
+
+def _call_to(owners: Sequence[str]) -> str:
+    """A sentence that mentions them. An e-mail address cannot be mentioned."""
+    handles = [owner for owner in owners if _HANDLE.fullmatch(owner) and owner != _EVERYONE]
+    return f"For {' '.join(handles)}." if handles else ""
+
+
+def _body_with(body: str, marker: Marker, text: str, owners: Sequence[str]) -> str:
+    """What people wrote above and below the block stays."""
+    fields = marker._asdict() | {"causes": ",".join(marker.causes)}
+    spelled = " ".join(f"{name}={value}" for name, value in fields.items() if value)
+    paragraphs = (
+        f"{_START} {spelled} -->",
+        text,
+        _call_to(owners),
+        "failsig rewrites this text, closes the issue when the failure is fixed, and reopens it if it comes back.",
+        _END,
+    )
+    block = "\n\n".join(filter(None, paragraphs))
+    old = _BLOCK.search(body)
+    return body[: old.start()] + block + body[old.end() :] if old else block

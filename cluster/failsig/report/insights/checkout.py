@@ -26,6 +26,9 @@ _SOURCE_FILE = re.compile(rf"(?<![\w@./-])[\w@./-]*\w\.(?:{_SUFFIXES.replace(' '
 _GO_TEST = re.compile(rf"([\w./-]+){SCOPE_MARK}(Test\w*)(?:/|$)")
 _NOT_OUR_SOURCE = re.compile(r"\..*|node_modules|site-packages|__pycache__")
 _SECTION = re.compile(r"^\^?\[[^\]\n]+\](?:\[\d+\])?([ \t].*)?$", re.MULTILINE)
+# On GitLab such a path matches at any depth; on GitHub, only from the root.
+_RELATIVE_PATH = re.compile(r"^[ \t]*!?(?![/!\[^]|\*\*/)(?=[^\s/]+/\S)", re.MULTILINE)
+_LEFT_OUT = re.compile(r"^[ \t]*!(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
 
 logger = logging.getLogger("failsig")
@@ -53,9 +56,10 @@ class Checkout:
     def _owners_of(self, file: str) -> tuple[str, ...]:
         """An unknown file, "", belongs to those who own everything."""
         found = []
-        for rules, defaults in self._sections:
+        for rules, left_out, defaults in self._sections:
             owners, line, _, _ = rules.matching_line(file)
-            found += [name for _, name in owners] or (defaults if line else [])
+            if line and not left_out.matching_line(file)[1]:
+                found += [name for _, name in owners] or defaults
         return tuple(dict.fromkeys(found))
 
     def _file_of_test(self, test: str) -> str:
@@ -131,15 +135,23 @@ class Checkout:
         return found
 
     @cached_property
-    def _sections(self) -> list[tuple[CodeOwners, list[str]]]:
-        """GitLab's sections each add owners, and can have default ones. GitHub's file is a single section."""
+    def _sections(self) -> list[tuple[CodeOwners, CodeOwners, list[str]]]:
+        """Each with its rules, the files that it leaves out, and its default owners. GitHub's file is one section."""
         if not self._owners_file:
             return []
         try:
-            text = "".join(decoded(file_chunks(self._owners_file))).replace("\r", "")
-            parts = ["", *_SECTION.split(_COMMENT.sub("", text))]
+            text = _COMMENT.sub("", "".join(decoded(file_chunks(self._owners_file))).replace("\r", ""))
+            marks = (".gitlab-ci.yml", ".gitlab/CODEOWNERS")
+            if _SECTION.search(text) or any(Path(self.root or "", mark).exists() for mark in marks):
+                text = _RELATIVE_PATH.sub(r"\g<0>**/", text)
+            parts = ["", *_SECTION.split(text)]
             return [
-                (CodeOwners(text), (head or "").split()) for head, text in zip(parts[::2], parts[1::2], strict=True)
+                (
+                    CodeOwners(_LEFT_OUT.sub("", own)),
+                    CodeOwners("\n".join(_LEFT_OUT.findall(own))),
+                    (head or "").split(),
+                )
+                for head, own in zip(parts[::2], parts[1::2], strict=True)
             ]
         except (InputError, ValueError, re.error) as error:
             # It must not cost the night its report.

@@ -1,8 +1,10 @@
 """Folds jobs that failed alike into one problem, for the formats that people read."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from failsig.records import Link, ScoredFailure, ScoredJob, Scores, Verdict
 from failsig.report.scores.escaping import shorten
@@ -15,6 +17,20 @@ _MAX_LINE = 300
 _MAX_REASON = 500
 _MAX_REASONS = 4
 _MAX_LINKS = 4
+_MAX_OTHERS = 5
+_LONGEST_TEST = 70
+_FEWEST_TO_SHARE = 3
+_CONFLICT_MARKER = re.compile(r"^(?:E| *\d+ *\|)?\s*(?:<{7}|>{7})(?: \S.*)?$", re.MULTILINE)
+_FILE_AND_LINE = re.compile(r"""([\w./\\-]+\.\w+)(?:", line |:\[?|\()(\d+)""")
+
+
+class OtherFailures(NamedTuple):
+    """Failures beside the one that decided, which have one verdict for the same reasons."""
+
+    verdict: Verdict
+    lines: list[str]
+    reasons: list[str]
+    """Those that were not given before."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +50,16 @@ class Group:
 
     @property
     def line(self) -> str:
-        return shorten(self.failure.text, _MAX_LINE) if self.failure else ""
+        return _line(self.failure) if self.failure else ""
+
+    @property
+    def conflict(self) -> str:
+        """A compiler calls a conflict's marker a syntax error, and may keep the place out of its message."""
+        tail = self.failure.tail if self.failure else ""
+        if not (marker := _CONFLICT_MARKER.search(tail)):
+            return ""
+        places = _FILE_AND_LINE.findall(tail[: marker.start()][-_MAX_LINE:])
+        return "A merge conflict's marker is left in " + ("{}, line {}.".format(*places[-1]) if places else "the code.")
 
     @property
     def title(self) -> str:
@@ -65,12 +90,19 @@ class Group:
         distinct = {link.url: link for job in self.jobs for link in job.links}
         return [Link(shorten(link.text, _MAX_LINE), link.url) for link in distinct.values()][:_MAX_LINKS]
 
-    @property
-    def other_lines(self) -> list[str]:
-        """What else went wrong in these jobs."""
-        shown = _cause(self.failure)
-        others = {_cause(failure): failure for job in self.jobs for failure in job.failures if not failure.generic}
-        return [shorten(failure.text, _MAX_LINE) for cause, failure in others.items() if cause != shown]
+    def others(self) -> tuple[list[OtherFailures], int]:
+        """What else went wrong in these jobs, worst first, and how many more failures there are."""
+        by_cause = {_cause(failure): failure for job in self.jobs for failure in job.failures if not failure.generic}
+        by_cause.pop(_cause(self.failure), None)
+        failures = sorted(by_cause.values(), key=lambda own: (not own.blocking, _VERDICT_ORDER.index(own.verdict)))
+        said = {reason for job in self.jobs for reason in job.reasons}
+        alike: dict[tuple[Verdict, tuple[str, ...]], OtherFailures] = {}
+        for failure in failures[:_MAX_OTHERS]:
+            new = [shorten(reason, _MAX_REASON) for reason in failure.reasons if reason not in said]
+            said.update(failure.reasons)
+            own = alike.setdefault((failure.verdict, failure.reasons), OtherFailures(failure.verdict, [], new))
+            own.lines.append(_line(failure))
+        return list(alike.values()), len(failures[_MAX_OTHERS:])
 
 
 def group_jobs(jobs: Iterable[ScoredJob]) -> list[Group]:
@@ -80,6 +112,13 @@ def group_jobs(jobs: Iterable[ScoredJob]) -> list[Group]:
         members[job.blocking, job.verdict, _cause(_deciding_failure(job))].append(job)
     groups = [Group(tuple(alike), _deciding_failure(alike[0])) for alike in members.values()]
     return sorted(groups, key=lambda group: (not group.blocking, _VERDICT_ORDER.index(group.verdict), -len(group.jobs)))
+
+
+def shared_reasons(groups: Sequence[Group]) -> list[str]:
+    """What holds for each of several groups is said once."""
+    if len(groups) < _FEWEST_TO_SHARE:
+        return []
+    return [reason for reason in groups[0].reasons if all(reason in group.reasons for group in groups)]
 
 
 def headline(scores: Scores) -> str:
@@ -97,7 +136,7 @@ def headline(scores: Scores) -> str:
 
 
 def warnings_of(scores: Scores) -> list[str]:
-    warnings = [shorten(warning, _MAX_REASON) for warning in scores.warnings]
+    warnings = [shorten(warning, _MAX_REASON) for warning in dict.fromkeys(scores.warnings)]
     return warnings if scores.complete else [INCOMPLETE, *warnings]
 
 
@@ -108,6 +147,16 @@ def spans_pull_requests(scores: Scores) -> bool:
 def job_label(scored: ScoredJob, with_pull_request: bool = False) -> str:
     name = shorten(scored.job.name, _MAX_LINE)
     return f"PR {scored.job.pr_number}: {name}" if with_pull_request and scored.job.pr_number else name
+
+
+def _line(failure: ScoredFailure) -> str:
+    """A long name gives way to the error. Its last parts say most."""
+    test = failure.test
+    if len(test) <= _LONGEST_TEST:
+        return shorten(failure.text, _MAX_LINE)
+    starts = [part.end() for part in re.finditer(r"::|/|\.(?!\w{1,3}\b)| [>›] ", test.partition("[")[0])]
+    start = next((at for at in starts if len(test) - at < _LONGEST_TEST), starts[-1] if starts else 0)
+    return shorten(failure.text.replace(test[:start], "…", 1) if start else failure.text, _MAX_LINE)
 
 
 def _deciding_failure(job: ScoredJob) -> ScoredFailure | None:

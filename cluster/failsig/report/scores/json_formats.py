@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from failsig.records import ScoredJob, Scores
+from failsig.records import Account, ScoredFailure, ScoredJob, Scores
 
 _FROM_LOGS = ("failure_lines", "failure_captures", "failure_context", "log_tail", "log_url", "failures", "account")
 
@@ -69,14 +69,15 @@ def _job_to_json(scored: ScoredJob) -> dict[str, Any]:
         "p_flaky": round(scored.p_flaky, 4),
         "signature": scored.signature,
         "failures": [
-            asdict(failure) | {"verdict": failure.verdict.value, "p_flaky": round(failure.p_flaky, 4)}
+            _plain(failure) | {"verdict": failure.verdict.value, "p_flaky": round(failure.p_flaky, 4)}
             for failure in scored.failures
         ],
         "reasons": list(scored.reasons),
         "links": [asdict(link) for link in scored.links],
         "allowed_to_fail": scored.job.allowed_to_fail,
-        "account": scored.job.account
-        and {
-            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(scored.job.account).items()
-        },
+        "account": scored.job.account and _plain(scored.job.account),
     }
+
+
+def _plain(record: ScoredFailure | Account) -> dict[str, Any]:
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(record).items()}
