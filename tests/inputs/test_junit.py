@@ -49,7 +49,9 @@ def test_failures_are_counted_from_the_cases():
         (suite(case("t", "<flakyFailure><stackTrace>java.io.IOException: x</stackTrace></flakyFailure>")), True),
         (gradle(case("t", FAILURE), case("t", FAILURE), case("t")), True),
         (gradle(case("[1] true", FAILURE), case("[1] true")), False),
-        (suite(case("t", FAILURE), case("t")), False),
+        (suite(case("t", FAILURE), case("t")), True),
+        (suite(case("t", FAILURE), case("t"), case("rows"), case("rows")), False),
+        (suite(case("is empty", FAILURE), case("is empty")), False),
         (suite(case("t", FAILURE + "<rerunFailure/>")), False),
         (suite(case("t", FAILURE + "<flakyFailure/>")), False),
         (gradle(case("t"), case("t", FAILURE)), False),
@@ -66,7 +68,7 @@ def test_failures_are_counted_from_the_cases():
             True,
         ),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_only_a_later_pass_of_the_same_test_is_a_retry(xml, passed_on_retry):
     job = read(xml)
@@ -75,19 +77,19 @@ def test_only_a_later_pass_of_the_same_test_is_a_retry(xml, passed_on_retry):
 
 
 @pytest.mark.parametrize(
-    ("xml", "retried"),
+    ("xml", "attempts"),
     [
-        (suite(case("adds", FAILURE)), False),
-        (suite(case("adds", FAILURE), case("adds", FAILURE)), False),
-        (gradle(case("adds", FAILURE), case("adds", FAILURE)), True),
-        (suite(case("adds"), case("adds", FAILURE), name="pytest"), True),
-        (suite(case("sums"), case("adds", FAILURE), name="pytest"), False),
-        (suite(case("adds", FAILURE + '<rerunFailure message="late"/>')), True),
-        (suite(case("adds", "<failure>Error: late\n    Retry #1 ───\nError: late</failure>")), True),
+        (suite(case("adds", FAILURE)), 1),
+        (suite(case("adds up", FAILURE), case("adds up", FAILURE)), 1),
+        (gradle(case("adds", FAILURE), case("adds", FAILURE)), 2),
+        (suite(case("adds"), case("adds", FAILURE), name="pytest"), 2),
+        (suite(case("sums"), case("adds", FAILURE), name="pytest"), 1),
+        (suite(case("adds", FAILURE + '<rerunFailure message="late"/>' * 5)), 6),
+        (suite(case("adds", "<failure>Error: late\n    Retry #1 ───\nError: late</failure>")), 2),
     ],
 )
-def test_the_account_says_whether_failed_tests_were_tried_again(xml, retried):
-    assert read(xml).account.tests_retried == retried
+def test_failed_attempts_are_counted(xml, attempts):
+    assert read(xml).failures[0].attempts == attempts
 
 
 def test_each_error_in_the_body_of_one_result_is_a_failure():

@@ -129,7 +129,7 @@ def test_a_bad_record_is_reported_and_the_rest_are_kept(fields, cause):
         ("a.jsonl", LINES + '{"name": "lint"}\n', "a.jsonl:3: id is missing"),
         ("a.jsonl", LINES + '{"id": 3, "na', "cut off at its end; kept 2 whole jobs"),
         ("a.jsonl", LINES.encode() + b'{"id": 3, "name": "caf\xe9"}\n', "a.jsonl:3: not UTF-8"),
-        ("a.jsonl", LINES + '{"a":' * 100_000 + "\n", "nested too deeply"),
+        ("a.jsonl", LINES + '{"a":' * 100_000 + "\n", "limit of 500 levels"),
         ("a.json", '[\n{"id": 3 "name": "x"},\n' + json.dumps(RECORDS)[1:], "a.json:2: not valid JSON"),
         ("a.json", json.dumps(RECORDS)[:-1] + ",\n\nnull]", "a.json:3: expected a JSON object, found 'null]'"),
         ("a.json", json.dumps(RECORDS)[:-1], "cut off at its end"),

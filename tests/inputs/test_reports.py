@@ -249,10 +249,7 @@ def test_no_cut_of_a_report_passes_for_whole(text):
         assert all(job.failed and job.account.unfinished for job in jobs)
 
 
-def test_only_a_report_is_read_as_a_report():
-    log = source_of("a.log", [b'<?xml version="1.0"?><project/>\nKeyError: 1'])
-    assert report_in(log, Patterns()) is None
-    assert b"".join(log.chunks).endswith(b"KeyError: 1")
+def test_a_report_that_is_cut_off_is_not_extracted():
     report = f"<!-- a > b -->{ONE_OF_EACH['trx']}".encode()
     assert report_in(source_of("a", [report]), Patterns()).failures[0].test == TEST
     with pytest.raises(InputError, match="cut off"):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from failsig.errors import InputError
 from failsig.inputs.files.sources import source_of
-from failsig.inputs.formats.detection import is_report
+from failsig.inputs.formats.detection import detect_format
 from failsig.logs import read_log
 from failsig.logs.streaming import naming_errors, refuse_large_file
 from failsig.records import Account, Failure
@@ -81,10 +81,14 @@ def _extract_all(name: str, patterns: Patterns) -> Iterator[Extracted]:
 
 
 def _extract_one(name: str, chunks: Iterator[bytes], patterns: Patterns) -> Extracted:
-    source, picked = source_of(name, chunks), None
-    if is_report(source.head):
+    source = source_of(name, chunks, Path(name))
+    kind = detect_format(source) if source.head.strip() else "log"
+    if kind == "json":
+        raise InputError("it is JSON, but no test report that failsig reads; name it *.log if it is a log")
+    if kind == "report":
         from failsig.inputs.formats.reports.files import report_in
 
         picked = report_in(source, patterns)
-    failures, account = picked or read_log(decoded(source.chunks), patterns)
-    return Extracted(name, failures, account=account)
+    else:
+        picked = read_log(decoded(source.chunks), patterns)
+    return Extracted(name, picked.failures, account=picked.account)

@@ -58,6 +58,8 @@ def join_sources(*sources: Sequence[Failure]) -> tuple[Failure, ...]:
             # One copy that passed on retry must not hide another that did not.
             if key not in found or (found[key].passed_on_retry and not failure.passed_on_retry):
                 found[key] = failure
+            elif found[key].attempts < failure.attempts and found[key].passed_on_retry == failure.passed_on_retry:
+                found[key] = replace(found[key], attempts=failure.attempts)
     return tuple(found.values())
 
 

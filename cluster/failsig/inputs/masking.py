@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from failsig.fingerprints import digest
-from failsig.logs import redact
+from failsig.logs import redact, test_names
 from failsig.records import Failure, Job
 from failsig.settings import Patterns
 
@@ -35,11 +35,15 @@ def masked_fields(job: Job, patterns: Patterns, salt: str) -> dict[str, Any]:
             changes[name] = redact(url, patterns)
     if job.failures:
         changes["failures"] = tuple(masked_failure(failure, patterns) for failure in job.failures)
+    for name in ("passed_test_names", "skipped_test_names"):
+        if names := getattr(job, name):
+            changes[name] = test_names(names, patterns)
     if account := job.account:
         changes["account"] = replace(
             account,
             unfinished=redact(account.unfinished, patterns),
             failed_steps=tuple(redact(step, patterns) for step in account.failed_steps),
+            commands=tuple(redact(command, patterns) for command in account.commands),
             left_over=tuple(redact(clause, patterns) for clause in account.left_over),
         )
     return changes

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from failsig.fingerprints import Fingerprint
 from failsig.inputs.job_failures import failures_of, join_sources
 from failsig.inputs.masking import LINE_FIELDS
+from failsig.logs import Picked
 from failsig.records import Account, Failure, Job, LabelSource
 from failsig.settings import Patterns
 
-_JOINED = (*LINE_FIELDS, "changed_files")
+_JOINED = (*LINE_FIELDS, "changed_files", "passed_test_names", "skipped_test_names")
 _KEPT_ONCE_KNOWN = tuple(
     field.name
     for field in fields(Job)
@@ -80,6 +81,18 @@ def _may_be_one(known: Job, seen: Job) -> bool:
     return agree and (long == short or long.endswith(f" / {short}"))
 
 
+def with_picked(job: Job, picked: Picked) -> Job:
+    """The job with what was read from its log or report. What its account said before still stands."""
+    return replace(
+        job,
+        failures=picked.failures,
+        account=join_accounts(job.account, picked.account),
+        passed_test_names=_union(job.passed_test_names, picked.passed),
+        skipped_test_names=_union(job.skipped_test_names, picked.skipped),
+        routine_lines=picked.routine_lines or job.routine_lines,
+    )
+
+
 def join_accounts(first: Account | None, second: Account | None) -> Account | None:
     """Of two sources that tell of the same tests, such as a log and its report."""
     if not (first and second):
@@ -93,7 +106,7 @@ def join_accounts(first: Account | None, second: Account | None) -> Account | No
         _union(first.left_over, second.left_over),
         second.passed_tests if first.passed_tests is None else first.passed_tests,
         first.tests_retried or second.tests_retried,
-        first.commands or second.commands,
+        max(first.commands, second.commands, key=len),
     )
 
 

@@ -1,40 +1,28 @@
-"""Makes jobs of logs and test reports, which say what happened but not in which job."""
+"""Makes jobs of logs and test reports, which say what happened but not in which job.
+
+An outcome is such a job: it has its file's name, and as its id the digest of the file's content.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
-from pathlib import Path
+from dataclasses import replace
 
 from failsig.inputs.defaults import JobDefaults, given_fields
 from failsig.inputs.environment import current_job
 from failsig.inputs.formats.reports.report import Report, joined
 from failsig.inputs.job_names import says_unstable
-from failsig.records import FAILED_CONCLUSIONS, Account, Failure, Job
+from failsig.inputs.merging import with_picked
+from failsig.records import FAILED_CONCLUSIONS, Job
 from failsig.settings import Patterns
 
-
-@dataclass(frozen=True)
-class Outcome:
-    name: str
-    digest: str
-    """Of the content, so that it is the same wherever the file lies."""
-    conclusion: str
-    time: datetime | None = None
-    failures: tuple[Failure, ...] = ()
-    account: Account | None = None
-    log_path: Path | None = None
-
-    def as_passed(self) -> Outcome:
-        """A test that passed on retry is all that counts in a job that passed."""
-        return replace(self, failures=tuple(failure for failure in self.failures if failure.passed_on_retry))
+_READ_FROM_A_FILE = ("failures", "account", "passed_test_names", "skipped_test_names", "log_path")
 
 
 def jobs_from_outcomes(
-    logs: Sequence[Outcome], reports: Sequence[Report], defaults: JobDefaults, patterns: Patterns
+    logs: Sequence[Job], reports: Sequence[Report], defaults: JobDefaults, patterns: Patterns
 ) -> Iterator[Job]:
     # Such a report says nothing of how its job went.
     said_to_fail = defaults.conclusion in FAILED_CONCLUSIONS
@@ -65,22 +53,25 @@ def name_from_file(stem: str) -> str:
     return re.sub(r"(?i)(un)(stable)", r"\1-\2", stem) if says_unstable(stem) else stem
 
 
-def job_with_outcome(job: Job, outcome: Outcome) -> Job:
+def job_with_outcome(job: Job, outcome: Job) -> Job:
     return replace(
         job,
         id=derived_id(job, outcome) if job.id == "" else job.id,
         conclusion=job.conclusion or outcome.conclusion,
         time=outcome.time or job.time,
-        failures=outcome.failures,
-        account=outcome.account,
-        log_path=outcome.log_path,
+        **{name: getattr(outcome, name) for name in _READ_FROM_A_FILE},
     )
 
 
-def derived_id(job: Job, outcome: Outcome) -> str:
+def as_passed(outcome: Job) -> Job:
+    """A test that passed on retry is all that counts in a job that passed."""
+    return replace(outcome, failures=tuple(failure for failure in outcome.failures if failure.passed_on_retry))
+
+
+def derived_id(job: Job, outcome: Job) -> str:
     """Two builds can print the very same text, so all that is known of the build counts too."""
     build = (job.workflow_id, job.run_attempt, job.head_sha, job.head_branch, job.pr_number)
-    return digest_of(job.name, outcome.name, outcome.digest, *build)[:16]
+    return digest_of(job.name, outcome.name, outcome.id, *build)[:16]
 
 
 def digest_of(*parts: object) -> str:
@@ -92,6 +83,8 @@ def _joined(reports: Sequence[Report]) -> Report:
     return replace(joined(reports), name="tests", digest=digest_of(*(report.digest for report in reports)))
 
 
-def _outcome_of(report: Report, patterns: Patterns) -> Outcome:
+def _outcome_of(report: Report, patterns: Patterns) -> Job:
     conclusion = "failure" if report.went_wrong else "success"
-    return Outcome(report.name, report.digest, conclusion, report.time, *report.picked(patterns))
+    return with_picked(
+        Job(report.digest, report.name, conclusion=conclusion, time=report.time), report.picked(patterns)
+    )

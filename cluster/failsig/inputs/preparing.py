@@ -13,12 +13,12 @@ from failsig.errors import InputError
 from failsig.inputs.job_failures import failures_of, join_sources
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.masking import masked_fields, masked_tail
-from failsig.inputs.merging import Origin, Prepared, join_accounts
+from failsig.inputs.merging import Origin, Prepared, join_accounts, with_picked
 from failsig.inputs.routine import Routines, unpack
-from failsig.logs import read_log_file, read_log_text, routine_lines, with_subject_and_place
+from failsig.logs import read_log, read_passing_log, with_subject_and_place
+from failsig.logs.streaming import naming_errors, text_of_log
 from failsig.records import FAILED_CONCLUSIONS, Account, Job
 from failsig.settings import Patterns
-from failsig.support.opening import decoded, file_chunks
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 
@@ -98,29 +98,28 @@ def _prepare_all(task: Sequence[_Work], patterns: Patterns, salt: str) -> list[t
 
 
 def _prepared(work: _Work, patterns: Patterns, salt: str) -> Prepared:
-    job, passed = work.job, work.job.conclusion == "success"
-    changes = masked_fields(job, patterns, salt)
-    changes.update(log_path=None, log_tail="")
-    routine = frozenset() if passed else work.routine
-    failed = job.conclusion in FAILED_CONCLUSIONS
-    picked = [read_log_file(work.path, patterns, failed=failed, routine=routine)] if work.path else []
-    picked += [read_log_text(work.tail, patterns, failed=failed, routine=routine)] if work.tail else []
-    found = join_sources(*(source.failures for source in picked))
-    if passed and picked:
-        found = tuple(failure for failure in found if failure.passed_on_retry)
-        changes["routine_lines"] = routine_lines(decoded(file_chunks(work.path)) if work.path else [work.tail])
-    elif picked:
-        changes["account"] = join_accounts(changes.get("account"), picked[0].account)
-        if not found and job.log_tail:
-            changes["log_tail"] = masked_tail(job.log_tail, patterns)
-        elif not found:
-            # Nothing else is left to show that it failed. Assumed always, this would overwrite a known conclusion.
-            changes["conclusion"] = job.conclusion or "failure"
-    given = changes.get("failures", ())
+    job = replace(work.job, **masked_fields(work.job, patterns, salt), log_path=None, log_tail="")
+    given, passed = job.failures, job.conclusion == "success"
     if not job.account:
         # They were not picked by this release.
         given = tuple(map(with_subject_and_place, given))
-    changes["failures"] = join_sources(given, found) if given else found
-    sources = Origin.REPORT.value * bool(job.failures) | _LOG * bool(work.path) | _TAIL * bool(work.tail)
-    job = replace(job, **changes)
+    failed = job.conclusion in FAILED_CONCLUSIONS
+    texts: list[Iterable[str]] = [text_of_log(work.path)] if work.path else []
+    texts += [[work.tail.encode(errors="replace").decode()]] if work.tail else []
+    with naming_errors(work.path or ""):
+        picked = [
+            read_passing_log(text, patterns)
+            if passed
+            else read_log(text, patterns, failed=failed, routine=work.routine)
+            for text in texts
+        ]
+    found = join_sources(*(source.failures for source in picked))
+    job = with_picked(job, picked[0]) if picked else job
+    if picked and not (found or passed) and work.job.log_tail:
+        job = replace(job, log_tail=masked_tail(work.job.log_tail, patterns))
+    elif picked and not (found or passed):
+        # Nothing else is left to show that it failed. Assumed always, this would overwrite a known conclusion.
+        job = replace(job, conclusion=job.conclusion or "failure")
+    sources = Origin.REPORT.value * bool(given) | _LOG * bool(work.path) | _TAIL * bool(work.tail)
+    job = replace(job, failures=join_sources(given, found) if given else found)
     return Prepared(job, sources, failures_of(job, patterns))

@@ -11,7 +11,6 @@ from failsig.errors import InputError
 from failsig.inputs.defaults import JobDefaults
 from failsig.inputs.formats.github import JobPages
 from failsig.inputs.formats.reports.report import Report
-from failsig.inputs.outcomes import Outcome
 from failsig.records import Job
 from failsig.settings import Patterns
 from failsig.support.problems import MAX_MESSAGES, Problems
@@ -37,7 +36,7 @@ class Reading:
     pages: JobPages = field(default_factory=JobPages)
 
     # These become jobs at the end, since their names, ids or attempts depend on what else is read.
-    logs: list[Outcome] = field(default_factory=list)
+    logs: list[Job] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
     gitlab_jobs: list[Job] = field(default_factory=list)
 

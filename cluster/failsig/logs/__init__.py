@@ -1,7 +1,7 @@
 """Cleans logs, picks their failures and masks their secrets."""
 
 from failsig.logs.cleaning import clean_line
-from failsig.logs.failures import failure_from_line, failures_from_test, with_subject_and_place
+from failsig.logs.failures import failure_from_line, failures_from_test, test_names, with_subject_and_place
 from failsig.logs.findings import SCOPE_MARK, without_scope
 from failsig.logs.generic import TIMED_OUT, is_generic
 from failsig.logs.picker import Picked
@@ -10,6 +10,7 @@ from failsig.logs.reading import (
     read_log,
     read_log_file,
     read_log_text,
+    read_passing_log,
     routine_lines,
 )
 from failsig.logs.redaction import redact
@@ -26,8 +27,10 @@ __all__ = [
     "read_log",
     "read_log_file",
     "read_log_text",
+    "read_passing_log",
     "redact",
     "routine_lines",
+    "test_names",
     "with_subject_and_place",
     "without_scope",
 ]

@@ -3,20 +3,19 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from failsig.logs.cleaning import abridge
+from failsig.logs.commands import COLLECTS_RESULTS, not_reached
 from failsig.logs.findings import Finding, Kind, Step
 from failsig.logs.generic import is_consequence
 from failsig.logs.messages import bare
 from failsig.logs.scan import Scan
 from failsig.logs.selection import identity
+from failsig.logs.tallies import Meaning
 
 _STEP_START, _CLEAN_UP = "##[group]Run ", "Post job cleanup"
-_COLLECTS_RESULTS = re.compile(
-    r"(?i)upload-artifact|codecov|coveralls|(?:junit|test|allure)[\w-]{0,12}(?:report|result|summary)"
-    r"|\b(?:publish|upload|archive|collect|print|dump)[\w ./-]{0,30}(?:report|result|artifact|coverage|logs?\b|stats)"
-)
 _ONLY_PASSES_IT_ON = re.compile(r"(?:echo .*(?:&&|;) *)?(?:exit \d+|false)$|echo [^|&;>]*$")
 _ACTION = re.compile(r"[\w.-]+/[\w./-]+@\S+$")
 _RUNS_TESTS = re.compile(
@@ -32,6 +31,10 @@ _COMMAND_FAILED = re.compile(
 # What is left of a wrapper's line without the names in it.
 _WRAPPERS_WORDS = re.compile(
     r"(?i)^\S*make(?:\[\d+\])?:|\b(?:exit|exited|code|status|failed|command|session|process|script|returned|completed|branch)\b"
+)
+_RUN_BROKE_OFF = re.compile(
+    r"(?i)(?:the )?(?:\w+ )?(?:tests?|instrumentation) run(?:ner)? (?:has |was )?"
+    r"(?:failed to complete|did not (?:complete|finish)|crashed|aborted|exited (?:early|unexpectedly))"
 )
 _QUOTED_CHARS = 120
 _SAID_TWICE_WITHIN = 3
@@ -64,6 +67,21 @@ def failed_steps(scan: Scan) -> Iterator[FailedStep]:
             )
 
 
+def why_unfinished(scan: Scan) -> str:
+    """What shows in the output of any tool that work was left undone, as a clause."""
+    offset = scan.window.offset
+    for step in (step for step in scan.layout.steps if step.failed):
+        start, end = step.start - offset - 1, step.end - offset
+        echoed = list(takewhile(scan.layout.echoed.__contains__, range(start + 1, end)))
+        tallies = sum(step.start < line <= step.end and own.meaning is Meaning.TALLY for line, own in scan.remarks)
+        if clause := not_reached([scan.window.lines[n] for n in echoed], scan.lines[start:end], tallies):
+            return clause
+    for index in scan.troubled:
+        if b"run" in scan.spelled[index] and (crash := _RUN_BROKE_OFF.match(bare(scan.lines[index]))):
+            return f"the log says `{crash[0]}`"
+    return ""
+
+
 def _script(scan: Scan, start: int) -> list[str]:
     script: list[str] = []
     while (start := start + 1) in scan.layout.echoed and not scan.window.lines[start].startswith("shell: "):
@@ -74,7 +92,7 @@ def _script(scan: Scan, start: int) -> list[str]:
 def _follows_up(title: str, script: list[str], output: list[str]) -> bool:
     """A script that only sounds as if it collects results may be a check, if it has something of its own to say."""
     is_silent = not any(line and not line.startswith("##[") for line in output[:-1])
-    if _COLLECTS_RESULTS.search(title[:300]) and (_ACTION.match(title) or is_silent):
+    if COLLECTS_RESULTS.search(title[:300]) and (_ACTION.match(title) or is_silent):
         return True
     passes_it_on = bool(script) and all(map(_ONLY_PASSES_IT_ON.match, script))
     return passes_it_on or any(is_consequence(bare(line)) for line in output[-3:])

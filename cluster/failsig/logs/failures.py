@@ -1,7 +1,9 @@
 """Builds `Failure` records: redacted, bounded, and alike whether they come from a log, a line or a test report."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from failsig.logs.cleaning import abridge, clean_line, clean_lines
 from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Kind
@@ -39,7 +41,7 @@ def make_failure(
 ) -> Failure:
     # Redacted before it is cut: half a token would no longer be recognised.
     message = abridge(" ".join(redact(message, patterns).split()), MAX_MESSAGE_CHARS)
-    test = redact(test, patterns)[:MAX_MESSAGE_CHARS] if test else ""
+    test = _test_name(test, patterns)
     text = f"{test} - {message}" if test and message else test or message
     lines, own, focus = excerpt or Excerpt()
     body = lines[own.start : own.stop]
@@ -58,6 +60,17 @@ def make_failure(
         subject=subject and redact(subject, patterns)[:MAX_MESSAGE_CHARS],
         place=place and redact(place, patterns)[:MAX_MESSAGE_CHARS],
     )
+
+
+def test_names(names: Iterable[str], patterns: Patterns) -> tuple[str, ...]:
+    """Each once, and spelled as the failure of that test would be."""
+    return tuple(dict.fromkeys(_test_name(name, patterns) for name in names if name))
+
+
+@lru_cache(maxsize=100_000)
+def _test_name(name: str, patterns: Patterns) -> str:
+    plain = name if name.isascii() and name.isprintable() else clean_line(name)
+    return redact(plain.strip(), patterns)[:MAX_MESSAGE_CHARS]
 
 
 def further_failures(first: Failure, excerpt: Excerpt, patterns: Patterns) -> list[Failure]:
@@ -116,7 +129,7 @@ def failures_from_test(
     if error_type.isidentifier() or "." in error_type:
         error = error if error_type_of(error) or error.startswith(error_type) else f"{error_type}: {error}".strip(": ")
     excerpt = _whole(lines, focus)
-    first = make_failure(error, clean_line(test).strip(), patterns, excerpt)
+    first = make_failure(error, test, patterns, excerpt)
     if not first.error_type and error_type.lower() not in _PLACEHOLDERS:
         first = replace(first, error_type=redact(error_type, patterns)[:MAX_MESSAGE_CHARS])
     return [first, *further_failures(first, excerpt, patterns)]

@@ -35,7 +35,7 @@ GENERIC_LINES = (
     r"(?:user command error: )?exit status \d+",
     r"process didn't exit successfully: .{0,400} \(exit (?:status|code): \d+\)",
     r".{0,400}(?:did not complete successfully|waiting for process to exit): exit (?:code|status):? \d+",
-    r"got exit code \d+",
+    r"(?:got exit|exited with error) code \d+",
     r"(?:\S+ > )?(?:session|target|recipe|hook) \S+ failed",
     r"(?:\[\w+\] )?step cancell?ed by .*",
     r"=* ?(?:if|please|see|check) .{0,80}\b(?:logs?|output|errors?) above\b.*",

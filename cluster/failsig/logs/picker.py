@@ -1,13 +1,16 @@
 """Picks the failures of one log: scan each window, score its findings, then choose among the best of them."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any
 
 from failsig.logs.account import Bookkeeper
+from failsig.logs.cleaning import abridge
+from failsig.logs.commands import MOST_COMMANDS, commands_in, lasting
 from failsig.logs.cues import says_outright
+from failsig.logs.doubts import why_unfinished
 from failsig.logs.failures import further_failures, make_failure
 from failsig.logs.features import Describer
 from failsig.logs.findings import Excerpt, Finding, Kind
@@ -18,6 +21,7 @@ from failsig.logs.ranker import Weights, score
 from failsig.logs.redaction import NO_PATTERNS, redact
 from failsig.logs.scan import Scan
 from failsig.logs.selection import distinct, is_guess, select
+from failsig.logs.streaming import joined
 from failsig.records import Account, Failure
 from failsig.settings import Patterns
 from failsig.support.plurals import counted
@@ -31,10 +35,21 @@ _CLAUSE_CHARS = 300
 _FAILS_ON_FLAKES = re.compile(r"fail-on-flaky|failOnFlak|There (?:is|are) \d+ flakes?")
 
 
-class Picked(NamedTuple):
+@dataclass(frozen=True)
+class Picked:
+    """All that was read from a log or a test report."""
+
     failures: tuple[Failure, ...]
     """Likeliest cause first. Tests that passed on retry come last."""
     account: Account
+    passed: tuple[str, ...] = ()
+    """The names of tests, each as its failure would spell it."""
+    skipped: tuple[str, ...] = ()
+    routine_lines: tuple[int, ...] = ()
+    """Of a log that is known to have passed."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.failures, self.account))
 
 
 class Picker:
@@ -44,6 +59,8 @@ class Picker:
         self._weights, self._patterns, self._known_to_fail = weights, patterns, failed
         self._books = Bookkeeper()
         self._findings: list[Finding] = []
+        self._commands: dict[str, None] = {}
+        self._unfinished = self._barred = ""
         self._generic: Finding | None = None
         self._last_resort: Finding | None = None
         self._succeeded = self._any_failed = self._fails_on_flakes = False
@@ -55,6 +72,7 @@ class Picker:
         for finding in scan.findings:
             finding.score = score(describer.describe(finding), self._weights)
         self._books.add(scan)
+        self._note_commands(scan)
         fresh = _best_of_each_kind(scan.findings)
         self._findings = _best_of_each_kind(merge_test_reports(self._findings + fresh)) if self._findings else fresh
         self._generic = self._generic_line(scan) or self._generic
@@ -67,6 +85,16 @@ class Picker:
             # No step failed. A failed test still counts: its step may have been told to go on.
             self._findings = [finding for finding in self._findings if finding.kind not in _WEAK_KINDS]
 
+    def _note_commands(self, scan: Scan) -> None:
+        for pattern in self._patterns.never_excuse if not self._barred else ():
+            if line := next(filter(re.compile(pattern).search, scan.window.lines), None):
+                self._barred = f"its log has `{abridge(line.strip(), 200)}`, which `never_excuse` lists"
+        script = scan.layout.echoed - scan.layout.commands
+        text = joined([line for index, line in enumerate(scan.window.lines) if index not in script])
+        began = dict.fromkeys([*self._commands, *(lasting(redact(c, self._patterns)) for c in commands_in(text))])
+        self._commands = dict.fromkeys(list(began)[-MOST_COMMANDS:])
+        self._unfinished = self._unfinished or why_unfinished(scan)
+
     def picked(self) -> Picked:
         for finding in self._findings if self._fails_on_flakes else ():
             finding.passed_on_retry = False
@@ -74,7 +102,7 @@ class Picker:
         sessions = self._books.sessions(self._findings)
         chosen = [] if self._succeeded else select([f for f in self._findings if not f.passed_on_retry], sessions)
         account = self._books.account(self._findings, chosen, sessions)
-        left_over = list(account.left_over)
+        left_over = [*filter(None, [self._barred]), *account.left_over]
         if not self._succeeded and all(map(is_guess, chosen)):
             chosen = self._with_doubt(chosen, tests_passed=account.failed_tests == 0)
             if chosen and (chosen[-1].quiet or chosen[-1] is self._last_resort):
@@ -83,7 +111,11 @@ class Picker:
         if (beyond := max(len(chosen), len(failures)) - MAX_FAILURES) > 0:
             left_over.insert(0, f"it has {counted(beyond, 'failure')} beyond the {MAX_FAILURES} that are listed")
         account = replace(
-            account, failed_steps=self._redacted(account.failed_steps), left_over=self._redacted(left_over)
+            account,
+            failed_steps=self._redacted(account.failed_steps),
+            left_over=self._redacted(left_over),
+            unfinished=account.unfinished or redact(self._unfinished, self._patterns) * bool(chosen),
+            commands=tuple(self._commands),
         )
         return Picked((*failures[:MAX_FAILURES], *map(self._failure, retried[:MAX_FAILURES])), account)
 

@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterable, Mapping
 from functools import cache
-from importlib.resources import files
+
+from failsig.support.shipped import MODELS
 
 Weights = Mapping[str, float]
 
 
 @cache
 def shipped_weights() -> Weights:
-    model = json.loads(files("failsig").joinpath("models", "line-ranker.json").read_text(encoding="utf-8"))
+    model = json.loads((MODELS / "line-ranker.json").read_text(encoding="utf-8"))
     return dict(model["weights"])
 
 

@@ -1,6 +1,7 @@
 """Reads a whole log: its failures and its account, or the routine lines of one that passed."""
 
 from collections.abc import Container, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from failsig.logs.picker import Picked, Picker
@@ -9,10 +10,9 @@ from failsig.logs.ranker import shipped_weights
 from failsig.logs.redaction import NO_PATTERNS
 from failsig.logs.routine import MAY_BE_ROUTINE, line_hash
 from failsig.logs.scanning import scan_window
-from failsig.logs.streaming import naming_errors, read_windows, refuse_large_file
+from failsig.logs.streaming import naming_errors, read_windows, text_of_log
 from failsig.records import Failure
 from failsig.settings import Patterns
-from failsig.support.opening import decoded, file_chunks
 
 MAX_ROUTINE_LINES = 2000
 
@@ -36,8 +36,7 @@ def read_log_file(
 ) -> Picked:
     """As `read_log`, for a plain or gzipped file, or `-` for standard input."""
     with naming_errors(path):
-        refuse_large_file(path)
-        return read_log(decoded(file_chunks(path)), patterns, failed=failed, routine=routine)
+        return read_log(text_of_log(path), patterns, failed=failed, routine=routine)
 
 
 def read_log_text(
@@ -51,12 +50,20 @@ def pick_from_text(text: str, patterns: Patterns = NO_PATTERNS) -> tuple[Failure
     return tuple(failure for failure in read_log_text(text, patterns).failures if not failure.passed_on_retry)
 
 
-def routine_lines(text: Iterable[str]) -> tuple[int, ...]:
-    """Hashes of the lines of a passing log that could be taken for a cause. Past the limit, the last ones are kept."""
+def read_passing_log(text: Iterable[str], patterns: Patterns = NO_PATTERNS) -> Picked:
+    """Of a job that is known to have passed. Its only failures are the tests that passed on retry."""
+    picker = Picker(shipped_weights(), patterns)
     hashes: list[int] = []
     for window in read_windows(text):
-        scan = scan_window(window, NO_PATTERNS)
+        picker.add(scan := scan_window(window, patterns))
         distinct = sorted({scan.spelled[index]: index for index in scan.troubled}.values())[-MAX_ROUTINE_LINES:]
         found = [*line_findings(scan, distinct), *(f for f in scan.findings if f.kind in MAY_BE_ROUTINE)]
         hashes = list(dict.fromkeys([*hashes, *(line_hash(finding.message) for finding in found)]))[-MAX_ROUTINE_LINES:]
-    return tuple(sorted(hashes))
+    picked = picker.picked()
+    retried = tuple(failure for failure in picked.failures if failure.passed_on_retry)
+    account = replace(picked.account, unfinished="", left_over=())
+    return replace(picked, failures=retried, account=account, routine_lines=tuple(sorted(hashes)))
+
+
+def routine_lines(text: Iterable[str]) -> tuple[int, ...]:
+    return read_passing_log(text).routine_lines

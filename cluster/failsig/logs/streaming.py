@@ -9,7 +9,7 @@ from pathlib import Path
 
 from failsig.errors import InputError
 from failsig.logs.cleaning import clean_lines
-from failsig.support.opening import file_chunks
+from failsig.support.opening import decoded, file_chunks
 
 MAX_LOG_BYTES = 2 * 2**30
 MAX_LINE_BYTES = 64 * 2**20
@@ -98,11 +98,16 @@ def refuse_if_too_large(size: int) -> None:
         raise InputError(f"the log is larger than {MAX_LOG_BYTES / 2**30:g} GiB uncompressed; pass its end (tail -c)")
 
 
-def refuse_large_file(path: str | Path) -> None:
-    """Unpacking is far quicker than picking, so a log past the limit is refused before any is done."""
+def text_of_log(path: str | Path) -> Iterator[str]:
+    """Unpacking is far quicker than picking, so a file past the limit is refused before any is done."""
     if Path(path).is_file() and Path(path).stat().st_size * _BEST_GZIP_RATIO > MAX_LOG_BYTES:
         for size in accumulate(map(len, file_chunks(path))):
             refuse_if_too_large(size)
+    yield from decoded(file_chunks(path))
+
+
+def refuse_large_file(path: str | Path) -> None:
+    next(text_of_log(path), None) if Path(path).is_file() else None
 
 
 @contextmanager

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 from failsig.inputs.merging import Prepared
 from failsig.inputs.preparing import prepare
@@ -23,6 +22,7 @@ from failsig.support.problems import Problems
 from failsig.support.progress import track
 
 JOBS_PER_TRANSACTION = 5000
+TEST_NAMES_PER_TRANSACTION = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,12 @@ def _has_log(job: Job) -> bool:
 
 def _batches(jobs: Iterable[Job]) -> Iterator[tuple[list[Job], bool]]:
     """At least one, each with whether it is the last."""
-    remaining = iter(jobs)
-    batch = list(islice(remaining, JOBS_PER_TRANSACTION + 1))
-    while len(batch) > JOBS_PER_TRANSACTION:
-        yield batch[:-1], False
-        batch = [batch[-1], *islice(remaining, JOBS_PER_TRANSACTION)]
+    batch: list[Job] = []
+    names = 0
+    for job in jobs:
+        if len(batch) >= JOBS_PER_TRANSACTION or names >= TEST_NAMES_PER_TRANSACTION:
+            yield batch, False
+            batch, names = [], 0
+        batch.append(job)
+        names += len(job.passed_test_names) + len(job.skipped_test_names)
     yield batch, True

@@ -13,6 +13,8 @@ from failsig.inputs.files.sources import NOT_TEXT, has_undecoded
 from failsig.support.opening import MEGABYTE
 
 MAX_OBJECT_MEGABYTES = 100
+# Python's parser gives up at about twice this depth.
+TOO_DEEP = "the JSON is nested deeper than the limit of 500 levels"
 _LONGEST_MARK = 200
 # A failed try costs time in proportion to its place in the buffer, so tries are paid for in characters.
 _SALVAGE_BUDGET, _COST_OF_A_TRY = 1_000_000_000, 100_000
@@ -152,8 +154,8 @@ class Scanner:
                     return
                 self._read_more()
             except (RecursionError, ValueError) as error:
-                cause = "is nested too deeply" if isinstance(error, RecursionError) else "holds too long a number"
-                yield Fault(f"the JSON {cause}", self._line)
+                cause = TOO_DEEP if isinstance(error, RecursionError) else "the JSON holds too long a number"
+                yield Fault(cause, self._line)
                 self.damaged = True
                 self._at += len(self._text[self._at :].partition("\n")[0])
                 return

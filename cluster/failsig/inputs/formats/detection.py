@@ -13,15 +13,18 @@ from failsig.inputs.formats.tables import find_header
 from failsig.inputs.reading import NoJobs
 
 _WEB_PAGE = re.compile(r"<!doctype html|<html", re.IGNORECASE)
-_XML = re.compile(r"<\?xml|<!--|<!DOCTYPE")
-_XML_REPORT = re.compile(
-    r"(?:\s|<[?!][^>]*>)*+<(?:\w+:)?(?:testsuites?|TestRun|test-run|assembl(?:y|ies)|failsafe-summary)[\s/>]"
-)
-_XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-# Early versions of CTRF have only the key "results".
-_CTRF = re.compile(
-    r'\s*\{\s*(?:"reportFormat"|"results"\s*:\s*\{\s*"(?:tool|summary|tests)"|(?s:.*)"reportFormat"\s*:\s*"CTRF")'
-)
+_XML = re.compile(r"<\?xml|<!--|<!DOCTYPE|<[A-Za-z][\w:.-]*(?:\s+[\w:-]+=[\"']|/>|>\s*<)|<(?:testsuites?|assemblies)>")
+# Each by keys near its start. Early versions of CTRF have only "results".
+_JSON_REPORTS = {
+    "CTRF": r'\{\s*(?:"reportFormat"|"results"\s*:\s*\{\s*"(?:tool|summary|tests)"|.*"reportFormat"\s*:\s*"CTRF")',
+    "Jest": r'\{[^{]*?"num(?:Failed|Total|Passed)Test(?:s|Suites)"\s*:',
+    "Mocha": r'\{\s*"stats"\s*:\s*\{[^{}]*"passes"',
+    "RSpec": r'\{(?:\s*"(?:version|seed)"\s*:[^,]*,)*\s*"(?:examples"\s*:\s*\[|messages"\s*:.*"examples"\s*:\s*\[)',
+    "Cucumber": r'\[\s*\{(?=.*"keyword"\s*:).*"elements"\s*:\s*\[',
+    # A build's errors, or Flutter's progress, may come first.
+    "Go": r'(?:(?:# |go: |\S+\.go:)[^\n]*\n)*+\{(?:\s*"(?:Time|ImportPath)": ?"[^"]*",)?\s*"Action": ?"[a-z-]+"',
+    "Dart": r'(?:[A-Z][^\n]*\n){0,5}+\{\s*"protocolVersion"[^\n]*"type": ?"start"',
+}
 _JSON = re.compile(r'(?:\[\s*){0,2}\{\s*(?:["}]|\Z)|\[\s*\]\s*(?:\[|\Z)')
 _JOB_KEY = re.compile(
     r'"(?:(?:workflowId|jobName|failure_lines?|head_sha|conclusion)"\s*:|(?:FAILED|FLAKY|BROKEN_TRUNK|UNSTABLE)"\s*:\s*\[)'
@@ -40,7 +43,7 @@ def detect_format(source: Source) -> str:
         return "run-zip"
     if _WEB_PAGE.match(text):
         raise NoJobs("is a web page, perhaps a login or error page that was saved in place of the data")
-    if is_report(text) or _XML.match(text) or suffix in REPORT_SUFFIXES:
+    if json_report_kind(text) or _XML.match(text) or suffix in REPORT_SUFFIXES:
         return "report"
     # Nearly half of packed data is no text. A log may hold NUL bytes, which no other format does.
     if text.count("\ufffd") > len(text) / 4 or (suffix not in LOG_SUFFIXES and "\0" in text.rstrip("\0")[:512]):
@@ -59,8 +62,8 @@ def detect_format(source: Source) -> str:
     return found
 
 
-def is_report(head: str) -> bool:
-    return bool(_CTRF.match(head) or _XML_REPORT.match(_XML_COMMENT.sub("", head)))
+def json_report_kind(head: str) -> str:
+    return next((kind for kind, start in _JSON_REPORTS.items() if re.match(start, head.lstrip(), re.DOTALL)), "")
 
 
 def _text_format(text: str) -> str:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from itertools import dropwhile
 from pathlib import PurePosixPath
 from typing import Any
 
 from failsig.errors import InputError
 from failsig.inputs.formats.native import job_from_record
 from failsig.inputs.values import nested, objects_in, repo_in_url
+from failsig.logs.commands import checks_something
 from failsig.records import FAILED_CONCLUSIONS, Job
 
 _REPO_IN_API_URL = re.compile(r"/repos/([^/]+/[^/]+)/")
@@ -65,6 +67,7 @@ def job_from_github(
         "step": _failed_step(job),
         "authorEmail": nested(run, "head_commit", "author", "email"),
         "failure_lines": endings,
+        "account": {"unfinished": _skipped_step(job)},
         # A run passes although a job of it failed only under continue-on-error.
         "allowed_to_fail": job.get("conclusion") == "failure"
         and run.get("conclusion") == "success"
@@ -167,3 +170,11 @@ def _failed_step(job: Mapping[str, Any]) -> object:
     failed = [step for step in steps if str(step.get("conclusion")) in FAILED_CONCLUSIONS]
     stopped = [step for step in steps if step.get("conclusion") == "cancelled"]
     return next((step.get("name") for step in failed or stopped), None)
+
+
+def _skipped_step(job: Mapping[str, Any]) -> str | None:
+    """A clause for the first step that the failure kept from running, and that does more than tidy up."""
+    after = dropwhile(lambda step: str(step.get("conclusion")) not in FAILED_CONCLUSIONS, objects_in(job.get("steps")))
+    skipped = (str(step.get("name")) for step in after if step.get("conclusion") == "skipped")
+    name = next((name for name in skipped if checks_something(name.removeprefix("Run "))), None)
+    return f"its later step `{name[:100]}` was skipped" if name and job.get("conclusion") != "success" else None

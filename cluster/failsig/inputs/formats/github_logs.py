@@ -12,7 +12,7 @@ from failsig.inputs.defaults import in_given_build
 from failsig.inputs.files.folders import JOB_LOG, STEP_LOG
 from failsig.inputs.files.sources import Source, lines_of
 from failsig.inputs.formats.plain_logs import WatchedLog
-from failsig.inputs.outcomes import job_with_outcome, name_from_file
+from failsig.inputs.outcomes import as_passed, job_with_outcome, name_from_file
 from failsig.inputs.reading import NoJobs, Reading
 from failsig.records import Job
 from failsig.support.opening import decoded, zip_members
@@ -81,5 +81,5 @@ def _job_in(name: str, text: Iterable[str], reading: Reading) -> Iterator[Job]:
     log = WatchedLog(text)
     outcome = log.outcome(name, reading.patterns)
     if _QUEUE_LOG not in log.start[:100] or len(log.start) >= 2000 or "##[error]" in log.start:
-        outcome = outcome.as_passed() if outcome.conclusion == "success" else outcome
+        outcome = as_passed(outcome) if outcome.conclusion == "success" else outcome
         yield job_with_outcome(in_given_build(Job("", name, job_name=name), reading.defaults), outcome)

@@ -15,7 +15,8 @@ from failsig.inputs.files.sources import Source, open_source, printable
 from failsig.inputs.formats.jenkins_text import Check, PipelineStep, parse_check
 from failsig.inputs.formats.reports.files import report_or_loss
 from failsig.inputs.formats.times import as_time, start_of_jenkins_step
-from failsig.inputs.outcomes import Outcome, digest_of, job_with_outcome
+from failsig.inputs.merging import with_picked
+from failsig.inputs.outcomes import digest_of, job_with_outcome
 from failsig.inputs.reading import NoJobs, Reading
 from failsig.logs import Picked, failure_from_line, is_generic, read_log_text
 from failsig.records import Account, Failure, Job
@@ -65,8 +66,10 @@ def jobs_in_check(text: str, name: str, folder: Path, reading: Reading, whole: J
         # The stage's own name is all that every form of the check has, whether the stage passed or failed.
         title = " / ".join(path if leaves[path[-1:]] > 1 else path[-1:]) or "Pipeline"
         job = replace(build, name=title, job_name=title, html_url=urls.get(path) or build.html_url)
-        picked = _failures(steps, folder, reading) if steps else ((), None)
-        jobs.append(job_with_outcome(job, Outcome(title, digest, "failure" if steps else "success", None, *picked)))
+        outcome = Job(digest, title, conclusion="failure" if steps else "success")
+        jobs.append(
+            job_with_outcome(job, with_picked(outcome, _failures(steps, folder, reading)) if steps else outcome)
+        )
     return jobs
 
 
@@ -113,18 +116,20 @@ def _time(check: Check) -> datetime | None:
 
 def _failures(steps: Sequence[PipelineStep], folder: Path, reading: Reading) -> Picked:
     found: dict[str, Failure] = {}
-    accounts = []
+    sources: list[Picked] = []
     tests_are_listed = False
     for step in steps:
         if found and _is_consequence(step, tests_are_listed):
             continue
         names_reports = _names_reports(step)
-        for failures, account in _from_reports(step, folder, reading) if names_reports else [_from_step(step, reading)]:
-            tests_are_listed |= names_reports or any(failure.test for failure in failures)
-            for failure in failures:
+        for source in _from_reports(step, folder, reading) if names_reports else [_from_step(step, reading)]:
+            tests_are_listed |= names_reports or any(failure.test for failure in source.failures)
+            for failure in source.failures:
                 found.setdefault(failure.text, failure)
-            accounts.append(account)
-    return Picked(tuple(found.values()), _added_up(accounts))
+            sources.append(source)
+    passed = tuple(name for source in sources for name in source.passed)
+    skipped = tuple(name for source in sources for name in source.skipped)
+    return Picked(tuple(found.values()), _added_up([source.account for source in sources]), passed, skipped)
 
 
 def _added_up(accounts: Sequence[Account]) -> Account:
@@ -154,13 +159,13 @@ def _is_consequence(step: PipelineStep, tests_are_listed: bool) -> bool:
 def _from_step(step: PipelineStep, reading: Reading) -> Picked:
     message = _first_line(step.message)
     own = failure_from_line(message, reading.patterns) if message else None
-    failures, account = read_log_text(step.log, reading.patterns)
+    log = read_log_text(step.log, reading.patterns)
     # A line number in a step's excerpt leads nowhere.
-    picked = [replace(found, line_number=None) for found in failures]
+    picked = [replace(found, line_number=None) for found in log.failures]
     if own and not is_generic(message):
-        return Picked((own, *(failure for failure in picked if failure.test)), account)
+        return replace(log, failures=(own, *(failure for failure in picked if failure.test)))
     causes = tuple(failure for failure in picked if not is_generic(failure.message or failure.text))
-    return Picked(causes or ((own,) if own else ()), account)
+    return replace(log, failures=causes or ((own,) if own else ()))
 
 
 def _names_reports(step: PipelineStep) -> bool:
@@ -181,11 +186,12 @@ def _from_reports(step: PipelineStep, folder: Path, reading: Reading) -> Iterato
                 f"The Jenkins check counts failures in {printable(named)} but does not list them; "
                 "pass that file beside the check."
             )
-        failures, account = (report and _failures_in(report, reading)) or Picked((), Account())
+        picked = (report and _failures_in(report, reading)) or Picked((), Account())
+        failures = picked.failures
         if all(failure.passed_on_retry for failure in failures) and (own := failure_from_line(line, reading.patterns)):
             # A report's name is no cause: the next failure in it may be any other test.
             failures = (*failures, replace(own, message="Tests failed"))
-        yield Picked(failures, account)
+        yield replace(picked, failures=failures)
 
 
 def _find_report(named: str, folder: Path, reading: Reading) -> Path | None:

@@ -130,6 +130,7 @@ _FIELDS = (
     _Field("passed_test_names", values.as_lines, ("passed_test_names",)),
     _Field("skipped_test_names", values.as_lines, ("skipped_test_names",)),
     _Field("trials", _as_trials, ("trials",)),
+    _Field("let_through", values.as_flag, ("let_through",)),
     _Field("label", values.as_label, ("label",)),
     _Field("label_source", values.as_label_source, ("label_source",)),
 )

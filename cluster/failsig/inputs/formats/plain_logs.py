@@ -10,7 +10,8 @@ from dataclasses import replace
 
 from failsig.inputs.files.sources import Source
 from failsig.inputs.formats.times import start_of_log
-from failsig.inputs.outcomes import Outcome
+from failsig.inputs.merging import with_picked
+from failsig.inputs.outcomes import as_passed
 from failsig.inputs.reading import Reading
 from failsig.logs import clean_line, read_log, read_log_file, read_log_text
 from failsig.logs.streaming import refuse_if_too_large
@@ -43,16 +44,17 @@ class WatchedLog:
         self._digest = hashlib.sha256()
         self._chunks = self._watch(chunks)
 
-    def outcome(self, name: str, patterns: Patterns | None, *, failed: bool = False) -> Outcome:
+    def outcome(self, name: str, patterns: Patterns | None, *, failed: bool = False) -> Job:
         """Reads the log to its end, and picks its failures if there are patterns."""
-        failures, account = read_log(self._chunks, patterns, failed=failed) if patterns else ((), None)
+        picked = read_log(self._chunks, patterns, failed=failed) if patterns else None
         deque(self._chunks, maxlen=0)
         conclusion = self._conclusion()
         unmarked: tuple[Failure, ...] = ()
         if conclusion == "success" and _GITHUB_END in self._end and (unmarked := _unmarked_failures(self._end)):
             conclusion = "failure"
-        time = start_of_log(self.start)
-        return Outcome(name, self._digest.hexdigest(), conclusion, time, failures or unmarked, account)
+        job = Job(self._digest.hexdigest(), name, conclusion=conclusion, time=start_of_log(self.start))
+        job = with_picked(job, picked) if picked else job
+        return replace(job, failures=job.failures or unmarked)
 
     def _watch(self, chunks: Iterable[str]) -> Iterator[str]:
         size = 0
@@ -105,13 +107,12 @@ def read_plain_log(source: Source, reading: Reading) -> Iterable[Job]:
     outcome = log.outcome(source.stem, None if source.path else reading.patterns, failed=failed)
     if failed and source.path and outcome.conclusion == "success":
         # Picked later, the log would be taken at its word.
-        failures, account = read_log_file(source.path, reading.patterns, failed=True)
-        outcome = replace(outcome, failures=failures, account=account)
+        outcome = with_picked(outcome, read_log_file(source.path, reading.patterns, failed=True))
     if outcome.conclusion == "cancelled":
         # A job over its time limit ends in the same words, and a lone log has no sibling that could explain them.
         outcome = replace(outcome, conclusion="failure")
     if (given or outcome.conclusion) == "success":
-        outcome = outcome.as_passed()
+        outcome = as_passed(outcome)
         if source.named and not given:
             reading.problems.note(f"{source.name}: ends as a job that passed; if it failed, give --conclusion failure")
     reading.logs.append(replace(outcome, log_path=source.path and source.path.absolute()))

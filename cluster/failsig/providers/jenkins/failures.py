@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from failsig.inputs.formats.reports.junit_cases import test_name
+from failsig.inputs.formats.reports.junit import test_name
 from failsig.inputs.formats.reports.report import FailedTest, Report
 from failsig.inputs.merging import join_accounts
 from failsig.inputs.values import nested, objects_in

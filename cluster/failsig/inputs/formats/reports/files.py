@@ -9,9 +9,8 @@ from itertools import chain
 
 from failsig.errors import InputError
 from failsig.inputs.files.sources import Source
-from failsig.inputs.formats.detection import is_report
-from failsig.inputs.formats.reports import dotnet, junit
-from failsig.inputs.formats.reports.ctrf import read_ctrf
+from failsig.inputs.formats.detection import json_report_kind
+from failsig.inputs.formats.reports import dotnet, event_streams, json_reports, junit
 from failsig.inputs.formats.reports.report import Report
 from failsig.inputs.formats.reports.xml_elements import BrokenXml, closed_elements
 from failsig.inputs.reading import NoJobs, Reading
@@ -29,8 +28,18 @@ _XML_READERS = {
     "failsafe-summary": junit.read_failsafe_summary,
     "TestRun": dotnet.read_trx,
     "test-run": dotnet.read_nunit,
+    "test-results": dotnet.read_nunit,
     "assemblies": dotnet.read_xunit,
     "assembly": dotnet.read_xunit,
+}
+_JSON_READERS = {
+    "CTRF": json_reports.read_ctrf,
+    "Jest": json_reports.read_jest,
+    "Mocha": json_reports.read_mocha,
+    "RSpec": json_reports.read_rspec,
+    "Cucumber": json_reports.read_cucumber,
+    "Go": event_streams.read_go_events,
+    "Dart": event_streams.read_dart_events,
 }
 # Example: <?xml version="1.0" encoding="ISO-8859-1"?>
 _DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]* encoding=["'](?!utf)([\w-]+)""", re.IGNORECASE)
@@ -49,10 +58,8 @@ def report_or_loss(source: Source, reading: Reading) -> Report:
     return report
 
 
-def report_in(source: Source, patterns: Patterns) -> Picked | None:
-    """None, with nothing consumed, if the source is no test report. Raises InputError for one that is damaged."""
-    if not is_report(source.head):
-        return None
+def report_in(source: Source, patterns: Patterns) -> Picked:
+    """Raises InputError for one that is damaged."""
     report = _parse(source)
     if report.fault:
         raise InputError(report.fault)
@@ -69,8 +76,11 @@ def _parse(source: Source) -> Report:
             digest.update(chunk.encode())
             yield chunk
 
+    kind = json_report_kind(source.head)
+    if not kind and source.head.lstrip().startswith(("{", "[")):
+        raise NoJobs(f"not a report of {', '.join(_JSON_READERS)}")
     try:
-        (read_ctrf if source.head.lstrip().startswith("{") else _read_xml)(text(), report)
+        _JSON_READERS.get(kind, _read_xml)(text(), report)
     except BrokenXml as error:
         report.fault = str(error)
     report.digest = digest.hexdigest()
@@ -82,5 +92,5 @@ def _read_xml(text: Iterable[str], report: Report) -> None:
     element, path = first = next(elements)
     root = (path[0] if path else element).tag
     if root not in _XML_READERS:
-        raise NoJobs(f"not a JUnit, TRX, NUnit 3 or xUnit.net report: its root is <{root[:40]}>")
+        raise NoJobs(f"not a JUnit, TRX, NUnit or xUnit.net report: its root is <{root[:40]}>")
     _XML_READERS[root](chain([first], elements), report)

@@ -1,0 +1,78 @@
+"""What a job began, and what it left out."""
+
+import pytest
+
+from failsig.inputs import job_from_github
+from failsig.logs import read_log_text, read_passing_log
+from failsig.settings import Patterns
+
+FLAKE = "FAILED tests/test_ws.py::test_ping - TimeoutError: no pong\n=== 1 failed, 3 passed in 1.00s ===\n"
+
+
+def step(script, output=FLAKE, shell="/usr/bin/bash -e {0}"):
+    head = f"##[group]Run {script.splitlines()[0]}\n{script}\nshell: {shell}\n##[endgroup]\n"
+    return f"{head}{output}##[error]Process completed with exit code 1.\nPost job cleanup.\n"
+
+
+@pytest.mark.parametrize(
+    ("log", "missed"),
+    [
+        (step("pip install .\npytest\nmypy app"), "`mypy app`"),
+        (step("pytest unit && pytest e2e"), "`pytest e2e`"),
+        (step("./ci/test.sh; ./ci/lint.sh"), "`./ci/lint.sh`"),
+        (step("pytest && mypy", shell="bash {0}"), "`mypy`"),
+        (step("curl -O example.com/a\nmake", "curl: (56) Connection reset\n"), "`make`"),
+        (step("make -j 4 unit lint"), "`lint`"),
+        (step("make check", FLAKE + "make: *** [Makefile:3: unit] Error 1\n"), "`check`"),
+        (step("pytest", FLAKE + "Test run failed to complete. Process crashed.\n"), "failed to complete"),
+    ],
+)
+def test_what_the_failure_kept_from_running_is_named(log, missed):
+    assert missed in read_log_text(log).account.unfinished
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        step("pip install pytest\nmypy app\nA=1 pytest \\\n  -k 'a; b' | tee log\necho done\nrm -r tmp\ncodecov"),
+        step("pytest unit\npytest e2e", "=== 2 passed in 1.00s ===\n" + FLAKE),
+        step("pytest\nif [ -n $X ]; then\n  mypy\nfi\nflake8 || true"),
+        step("cat <<EOF > conf\npytest\nEOF\n./run.sh"),
+        step("pytest\nmypy", shell="bash {0}"),
+        step("make lint unit", FLAKE + "make: *** [Makefile:3: unit] Error 1\n"),
+        step("make -k unit lint"),
+        step("npm ci\ncurl -O example.com/a", "curl: (56) Connection reset\n"),
+    ],
+)
+def test_a_step_whose_last_command_failed_is_whole(log):
+    assert read_log_text(log).account.unfinished == ""
+
+
+def test_commands_are_spelled_alike_in_every_run():
+    def log(number):
+        return (
+            f"##[group]Run actions/checkout@v{number}\n##[endgroup]\n+ cd /tmp/x{number}\n"
+            f"+ TOKEN=x ./deploy --token hunter2{number} --build {number}\n$ cargo test\npy311: commands[0]> pytest\n"
+            f"\n> shop@1.{number}.0 lint\nmypy app\npytest: error\n> Task :app:test\n> Task :app:jar\n"
+            "##[group]Run actions/upload-artifact@v4\n##[endgroup]\n"
+        )
+
+    expected = (
+        *("actions/checkout", "./deploy --token *** --build N", "cargo test", "pyN: commands[N]> pytest"),
+        *("lint", "mypy app", ":app:test"),
+    )
+    assert read_passing_log([log(4)]).account.commands == read_log_text(log(57)).account.commands == expected
+
+
+def test_never_excuse_is_searched_for_in_the_whole_log():
+    log = "samplelib 1.0 CVE-2099-1\n" + "Collecting\n" * 60_000 + FLAKE
+    assert "CVE-2099-1" in read_log_text(log, Patterns(never_excuse=(r"CVE-\d+",))).account.left_over[0]
+    assert not read_log_text(log).account.left_over
+
+
+@pytest.mark.parametrize(("later", "missed"), [("Type check", True), ("Post Run a/b", False), ("Upload logs", False)])
+def test_a_step_that_github_skipped_after_the_failure_is_missed(later, missed):
+    outcomes = {"Windows only": "skipped", "Test": "failure", later: "skipped"}
+    steps = [{"name": name, "conclusion": outcome} for name, outcome in outcomes.items()]
+    job = job_from_github({"id": 1, "name": "test", "conclusion": "failure", "steps": steps})
+    assert (job.account and job.account.unfinished) == (f"its later step `{later}` was skipped" if missed else None)
