@@ -217,12 +217,12 @@ def test_the_log_that_gh_prints_is_split_by_job():
     assert (unit.name, unit.failures[0].text, lint.conclusion) == ("unit (3.11)", CAUSE, "success")
 
 
-@pytest.mark.parametrize("name", ["unstable-sort", "sort (unstable)"])
+@pytest.mark.parametrize("name", ["unstable-sort", "sort (a, 1, 2, unstable)"])
 def test_a_files_name_does_not_make_a_job_unstable(name):
     write({f"{name}.log": FAILED, "b.log": PASSED})
     jobs = read(f"{name}.log") + read(f"{name}.log", "b.log", name="unit", sha="abc")
     assert not any(says_unstable(job.name) for job in jobs)
-    assert says_unstable(read("b.log", name="sort (unstable)")[0].name)
+    assert says_unstable(read("b.log", name="sort (a, 1, 2, unstable)")[0].name)
 
 
 def test_a_given_failure_overrules_a_log_that_ends_in_success():

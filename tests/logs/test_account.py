@@ -2,7 +2,7 @@
 
 import pytest
 
-from failsig.logs import read_log_text, streaming
+from failsig.logs import Picked, read_log_text, streaming
 from failsig.records import Account
 from logs.runner_logs import DOUBLE_RULE, ONE_FAILURE, RULE
 from logs.test_picking import EXIT, TRACE, step
@@ -30,6 +30,7 @@ def test_one_failed_test_is_all_that_is_wrong(runner):
     assert "heats" in failure.test.lower()
     assert "the oven stayed cold" in failure.message
     assert account == Account(
+        commands=account.commands,
         failed_tests=None if runner in UNCOUNTED else 1,
         picked_tests=1,
         tests_ran=True,
@@ -172,7 +173,7 @@ def test_tallies_that_repeat_others_are_not_added():
         (JEST + " Tasks:    2 successful, 9 total\nCached: 0\nFailed:    web#test\n", "did not run"),
         (JEST + "lerna ERR! npm run test exited 1 in 'oven'\n", "monorepo"),
         (GO.replace("FAIL\n", "signal: killed\n", 1), "interrupted"),
-        (step("pytest unit && pytest e2e", PYTEST + EXIT), "later test commands"),
+        (step("pytest unit && pytest e2e", PYTEST + EXIT), "before its command `pytest e2e`"),
         (step("python -m unittest -f", ONE_FAILURE["unittest"] + EXIT), "-f"),
         (step("npx mocha -b", ONE_FAILURE["Mocha"] + EXIT), "-b"),
         (JEST + EXIT.replace("1", "137"), "killed"),
@@ -280,7 +281,7 @@ def test_a_second_step_that_circleci_ends_is_left_over():
 
 def test_a_passing_log_counts_its_passes():
     log = "=== test session starts ===\n=== 3 passed, 2 skipped in 1s ===\n"
-    assert read_log_text(log) == ((), Account(failed_tests=0, tests_ran=True, passed_tests=3))
+    assert read_log_text(log) == Picked((), Account(failed_tests=0, tests_ran=True, passed_tests=3))
 
 
 def test_no_tests_ran_in_a_job_that_failed_in_its_set_up():

@@ -58,7 +58,7 @@ def test_commands_are_spelled_alike_in_every_run():
         )
 
     expected = (
-        *("actions/checkout", "./deploy --token *** --build N", "cargo test", "pyN: commands[N]> pytest"),
+        *("actions/checkout", "./deploy --token *** --build N", "cargo test", "py311: commands[N]> pytest"),
         *("lint", "mypy app", ":app:test"),
     )
     assert read_passing_log([log(4)]).account.commands == read_log_text(log(57)).account.commands == expected

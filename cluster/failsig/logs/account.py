@@ -96,10 +96,6 @@ class Bookkeeper:
         yield from self._clauses(Meaning.STOP)
         if self._stop_option and any(finding.kind is Kind.TEST for finding in chosen):
             yield f"the tests were run with {self._stop_option}"
-        ends = [line for line, remark in self._remarks if remark.meaning is Meaning.TALLY]
-        for step in self._failed_steps.values():
-            if 0 < bisect_right(ends, step.end) - bisect_right(ends, step.start) < step.test_commands:
-                yield "the step ended before its later test commands"
         yield self._cargo_stop
         yield sessions.unfinished
         yield "the log ends before the job does" * self._is_cut

@@ -25,7 +25,7 @@ _BEGAN = re.compile(
     )""",
     re.VERBOSE,
 )
-_VARIES = re.compile(r"@\S+|\S*/te?mp/\S+|\b(?=[a-f]*\d)[\da-f]{7,}\b|\d+(?:[.-]\d+)*")
+_VARIES = re.compile(r"@\S+|\S*/te?mp/\S+|\b(?=[a-f]*\d)[\da-f]{7,}\b|(?<![A-Za-z\d])\d+(?:[.-]\d+)*")
 _ASSIGNMENTS = re.compile(r"(?:(?:\w+=(?:\"[^\"]*\"|'[^']*'|\$\([^)]*\)|\S*)|sudo|time|env|exec|xvfb-run)(?: +|$))*")
 # What checks nothing, and so is not missed.
 _HOUSEKEEPING = re.compile(
@@ -44,7 +44,7 @@ _RUNS_TESTS = re.compile(
     r"(?:pytest|jest|vitest|mocha|rspec|phpunit|ctest|(?:go|cargo|dotnet|playwright|npm|yarn|pnpm)(?: run)? test)\b"
 )
 _MAY_RUN_TESTS = re.compile(r"(?i)(?!.*\binstall\b).*(?:test|spec|e2e|\btox\b|\bnox\b|\bverify\b)")
-_PIECE = re.compile(r"""(?:"[^"]*"|'[^']*'|\$\([^)]*\)|&(?!&)|[^;&\n])+""")
+_PIECE = re.compile(r"""(?:"[^"]*"|'[^']*'|\$\([^)]*\)|(?<!&)&(?!&)|[^;&\n])+""")
 _HERE_DOCUMENT = re.compile(r"""<<-?\s*['"]?(\w+)\b.*?\n\1$""", re.DOTALL | re.MULTILINE)
 _OPENS = re.compile(r"(?:(?:then|do|else) +)?(?:if|case|for|while|until) |(?:function )?\w+ ?\(\) ?\{")
 _CLOSES = re.compile(r"(?:fi|esac|done|\})(?: |$)")

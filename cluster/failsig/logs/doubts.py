@@ -18,11 +18,6 @@ from failsig.logs.tallies import Meaning
 _STEP_START, _CLEAN_UP = "##[group]Run ", "Post job cleanup"
 _ONLY_PASSES_IT_ON = re.compile(r"(?:echo .*(?:&&|;) *)?(?:exit \d+|false)$|echo [^|&;>]*$")
 _ACTION = re.compile(r"[\w.-]+/[\w./-]+@\S+$")
-_RUNS_TESTS = re.compile(
-    r"(?:^|&&|;)\s*(?:\w+=\S* +)*(?:python[\d.]* -m |npx |(?:uv|poetry) run |bundle exec )?"
-    r"(?:pytest|jest|vitest|mocha|rspec|phpunit|ctest|(?:go|cargo|dotnet|playwright|npm|yarn|pnpm)(?: run)? test)\b"
-)
-_BRANCHES = re.compile(r"(?:if|case|for|while) |.*\|\|")
 # Compose stops the other containers with a signal when the tests' container ends.
 _COMMAND_FAILED = re.compile(
     r"(?!\S+ exited with code 1[34][37]$).*?(?:\*\*\* .*Error \d|[eE]xit(?:ed with)?(?: code| status)?:? [1-9]"
@@ -46,8 +41,6 @@ class FailedStep(NamedTuple):
     title: str
     follows_up: bool
     """It collects results or restates an outcome, so an earlier failure explains it."""
-    test_commands: int
-    """How many test runners its script starts, one after the other."""
 
 
 def failed_steps(scan: Scan) -> Iterator[FailedStep]:
@@ -61,10 +54,7 @@ def failed_steps(scan: Scan) -> Iterator[FailedStep]:
             named = start in scan.layout.commands
             title = lines[start].removeprefix(_STEP_START).removeprefix("$ ") if named else f"line {step.end}"
             script = _script(scan, start)
-            commands = 0 if any(map(_BRANCHES.match, script)) else sum(len(_RUNS_TESTS.findall(own)) for own in script)
-            yield FailedStep(
-                step.start, step.end, title, _follows_up(title, script, scan.lines[start + 1 : end + 1]), commands
-            )
+            yield FailedStep(step.start, step.end, title, _follows_up(title, script, scan.lines[start + 1 : end + 1]))
 
 
 def why_unfinished(scan: Scan) -> str:

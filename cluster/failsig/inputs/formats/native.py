@@ -66,8 +66,10 @@ def _as_trials(value: object) -> tuple[Trial, ...]:
         raise ValueError("is not a list of objects with a test")
     return tuple(
         Trial(
-            *(values.as_text(item.get(key) or "") for key in ("test", "where")),
-            *(values.as_tally(item.get(key) or 0) for key in ("runs", "failures")),
+            values.as_text(item["test"]),
+            values.as_text(item.get("where") or ""),
+            values.as_tally(item.get("runs") or 0),
+            values.as_tally(item.get("failures") or 0),
         )
         for item in value
     )

@@ -31,11 +31,14 @@ def read_go_events(text: Iterable[str], report: Report) -> None:
     """Of each package and test that has not ended. A package's own is under an empty test."""
     attempts: dict[str, list[list[FailedTest]]] = defaultdict(list)
     explained: set[str] = set()
+    builds: set[str] = set()
     for event in _events(text, report):
         report.started(event.get("Time"))
         package, test = text_in(event.get("Package") or event.get("ImportPath")), text_in(event.get("Test"))
         name, action = package + SCOPE_MARK + test, event.get("Action")
-        if action in ("start", "run", "output", "build-output", "build-fail"):
+        output.setdefault((package, ""), [])
+        builds.update([package] if "ImportPath" in event else ())
+        if action in ("run", "output", "build-output"):
             output[package, test].append(text_in(event.get("Output"), strip=False))
         elif action in ("pass", "fail", "skip") and test:
             said = text_in("".join(output.pop((package, test), ())))
@@ -55,7 +58,7 @@ def read_go_events(text: Iterable[str], report: Report) -> None:
     for name, own in attempts.items():
         report.add(name, own)
     report.drop_silent_parents()
-    if unended := [package for package, _ in output if package]:
+    if unended := [package for package, _ in output if package and package not in builds]:
         report.fault = f"the events end before the package {unended[0][:200]} does"
 
 
