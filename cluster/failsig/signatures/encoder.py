@@ -28,7 +28,7 @@ TABLE = "embedding.weight"
 MODULES = '[{"idx": 0, "name": "0", "path": "", "type": "sentence_transformers.models.StaticEmbedding"}]\n'
 
 _MINILM_IDENTITY, _MINILM_CHECKSUM = "all-MiniLM-L6-v2 float32", "02722ca7"
-_SUCCESSORS = {"all-MiniLM-L6-v2 int8 afdb6f1a": _MINILM_IDENTITY}
+_SUCCESSORS = {"all-MiniLM-L6-v2 int8 afdb6f1a": _MINILM_IDENTITY, "static d5076a08": "static b363e2f5"}
 """Encoders that a release wrote model files with, and today's whose vectors are as good as the same."""
 _LONGEST_WORD = 100
 _ORDINARY_TEXT = """about apply basket between build change client column count field group handler import index item
