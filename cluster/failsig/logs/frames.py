@@ -15,6 +15,8 @@ FRAME = re.compile(
     r"|from \S+:\d+|File \".*\", line \d|#\d+ +(?:0x|/)|\S+:\d+:in [`'][^']*'$)"
 )
 
+THREAD_STATE = "java.lang.Thread.State: "
+
 _PLACE_FRAMES = 2
 _SOURCE = r"(?P<file>[^\s:()'\"]{0,400}?\.[A-Za-z]{1,6})"
 _PATH = r"(?P<where>(?:[\w-]+:(?=/|\w+/|\w+:\d)|[A-Z]:)?[^\s:()]{1,400}+)(?::\d+){1,2}"
@@ -92,7 +94,7 @@ def own_frames(lines: Sequence[str], focus: int, test: str = "") -> list[Frame]:
     if focus < len(lines) and IN_A_GROUP.match(lines[focus]):
         # The frames below it are those of the group's next error.
         lines = lines[: focus + 1]
-    read = ((index, _frame_in(lines[index])) for index in _outside_thread_dumps(lines))
+    read = ((index, _frame_in(lines[index])) for index in _outside_thread_dumps(lines, focus))
     own = [(index, frame) for index, frame in read if frame]
     # Python prints the innermost frame last, and pytest puts that one under the error.
     link = next((index for index in range(focus, len(lines)) if CHAINED.match(lines[index])), len(lines))
@@ -115,11 +117,11 @@ def place_of(frames: Sequence[Frame]) -> str:
     return " < ".join(list(dict.fromkeys(map(str, callers)))[:_PLACE_FRAMES])
 
 
-def _outside_thread_dumps(lines: Sequence[str]) -> Iterator[int]:
-    """An error's message may list the JVM's threads, in an order that is chance."""
+def _outside_thread_dumps(lines: Sequence[str], focus: int) -> Iterator[int]:
+    """An error's message may list the JVM's threads, in an order that is chance. One thread may be the error."""
     in_dump = False
     for index, line in enumerate(lines):
-        in_dump = "java.lang.Thread.State: " in line or (in_dump and line.startswith((" ", "\t")))
+        in_dump = (THREAD_STATE in line and index != focus) or (in_dump and line.startswith((" ", "\t")))
         if not in_dump:
             yield index
 

@@ -158,6 +158,7 @@ def stack_trace(lines: Lines, index: int, head: Head) -> Findings:
     if (found.end == index + 1 and not found.body) or is_wrapper(found.message):
         return
     found.index = found.focus or index
+    found.body = found.body or (range(index, found.end) if found.index > index else None)
     if found.index == index:
         found.message = found.message.removeprefix(bare(lines[index]).removesuffix(head[1]))
     if " " not in found.message and not found.body:
