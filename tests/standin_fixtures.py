@@ -16,7 +16,7 @@ from failsig.providers.github import commit
 def waits(monkeypatch):
     waited = []
     monkeypatch.setattr(transport, "RETRY_SECONDS", (0, 0, 0))
-    monkeypatch.setattr(publishing, "POLL_SECONDS", 0)
+    monkeypatch.setattr(publishing, "FIRST_PAUSE_SECONDS", 0)
     for module in (rest, commit):
         monkeypatch.setattr(module, "time", SimpleNamespace(**vars(time) | {"sleep": waited.append}))
     return waited

@@ -7,6 +7,7 @@ from standin_server import Answer, StandIn, zipped
 
 __all__ = ["REPO_ID", "TOKEN", "GitHubStandIn", "hours_ago", "job_log", "sha_of", "stamp"]
 
+FORK = {"id": 2, "full_name": "ann/app"}
 HANG = "Waiting for the lock on the cart's database"
 TIME_LIMIT = "The job has exceeded the maximum execution time of 30m0s"
 LOST_RUNNER = "The self-hosted runner lost communication with the server. Verify the machine is running."
@@ -38,6 +39,7 @@ class GitHubStandIn(RepositoryStandIn):
         self.largest_page_of_jobs = 100
         """A larger page of a run with more jobs than this is answered with 502."""
         self.workflows = {}
+        self._unlisted_runs = []
 
     def __enter__(self):
         self.log_host.__enter__()
@@ -97,14 +99,18 @@ class GitHubStandIn(RepositoryStandIn):
         run["updated_at"] = max([run["created_at"], *(job["completed_at"] or "" for job in jobs)])
         run.update({"status": "completed" if conclusion else "in_progress", "conclusion": conclusion} | fields)
 
-    def add_artifact(self, name, files, branch="main", head_repository_id=REPO_ID, run_id=1, sha="", age=0.0):
-        run = {"id": run_id, "repository_id": REPO_ID, "head_repository_id": head_repository_id}
+    def add_artifact(self, name, files, run=None, age=0.0, **fields):
+        """Without a `run`, it is that of an unlisted run of the nightly workflow, which `fields` can change."""
+        if run is None:
+            run = self.add_run("night", {}, age, **{"workflow": "failsig-nightly", "event": "schedule"} | fields)
+            self._unlisted_runs.append(self.runs.pop())
+        ids = {"repository_id": REPO_ID, "head_repository_id": run["head_repository"]["id"]}
         artifact = {
             "id": next(self._ids),
             "name": name,
             "expired": False,
             "created_at": stamp(hours_ago(age)),
-            "workflow_run": run | {"head_branch": branch, "head_sha": sha_of(sha)},
+            "workflow_run": {field: run[field] for field in ("id", "head_branch", "head_sha")} | ids,
             "files": list(files),
         }
         self.artifacts.append(artifact)
@@ -180,13 +186,14 @@ class GitHubStandIn(RepositoryStandIn):
 
     def _list_artifacts(self, request):
         named = [one for one in self.artifacts if request.query.get("name") in (None, one["name"])]
-        return self.page(request, sorted(named, key=lambda one: (one["created_at"], one["id"]))[::-1], "artifacts")
+        # By id, which need not be the order of time.
+        return self.page(request, named[::-1], "artifacts")
 
     def _list_annotations(self, request, job_id):
         return self.page(request, self.annotations.get(int(job_id), []))
 
     def _run(self, run_id):
-        return next((run for run in self.runs if run["id"] == int(run_id)), None)
+        return next((run for run in self.runs + self._unlisted_runs if run["id"] == int(run_id)), None)
 
     def _get_run(self, request, run_id):
         return Answer(200, run) if (run := self._run(run_id)) else NOT_FOUND

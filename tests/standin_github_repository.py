@@ -51,12 +51,18 @@ class RepositoryStandIn(StandIn):
             "updated_at": stamp(hours_ago(closed or opened)),
             "closed_at": closed and stamp(hours_ago(closed)),
             "mergeable": True,
+            "draft": False,
+            "events": [],
             "head": {"sha": sha_of(head), "ref": branch or f"topic-{number}", "repo": source},
             "base": {"sha": sha_of(base), "ref": "main", "repo": {"id": REPO_ID}},
             "files": [{"filename": name} for name in files],
         }
         self.pulls.append(pull)
         return pull
+
+    def mark_ready(self, pull, age):
+        pull["draft"] = False
+        pull["events"].append({"event": "ready_for_review", "created_at": stamp(hours_ago(age))})
 
     def add_merged(self, sha, number, title):
         """Appends a commit to trunk."""
@@ -83,6 +89,7 @@ class RepositoryStandIn(StandIn):
             r"GET pulls": self._list_pulls,
             r"GET pulls/(\d+)": lambda request, number: Answer(200, self._pull(number)),
             r"GET pulls/(\d+)/files": lambda request, number: self.page(request, self._pull(number)["files"]),
+            r"GET issues/(\d+)/events": lambda request, number: self.page(request, self._pull(number)["events"]),
             r"GET commits/(\w+)/pulls": self._pulls_of_commit,
             r"GET git/commits/(\w+)": lambda request, sha: Answer(200, {"message": self.commit_messages.get(sha, "")}),
             r"GET compare/(\w+)\.\.\.(\w+)": self._compare,
@@ -183,7 +190,12 @@ class RepositoryStandIn(StandIn):
         return Answer(200, comment)
 
     def _add_status(self, request, sha):
-        if len(request.body["description"]) > 140:
-            return Answer(422, {"message": "Description is too long"})
+        description = request.body["description"]
+        for refused, cause in [
+            (len(description) > 140, "description is too long (maximum is 140 characters)"),
+            (max(description) > "\uffff", "description doesn't accept 4-byte Unicode"),
+        ]:
+            if refused:
+                return Answer(422, {"message": "Validation Failed", "errors": [{"code": "custom", "message": cause}]})
         self.statuses.append({"sha": sha} | request.body)
         return Answer(201, {})

@@ -196,6 +196,8 @@ class GitLabStandIn(StandIn):
         status = {"sha": sha} | request.body
         if status["state"] not in ("pending", "running", "success", "failed", "canceled"):
             return Answer(400, {"error": "state does not have a valid value"})
+        if any(job["name"] == status["name"] for job in self.jobs[status["pipeline_id"]]):
+            return Answer(400, {"message": {"name": ["has already been taken"]}})
         before = [one["state"] for one in self.statuses if one["pipeline_id"] == status["pipeline_id"]]
         if before[-1:] == [status["state"]] == ["pending"]:
             return Answer(400, {"message": "Cannot transition status via :enqueue from :pending"})

@@ -93,7 +93,7 @@ class BusyRepository:
                 ran += again
             self.ran.update(f"{workflow} / {job}" for job in ran)
             if age < 48:
-                self._github.add_artifact("coverage", {}, run_id=run["id"], age=age)
+                self._github.add_artifact("coverage", {}, run, age)
 
     def _add_replaced(self, commit: str, age: float, pull: Any) -> None:
         for workflow in WORKFLOWS:

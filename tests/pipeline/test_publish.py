@@ -5,7 +5,7 @@ import re
 import pytest
 
 from failsig import Triage
-from failsig.providers.comment import MARKER
+from failsig.providers.rest import MARKER
 from remote_commands import run
 from standin_github import TOKEN, sha_of
 from standin_server import HANG_UP, Answer
@@ -242,6 +242,51 @@ def test_workflows_that_were_held_back_are_no_pass(github, pull, own_run, mergea
     pull["mergeable"], github.commit_messages[sha_of("head")] = mergeable, message
     publish("--status", "gate")
     assert state(github) == "pending" and words in github.statuses[0]["description"]
+
+
+def test_the_workflow_that_only_starts_the_scoring_is_no_test(github, pull):
+    github.add_run("head", {"start": "queued"}, pull=pull, workflow="failsig-start")
+    publish("--status", "gate")
+    assert state(github) == "success"
+
+
+NOT_FOR_DRAFTS = "jobs: {test: {if: '!github.event.pull_request.draft'}}"
+
+
+@pytest.mark.parametrize(("jobs", "conclusion"), [({}, "skipped"), ({"lint": "success"}, "success")])
+def test_a_draft_whose_tests_were_skipped_stays_pending_until_they_have_run(github, pull, jobs, conclusion):
+    pull["draft"], github.contents[".github/workflows/ci.yml"] = True, NOT_FOR_DRAFTS
+    github.add_run("head", jobs | {"test": "skipped"}, 5, pull, conclusion=conclusion)
+    publish("--status", "gate")
+    github.mark_ready(pull, 3)
+    publish("--status", "gate", "--wait", 50)
+    github.add_run("head", jobs | {"test": "success", "deploy": "skipped"}, 2, pull)
+    publish("--status", "gate")
+    assert [status["state"] for status in github.statuses] == ["pending", "pending", "success"]
+    assert "CI, which skipped the draft" in github.statuses[1]["description"]
+
+
+def test_a_draft_that_was_tested_passes_whatever_else_was_skipped(github, pull):
+    pull["draft"] = True
+    github.contents = {".github/workflows/ci.yml": NOT_FOR_DRAFTS, ".github/workflows/bots.yml": "jobs: {merge: {}}"}
+    github.add_run("head", {"test": "success"}, pull=pull)
+    github.add_run("head", {"merge": "skipped"}, pull=pull, workflow="Bots", conclusion="skipped")
+    publish("--status", "gate")
+    assert state(github) == "success"
+
+
+def test_an_emoji_in_a_workflows_name_is_left_out_of_the_status(github, pull):
+    github.add_run("head", {"test": "queued"}, pull=pull, workflow="\N{ROCKET} Déploy")
+    publish()
+    assert github.statuses[0]["description"].startswith("Waiting for Déploy")
+
+
+def test_a_refusal_is_told_with_githubs_details(github, pull):
+    github.add_run("head", {"test": "success"}, pull=pull)
+    errors = [{"message": "This SHA has too many statuses"}, {"field": "state", "code": "invalid"}]
+    github.fail("statuses", Answer(422, {"message": "Validation Failed", "errors": errors}))
+    said = run("publish", "octo/app", "--sha", sha_of("head")).said
+    assert "Validation Failed: This SHA has too many statuses: state invalid" in said
 
 
 def test_each_verdict_says_what_to_do_and_how_to_dispute_it(github, pull):

@@ -1,6 +1,6 @@
 import pytest
 
-from failsig.providers.comment import MARKER
+from failsig.providers.rest import MARKER
 from remote_commands import run
 from standin_github import sha_of
 from standin_server import Answer
@@ -99,4 +99,18 @@ def test_only_the_head_or_its_merged_result_gets_a_note(gitlab, merge_request):
     assert gitlab.notes == []
     merge_request["head_pipeline"] = gitlab.add_pipeline("merged", {"test": OWN}, ref="refs/merge-requests/7/merge")
     publish(commit="merged")
+    assert OWN in gitlab.notes[0]["body"]
+
+
+def test_a_status_that_meets_another_update_is_tried_again(gitlab, merge_request):
+    gitlab.add_pipeline("head", {"test": OWN}, merge_request=merge_request)
+    gitlab.fail("statuses", Answer(409, {"message": "Another update to this commit status is in progress"}))
+    publish()
+    assert states(gitlab) == ["failed"]
+
+
+def test_a_refused_status_does_not_cost_the_note(gitlab, merge_request):
+    gitlab.add_pipeline("head", {"test": OWN}, merge_request=merge_request)
+    gitlab.fail("statuses", Answer(403, {"message": "403 Forbidden"}))
+    assert run("publish", "octo/app", "--provider", "gitlab", "--sha", sha_of("head")).status == 3
     assert OWN in gitlab.notes[0]["body"]

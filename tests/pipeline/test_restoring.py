@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from remote_commands import run
+from standin_github import FORK
 from standin_server import Answer
 
 KEPT = {"store.sqlite": b"store", "model.failsig": b"model"}
@@ -16,12 +17,27 @@ def test_the_newest_artifact_of_the_default_branch_itself_is_restored(github):
     github.add_artifact("failsig-store", {"store.sqlite": b"older"}, age=50)
     github.add_artifact("failsig-store", KEPT | {"../outside": b""}, age=26)
     github.add_artifact("failsig-store", {"store.sqlite": b"expired"}, age=20)["expired"] = True
-    github.add_artifact("failsig-store", {"store.sqlite": b"a branch's"}, branch="topic")
+    github.add_artifact("failsig-store", {"store.sqlite": b"a branch's"}, head_branch="topic")
     for _ in range(100):
-        github.add_artifact("failsig-store", {"store.sqlite": b"a fork's"}, head_repository_id=2)
+        github.add_artifact("failsig-store", {"store.sqlite": b"a fork's"}, head_repository=FORK)
     assert run("restore", "octo/app").status == 0
     assert restored() == KEPT and not Path("outside").exists()
     assert "authorization" not in github.log_host.requests[0].headers
+
+
+def test_the_newest_is_chosen_by_its_time_on_whichever_page_it_is(github):
+    github.add_artifact("failsig-store", KEPT, age=1)
+    for _ in range(100):
+        github.add_artifact("failsig-store", {"store.sqlite": b"older"}, age=2)
+    assert (run("restore", "octo/app").status, restored()) == (0, KEPT)
+
+
+@pytest.mark.parametrize("run_of", [{"workflow": "preview"}, {"event": "workflow_run"}, {"event": "pull_request"}])
+def test_a_model_from_another_workflow_or_event_is_not_trusted(github, run_of):
+    github.add_artifact("failsig-model", {"model.failsig": b"model"}, age=9)
+    github.add_artifact("failsig-model", {"model.failsig": b"forged"}, **run_of)
+    assert "is not trusted" in run("restore", "octo/app", "--model-only").said
+    assert restored() == {"model.failsig": b"model"}
 
 
 def test_a_rate_limit_is_waited_out(github, waits):

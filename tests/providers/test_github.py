@@ -7,7 +7,7 @@ import pytest
 
 from failsig import FailsigError, Settings
 from failsig.inputs import job_from_github
-from failsig.providers.connecting import connect
+from failsig.providers import connect
 from remote_commands import run
 from standin_github import LOST_RUNNER, TIME_LIMIT, TOKEN, hours_ago, job_log, sha_of, stamp
 from standin_server import HANG_UP, Answer, StandIn

@@ -1,5 +1,6 @@
 import pytest
 
+from failsig import InputError, Triage
 from remote_commands import run
 from standin_github import sha_of
 from standin_gitlab import TOKEN
@@ -112,7 +113,9 @@ def test_the_rate_limit_is_waited_out_and_a_bad_pipeline_is_left_out(gitlab, wai
 
 def test_bad_usage_is_explained(gitlab, monkeypatch):
     assert "GROUP/PROJECT" in pull(project="../users").said
-    assert "has no option --workflow" in pull("--workflow", "ci").said
+    assert pull("--workflow", "ci").status == 2
+    with pytest.raises(InputError, match="no option workflow"):
+        Triage().pull("gitlab", "octo/app", workflow="ci")
     assert "no other filter" in pull("--run", 1, "--branch", "main").said
     gitlab.fail("pipelines$", Answer(200, b"<html>Sign in</html>"))
     assert "ends in /api/v4" in pull().said

@@ -156,7 +156,7 @@ def test_the_login_does_not_follow_a_console_to_another_server(jenkins):
 def test_bad_usage_is_explained(jenkins, monkeypatch):
     jenkins.add_build(jenkins.add_item("", "app"), None)
     assert "not a finished build" in pull(jenkins, "job/app/1").said
-    assert "has no option --branch" in pull(jenkins, "job/app", "--branch", "main").said
+    assert pull(jenkins, "job/app", "--branch", "main").status == 2
     assert "answered 404" in pull(jenkins, "job/nope").said
     with_login = run("pull", "jenkins", jenkins.root.replace("//", f"//{USER}:{TOKEN}@"))
     assert with_login.status == 2 and TOKEN not in with_login.said

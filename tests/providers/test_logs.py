@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from failsig.providers import download, transport
+from failsig.providers import transport
 from failsig.providers.logs import fetch_logs
 from failsig.records import Job
 from failsig.settings import Settings
@@ -125,7 +125,7 @@ def test_a_log_that_cannot_be_had_is_noted_and_its_job_kept(host, answer, cause)
 
 
 def test_a_download_has_a_deadline(host, monkeypatch):
-    monkeypatch.setattr(download, "MAX_SECONDS", -1)
+    monkeypatch.setattr(transport, "MAX_SECONDS", -1)
     host.files["/log"] = LOG
     assert "took more than" in fetch(host, [failed(host, "/log")])[1].messages[0]
 

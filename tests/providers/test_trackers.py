@@ -1,7 +1,7 @@
 import pytest
 
 from failsig import FailsigError, Settings
-from failsig.providers.connecting import connect
+from failsig.providers import connect
 from standin_github import sha_of
 from standin_server import HANG_UP
 

@@ -9,6 +9,7 @@ from failsig.cli.options import EncoderName, ModelFile, SettingsFile, StoreFolde
 from failsig.cli.pull import ApiUrl, MaxRequests, Project, ProviderName
 from failsig.records import Scores
 from failsig.report.scores import render, write_github_files
+from failsig.report.scores.github import write_step_outputs
 
 
 class StatusMode(StrEnum):
@@ -43,7 +44,7 @@ def publish(
 
     Example: failsig publish octo/app --sha "$(git rev-parse HEAD)" --dry-run
     """
-    open_triage(store, settings, encoder).publish(
+    published = open_triage(store, settings, encoder).publish(
         repo,
         sha,
         provider=provider,
@@ -56,6 +57,7 @@ def publish(
         max_requests=max_requests,
         on_scored=_show,
     )
+    write_step_outputs({"rerunning": published.rerunning})
 
 
 def _show(scores: Scores) -> None:

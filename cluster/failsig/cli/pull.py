@@ -1,12 +1,12 @@
 """The `pull` commands, one for each CI provider."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from failsig.cli.options import SettingsFile, StoreFolder, open_triage
 from failsig.errors import FailsigError
-from failsig.providers import connecting
 
 MaxRequests = Annotated[int, typer.Option("--max-requests", min=1, help="Stop after this many requests.")]
 _API_URL = "The API of a self-hosted server. Default: $GITHUB_API_URL or $CI_API_V4_URL, else the public service."
@@ -14,56 +14,84 @@ ApiUrl = Annotated[str | None, typer.Option("--api-url", help=_API_URL)]
 Project = Annotated[str, typer.Argument(metavar="OWNER/REPO", help="The repository or project.", show_default=False)]
 ProviderName = Annotated[str, typer.Option("--provider", metavar="github|gitlab", help="The CI service.")]
 
+_Since = Annotated[str | None, typer.Option("--since", help="An age such as 12h, 7d or 4w, or a date. Default: 30d.")]
+_Branch = Annotated[str | None, typer.Option("--branch", help="Only this branch.")]
+_Run = Annotated[int | None, typer.Option("--run", min=1, help="Only this run or pipeline, of any age.")]
+_Sha = Annotated[str | None, typer.Option("--sha", help="Only this commit, of any age.")]
+_OUTPUT = "Write job records to this file, or - for stdout, not the store."
+_Output = Annotated[str | None, typer.Option("--output", "-o", help=_OUTPUT)]
+
 app = typer.Typer(help="Fetch history from a CI service.", no_args_is_help=True)
 
 
-def _add_command(provider: str) -> None:
-    about = connecting.about(provider)
+@app.command()
+def github(
+    project: Project,
+    since: _Since = None,
+    branch: _Branch = None,
+    workflow: Annotated[str | None, typer.Option("--workflow", help="Only this workflow: name, file or id.")] = None,
+    run: _Run = None,
+    sha: _Sha = None,
+    every_run: Annotated[bool, typer.Option("--every-run", help="Read every run that passed, and infer none.")] = False,
+    run_records: Annotated[bool, typer.Option("--run-records", help="Also the artifacts of `failsig run`.")] = False,
+    output: _Output = None,
+    max_requests: MaxRequests = 900,
+    api_url: ApiUrl = None,
+    store: StoreFolder = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Fetch GitHub Actions jobs and the logs of failed ones. Run it again to go on.
 
-    def only_some(name: str, text: str, least: int | None = None) -> object:
-        return typer.Option(f"--{name}", help=text, min=least, hidden=name not in about.options, show_default=False)
+    The token comes from GH_TOKEN or GITHUB_TOKEN.
 
-    @app.command(provider, help=about.help)
-    def pull(
-        project: Annotated[str, typer.Argument(metavar=about.argument, help=about.meaning, show_default=False)],
-        since: Annotated[
-            str | None, typer.Option("--since", help="An age such as 12h, 7d or 4w, or a date. Default: 30d.")
-        ] = None,
-        branch: Annotated[str | None, only_some("branch", "Only this branch.")] = None,
-        workflow: Annotated[str | None, only_some("workflow", "Only this workflow: name, file or id.")] = None,
-        run: Annotated[int | None, only_some("run", "Only this run or pipeline, of any age.", least=1)] = None,
-        sha: Annotated[str | None, only_some("sha", "Only this commit, of any age.")] = None,
-        repo: Annotated[str, only_some("repo", "The repository that these jobs test.")] = "",
-        every_run: Annotated[bool, only_some("every-run", "Read every run that passed, and infer none.")] = False,
-        run_records: Annotated[bool, only_some("run-records", "Also the artifacts of `failsig run`.")] = False,
-        output: Annotated[
-            str | None,
-            typer.Option("--output", "-o", help="Write job records to this file, or - for stdout, not the store."),
-        ] = None,
-        max_requests: MaxRequests = about.max_requests,
-        api_url: Annotated[str | None, only_some("api-url", _API_URL)] = None,
-        store: StoreFolder = None,
-        settings: SettingsFile = None,
-    ) -> None:
-        pulled = open_triage(store, settings).pull(
-            provider,
-            project,
-            since=since,
-            branch=branch,
-            workflow=workflow,
-            run=run,
-            sha=sha,
-            repo=repo,
-            every_run=every_run,
-            run_records=run_records,
-            output=output,
-            api_url=api_url,
-            max_requests=max_requests,
-        )
-        typer.echo(str(pulled), err=output == "-")
-        if pulled.error:
-            raise FailsigError(f"the pull ended early, and what it had fetched is kept: {pulled.error}")
+    Example: failsig pull github apache/ratis --since 14d
+    """
+    _pull("github", **locals())
 
 
-for _name in connecting.NAMES:
-    _add_command(_name)
+@app.command()
+def gitlab(
+    project: Project,
+    since: _Since = None,
+    branch: _Branch = None,
+    run: _Run = None,
+    sha: _Sha = None,
+    output: _Output = None,
+    max_requests: MaxRequests = 10_000,
+    api_url: ApiUrl = None,
+    store: StoreFolder = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Fetch GitLab CI jobs, retried ones too, and the logs of failed ones, newest first. Run it again to go on.
+
+    The project is its path or its id. The token comes from GITLAB_TOKEN.
+
+    Example: failsig pull gitlab veloren/veloren --since 14d
+    """
+    _pull("gitlab", **locals())
+
+
+@app.command()
+def jenkins(
+    project: Annotated[str, typer.Argument(metavar="URL", help="A job, a folder or a build.", show_default=False)],
+    since: _Since = None,
+    repo: Annotated[str, typer.Option("--repo", help="The repository that these jobs test.", show_default=False)] = "",
+    output: _Output = None,
+    max_requests: MaxRequests = 10_000,
+    store: StoreFolder = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Fetch Jenkins builds, with the console logs and test reports of failed ones. Run it again to go on.
+
+    The login comes from JENKINS_USER and JENKINS_API_TOKEN.
+
+    Example: failsig pull jenkins https://ci.example.com/job/app --since 14d
+    """
+    _pull("jenkins", **locals())
+
+
+def _pull(provider: str, store: Path | None, settings: Path | None, **options: Any) -> None:
+    pulled = open_triage(store, settings).pull(provider, **options)
+    typer.echo(str(pulled), err=options["output"] == "-")
+    if pulled.error:
+        raise FailsigError(f"the pull ended early, and what it had fetched is kept: {pulled.error}")

@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -107,6 +108,23 @@ def with_checkout(job: Job, trunk_branches: Collection[str]) -> Job:
     repo = job.repo or ("" if os.environ.get("JENKINS_URL") else _repo_at(_git("remote", "get-url", "origin")))
     branch = job.head_branch or (_branch(trunk_branches) if job.head_sha in ("", sha) and not job.pr_number else "")
     return replace(job, repo=repo, head_sha=job.head_sha or sha, head_branch=branch)
+
+
+def as_self_reported(job: Job, source: str, received: datetime) -> Job:
+    """A record that the code under test could have written. It labels nothing, and amends no other source's job.
+
+    Nor does it lie in the future, since history is counted back from its newest job.
+    """
+    return replace(
+        job,
+        id=f"{source}-{job.id}",
+        time=min(job.time or received, received),
+        completed_at=job.completed_at and min(job.completed_at, received),
+        label=None,
+        log_url="",
+        routine_lines=(),
+        record=None,
+    )
 
 
 def _branch(trunk_branches: Collection[str]) -> str:

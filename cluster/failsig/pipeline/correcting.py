@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
 
 from failsig.errors import InputError
-from failsig.providers.bookmarks import dated
-from failsig.providers.interface import CORRECTION_WORD, CorrectionRequest, Provider, Wanted
+from failsig.providers.interface import CORRECTION_WORD, CorrectionRequest, Provider, Wanted, dated
 from failsig.records import Job
 from failsig.report.scores.escaping import markdown_sentence
 from failsig.signatures.corrections import Correction

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from failsig.pipeline.outages import jobs_hit_alike
 from failsig.pipeline.pulling import check_sha
 from failsig.providers.interface import CommitRuns, Provider
-from failsig.providers.transport import Server
+from failsig.providers.transport import BudgetSpentError, Server
 from failsig.records import Job, Link, Scores
 from failsig.report.scores.escaping import markdown_link, markdown_text, shorten, terminal_text
 from failsig.report.scores.groups import headline
@@ -17,8 +17,9 @@ from failsig.report.scores.markdown import render_markdown
 from failsig.support.plurals import counted
 from failsig.support.problems import Problems
 
-POLL_SECONDS = 30.0
+FIRST_PAUSE_SECONDS = 30.0
 
+_LONGEST_PAUSE_SECONDS = 300
 _MAX_NAMED_RUNS = 5
 _MAX_NAME = 80
 _MAX_DESCRIPTION = 140
@@ -55,15 +56,18 @@ def publish(
 ) -> Published:
     check_sha(sha)
     server, deadline = provider.server, time.monotonic() + policy.wait_minutes * 60
-    max_requests, published = server.limit, None
-    while published is None or (published.state == "pending" and time.monotonic() < deadline):
-        if published:
-            time.sleep(POLL_SECONDS)
+    max_requests, pause = server.limit, FIRST_PAUSE_SECONDS
+    published: Published | None = None
+    while True:
         server.limit, server.problems = server.spent + max_requests, Problems()
         commit = provider.commit(sha, to_write=not policy.dry_run)
         if published is None or not commit.unfinished:
             published = _publish_once(server, sha, commit, score, policy, on_scored)
-    return published
+        if not (commit.unfinished or published.rerunning) or time.monotonic() >= deadline:
+            return published
+        # Ever more seldom, since all of a repository's jobs share one rate limit.
+        time.sleep(min(pause, max(deadline - time.monotonic(), 0)))
+        pause = min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
 
 
 def _publish_once(
@@ -77,25 +81,37 @@ def _publish_once(
     scores = _score_commit(commit, score, server.problems)
     if on_scored:
         on_scored(scores)
-    if policy.dry_run:
-        return Published(scores, _status(commit, scores, policy, 0)[0])
     server.limit += _REQUESTS_TO_WRITE
     refusals = Problems()
     # A commit that is no longer a PR's head is not worth a machine's time.
     worth_it = {scored.job.id for scored in scores.jobs if scored.worth_rerun and commit.pull_requests}
-    rerunning = commit.rerun(worth_it, policy.reruns, refusals)
+    rerunning = 0 if policy.dry_run else commit.rerun(worth_it, policy.reruns, refusals)
     scores = replace(scores, warnings=(*refusals.messages, *scores.warnings))
-    # The status comes first, so that a PR whose comments are locked is still gated.
-    state, description = _status(commit, scores, policy, rerunning)
-    commit.set_status(state, shorten(description, _MAX_DESCRIPTION))
-    logger.info("Set the commit status to %s: %s.", state, description)
-    note = _note(sha, commit, scores, policy, rerunning)
+    awaited = commit.unfinished or ([] if rerunning or scores.blocking else commit.not_tested())
+    state, description = _status(awaited, scores, policy, rerunning)
+    if policy.dry_run:
+        return Published(scores, state)
+    note = _note(sha, awaited, scores, policy, rerunning)
     markdown = render_markdown(scores, notes=[note], how_to_correct=commit.how_to_correct)
-    for number in commit.pull_requests:
-        commit.put_comment(number, markdown, create=bool(scores.jobs) or scores.blocking)
+    # Each is written even if the other is refused: a PR whose comments are locked is still gated.
+    try:
+        commit.set_status(state, shorten(description, _MAX_DESCRIPTION))
+        logger.info("Set the commit status to %s: %s.", state, description)
+    finally:
+        for number in commit.pull_requests:
+            commit.put_comment(number, markdown, create=bool(scores.jobs) or scores.blocking)
     if not commit.pull_requests:
         logger.info("No open pull request has this commit as its head, so no comment is written.")
     return Published(scores, state, rerunning)
+
+
+def trunk_jobs(commit: CommitRuns, failed: Sequence[Job], problems: Problems) -> list[Job]:
+    """All or none: a failure without the pass that followed it would excuse too much."""
+    try:
+        return list(commit.trunk(failed)) if failed else []
+    except BudgetSpentError:
+        problems.note("Not all of trunk's runs that bear on this commit could be read. Raise --max-requests.")
+        return []
 
 
 def _score_commit(commit: CommitRuns, score: Callable[..., Scores], problems: Problems) -> Scores:
@@ -105,14 +121,14 @@ def _score_commit(commit: CommitRuns, score: Callable[..., Scores], problems: Pr
 
     parts = commit.jobs_by_trigger()
     failed = [job for part in parts for job in part if job.failed and not job.allowed_to_fail]
-    trunk = commit.trunk(failed) if failed else []
+    trunk = trunk_jobs(commit, failed, problems)
     scores = scored(trunk)
     return scored(trunk + others) if (others := jobs_hit_alike(commit, scores)) else scores
 
 
-def _status(commit: CommitRuns, scores: Scores, policy: Policy, rerunning: int) -> tuple[str, str]:
-    if commit.unfinished:
-        return "pending", f"Waiting for {_plain_names(commit.unfinished)}. {headline(scores)}"
+def _status(awaited: Sequence[Link], scores: Scores, policy: Policy, rerunning: int) -> tuple[str, str]:
+    if awaited:
+        return "pending", f"Waiting for {_plain_names(awaited)}. {headline(scores)}"
     if rerunning:
         return "pending", f"Rerunning {counted(rerunning, 'job')}. {headline(scores)}"
     if scores.blocking and not policy.gate:
@@ -120,10 +136,10 @@ def _status(commit: CommitRuns, scores: Scores, policy: Policy, rerunning: int) 
     return "failure" if scores.blocking else "success", headline(scores)
 
 
-def _note(sha: str, commit: CommitRuns, scores: Scores, policy: Policy, rerunning: int) -> str:
+def _note(sha: str, awaited: Sequence[Link], scores: Scores, policy: Policy, rerunning: int) -> str:
     sentences = [f"For commit {sha}."]
-    if commit.unfinished:
-        sentences.append(f"**Not final:** waiting for {_names(commit.unfinished)}.")
+    if awaited:
+        sentences.append(f"**Not final:** waiting for {_names(awaited)}.")
     if rerunning:
         sentences.append(f"Rerunning {counted(rerunning, 'job')}.")
     if scores.blocking and not policy.gate:

@@ -11,9 +11,7 @@ from pathlib import Path
 
 from failsig.errors import InputError
 from failsig.inputs import job_to_record
-from failsig.providers.bookmarks import expired
-from failsig.providers.connecting import about
-from failsig.providers.interface import Batch, Provider, Wanted
+from failsig.providers.interface import Batch, Provider, Wanted, expired
 from failsig.providers.transport import BudgetSpentError, RemoteError
 from failsig.records import Job
 from failsig.report.scores.json_formats import json_text
@@ -56,11 +54,6 @@ def start_of(since: datetime | str | None, one_change: object) -> datetime | Non
 
 
 def checked(provider: str, wanted: Wanted) -> Wanted:
-    for option in (name.replace("_", "-") for name, value in asdict(wanted).items() if value and name != "since"):
-        if option not in about(provider).options:
-            raise InputError(f"`pull {provider}` has no option --{option}")
-    if wanted.sha is not None:
-        check_sha(wanted.sha)
     return wanted
 
 
@@ -76,6 +69,11 @@ def pull(
     bookmarks: Callable[[str], Mapping[str, str]],
     add: Callable[[Iterable[Job], Mapping[str, str]], object],
 ) -> Pulled:
+    for name, value in asdict(wanted).items():
+        if value and name not in ("since", *provider.options):
+            raise InputError(f"a pull from {provider.server.service} has no option {name}")
+    if wanted.sha is not None:
+        check_sha(wanted.sha)
     pulled = Pulled()
 
     def batches(known: Mapping[str, str]) -> Iterator[Batch]:

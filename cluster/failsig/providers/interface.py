@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Protocol, Self
 
 from failsig.errors import InputError
@@ -12,10 +12,11 @@ from failsig.support.problems import Problems
 
 Files = Mapping[str, Iterator[bytes]]
 
-STATUS_NAME = "failsig"
 CORRECTION_WORD = "/failsig"
 # Each costs a request.
 COMMITS_TRACED = 20
+# Providers keep logs for about this long, so what is older is not worth pulling a second time.
+_BOOKMARKS_KEPT = timedelta(days=90)
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,10 @@ class CommitRuns(Protocol):
     def jobs_by_trigger(self) -> list[list[Job]]:
         """A push and a PR run jobs of the same names on different code, so neither is the other's rerun."""
 
-    def trunk(self, failed: Sequence[Job]) -> list[Job]:
+    def not_tested(self) -> list[Link]:
+        """What was skipped and must still run before a merge. It costs requests, so it is asked last."""
+
+    def trunk(self, failed: Sequence[Job]) -> Iterator[Job]:
         """The jobs of trunk that bear on these, which the model may not have seen."""
 
     def other_failed_changes(self, failed: Sequence[Job], since: datetime) -> Iterator[list[Job]]:
@@ -119,6 +123,8 @@ class Provider:
     """One project on one CI service. Only `history` is required."""
 
     server: Server
+    options: tuple[str, ...]
+    """The fields of `Wanted` that it takes, beside `since`."""
     bookmark_prefix: str
 
     def __enter__(self) -> Self:
@@ -144,8 +150,11 @@ class Provider:
     def tracker(self, *, to_write: bool) -> Tracker:
         raise self._cannot("keep issues on")
 
-    def last_night(self, model_only: bool, keep: Callable[[Files], None]) -> bool:
-        """Hands `keep` the files that the last nightly run on trunk itself kept. False if there is none."""
+    def last_night(self, model_only: bool, keep: Callable[[Files], None], workflow: str | None) -> bool:
+        """Hands `keep` the files that the last nightly run on trunk itself kept. False if there is none.
+
+        `workflow` is the file of GitHub's nightly workflow, where that is not named as the example is.
+        """
         raise self._cannot("restore a store from")
 
     def correction_requests(self, bookmarks: Mapping[str, str]) -> Iterator[CorrectionRequest]:
@@ -153,3 +162,20 @@ class Provider:
 
     def _cannot(self, action: str) -> InputError:
         return InputError(f"failsig cannot {action} {self.server.service}")
+
+
+def dated(value: object, moment: datetime) -> str:
+    """A bookmark that expires, so that a pruned store stops growing. A pull's `since` is compared with `moment`."""
+    return f"{value}@{moment.astimezone(UTC).date()}"
+
+
+def value_of(bookmark: str | None) -> str:
+    return (bookmark or "").rpartition("@")[0] or bookmark or ""
+
+
+def expired(bookmarks: Mapping[str, str], since: datetime | None) -> dict[str, str]:
+    """The entries that drop them. None that a pull as far back as `since` would miss."""
+    now = datetime.now(UTC)
+    oldest = str(min(now - _BOOKMARKS_KEPT, since or now).astimezone(UTC).date())
+    days = {key: bookmark.partition("@")[2] for key, bookmark in bookmarks.items()}
+    return {key: "" for key, day in days.items() if day and day < oldest}

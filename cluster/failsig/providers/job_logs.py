@@ -55,7 +55,7 @@ def is_final(error: RemoteError) -> bool:
     return not isinstance(error, TransientError) and error.status not in (401, 403)
 
 
-def held_back(job: Job, unfinished: str) -> Job:
+def as_unfinished(job: Job, unfinished: str) -> Job:
     """Notes what the provider knows and no log says: that not all was tested."""
     account = job.account or Account(left_over=("its log was not read",))
     return replace(job, account=replace(account, unfinished=account.unfinished or unfinished))
@@ -63,10 +63,10 @@ def held_back(job: Job, unfinished: str) -> Job:
 
 def with_ending(job: Job) -> Job:
     """Where the provider itself gave the failure's line, it cut the job short, whatever the log seems to say."""
-    return held_back(job, "the CI service ended the job") if job.failed and job.failure_lines else job
+    return as_unfinished(job, "the CI service ended the job") if job.failed and job.failure_lines else job
 
 
-def like(failed: Iterable[Job]) -> Callable[[Job], bool]:
+def same_job_as(failed: Iterable[Job]) -> Callable[[Job], bool]:
     """Whether a job is one of these on another commit, whatever its shard."""
     families = {parse_name(job.name).family for job in failed}
     return lambda job: parse_name(job.name).family in families

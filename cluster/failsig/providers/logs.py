@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 
 import httpx
 
-from failsig.providers.download import download
 from failsig.providers.job_logs import with_failures
 from failsig.providers.transport import (
     RemoteError,
     Routine,
     TransientError,
+    download,
     new_client,
     no_routine,
     retried,

@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 import httpx
 
 from failsig.errors import InputError
-from failsig.providers.download import download, read_body
 from failsig.providers.transport import (
     RemoteError,
     Server,
+    download,
+    read_body,
     retried,
     same_origin,
     server_address,
@@ -36,6 +37,7 @@ _SECONDARY_WAIT = 60
 _LONGEST_WAIT = 3700
 
 logger = logging.getLogger("failsig")
+MARKER = "<!-- failsig -->"
 
 
 class RestServer(Server):
@@ -49,11 +51,13 @@ class RestServer(Server):
         self.root = server_address(api_url, "--api-url")
         self._project_path = project_path
         self._variables = " or ".join(self.token_variables)
-        self._token = next(filter(None, map(os.environ.get, self.token_variables)), "").strip()
-        if not re.fullmatch("[!-~]*", self._token):
-            raise InputError(f"the token in {self._variables} holds a space or a character outside ASCII")
-        self.has_token = bool(self._token)
+        self.use_token(next(filter(None, map(os.environ.get, self.token_variables)), ""))
         super().__init__(settings, max_requests)
+
+    def use_token(self, token: str) -> None:
+        if not re.fullmatch("[!-~]*", token := token.strip()):
+            raise InputError(f"the token in {self._variables} holds a space or a character outside ASCII")
+        self._token, self.has_token = token, bool(token)
 
     def require_token(self, needed: bool, purpose: str) -> None:
         if needed and not self._token:
@@ -106,6 +110,25 @@ class RestServer(Server):
             response.read()
         return response
 
+    def put_comment(self, path: str, markdown: str, edit: tuple[str, str], *, create: bool) -> None:
+        """Keeps one comment at `path` up to date. `edit` is a method, and the path before a comment's id."""
+        body = {"body": f"{MARKER}\n{markdown}"}
+
+        def once() -> None:
+            marked = (comment for comment in self.items(path) if (comment.get("body") or "").startswith(MARKER))
+            own = next(filter(self._is_own, marked), None)
+            if own is None and create:
+                self.create(path, body)
+            elif own is not None and own["body"] != body["body"]:
+                self.request_once(edit[0], self.url(f"{edit[1]}/{own['id']}"), body)
+
+        # Each try looks first: a comment may have been made although its answer was lost.
+        retried(once)
+
+    def _is_own(self, comment: Json) -> bool:
+        """Anyone can post the marker, and could then edit the verdicts that we wrote into their comment."""
+        raise NotImplementedError
+
     def not_this_service(self, detail: str = "") -> RemoteError:
         hint = detail or f"a self-hosted server's ends in {self.api_path}"
         return RemoteError(f"{self.root} does not answer as {self.service}'s API does; {hint}")
@@ -151,8 +174,12 @@ class RestServer(Server):
 
     def _error(self, response: httpx.Response) -> RemoteError:
         try:
-            reason = str(response.json()["message"])[:200]
-        except (ValueError, LookupError, TypeError):
+            answer = response.json()
+            # GitHub's message is often just "Validation Failed", and GitLab has `error` for a bad parameter.
+            details = answer.get("errors") or []
+            details = [details] if isinstance(details, str) else [_detail(entry) for entry in details]
+            reason = ": ".join([str(answer.get("message") or answer["error"]), *details])[:300]
+        except (ValueError, LookupError, TypeError, AttributeError):
             reason = response.reason_phrase
         status, request = response.status_code, response.request
         hint = {
@@ -162,6 +189,10 @@ class RestServer(Server):
         }.get(status, "")
         said = f"{self.service} answered {status} ({reason}) to {request.method} {request.url.path}{hint}"
         return status_error(status, said)
+
+
+def _detail(error: Json | str) -> str:
+    return error if isinstance(error, str) else str(error.get("message") or f"{error.get('field')} {error.get('code')}")
 
 
 def _rate_limit(response: httpx.Response, tries: int) -> tuple[str, float] | None:

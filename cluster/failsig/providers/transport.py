@@ -1,9 +1,11 @@
-"""What every HTTP client here shares: timeouts, the kinds of failure, retries, and the count of requests."""
+"""What every HTTP client here shares: proxies, errors, retries, the count of requests, and bounded downloads."""
 
+import json
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import urllib.request
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 import httpx
@@ -11,6 +13,7 @@ import httpx
 from failsig.errors import FailsigError, InputError
 from failsig.records import Job
 from failsig.settings import Settings
+from failsig.support.opening import MEGABYTE, unpacked, zip_members
 from failsig.support.problems import Problems
 
 T = TypeVar("T")
@@ -19,6 +22,12 @@ Routine = Callable[[Job], frozenset[int]]
 
 RETRY_SECONDS = (0.5, 2.0, 8.0)
 TIMEOUT = httpx.Timeout(60.0, connect=10.0)
+Prepare = Callable[[httpx.Request], None]
+"""It sees each request, redirects included, and may refuse it or add credentials."""
+
+MAX_SECONDS = 600.0
+
+_MAX_REDIRECTS = 5
 
 
 class RemoteError(FailsigError):
@@ -70,7 +79,31 @@ def no_routine(job: Job) -> frozenset[int]:
 
 def new_client() -> httpx.Client:
     """It follows no redirect and holds no credentials: each caller decides where those may go."""
-    return httpx.Client(timeout=TIMEOUT, headers={"User-Agent": "failsig", "Accept-Encoding": "gzip"})
+    headers = {"User-Agent": "failsig", "Accept-Encoding": "gzip"}
+    return httpx.Client(timeout=TIMEOUT, headers=headers, transport=_ProxyOfHost())
+
+
+class _ProxyOfHost(httpx.BaseTransport):
+    """Lets urllib read the proxy variables, since httpx raises on common values of NO_PROXY, such as `[::1]`."""
+
+    def __init__(self) -> None:
+        self._transports: dict[str | None, httpx.HTTPTransport] = {}
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        url, proxies = request.url, urllib.request.getproxies()
+        direct = any(map(urllib.request.proxy_bypass, (url.host, url.netloc.decode())))
+        proxy = None if direct else proxies.get(url.scheme) or proxies.get("all")
+        if proxy not in self._transports:
+            try:
+                address = f"http://{proxy}" if proxy and "://" not in proxy else proxy
+                self._transports.setdefault(proxy, httpx.HTTPTransport(proxy=address))
+            except (ValueError, httpx.InvalidURL):
+                raise InputError(f"the proxy for {url.host} must be an http, https or socks5 address") from None
+        return self._transports[proxy].handle_request(request)
+
+    def close(self) -> None:
+        for transport in self._transports.values():
+            transport.close()
 
 
 def retried(action: Callable[[], T]) -> T:
@@ -120,3 +153,65 @@ def server_address(text: str, what: str) -> httpx.URL:
 
 def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
     return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
+
+
+def download(
+    client: httpx.Client,
+    url: httpx.URL,
+    read: Callable[[Iterator[bytes]], T],
+    megabytes: float,
+    prepare: Prepare | None = None,
+) -> T:
+    """One try."""
+    for _ in range(_MAX_REDIRECTS + 1):
+        with talking_to(url):
+            request = client.build_request("GET", url)
+            if prepare:
+                prepare(request)
+            response = client.send(request, stream=True)
+        if response.status_code == httpx.codes.OK:
+            return read_body(response, read, megabytes)
+        response.close()
+        if response.next_request is None:
+            raise status_error(response.status_code, f"{url.host} answered {response.status_code}")
+        url = response.next_request.url
+    raise RemoteError(f"{url.host} redirects more than {_MAX_REDIRECTS} times")
+
+
+def read_body(response: httpx.Response, read: Callable[[Iterator[bytes]], T], megabytes: float) -> T:
+    with talking_to(response.url), closing(response):
+        if (size := response.headers.get("content-length", "")).isdecimal():
+            _check_size(int(size), megabytes)
+        try:
+            return read(_limited(unpacked(_limited(response.iter_raw(), megabytes)), megabytes))
+        except InputError as error:
+            raise RemoteError(str(error)) from None
+
+
+def unzipping(read: Callable[[Mapping[str, Iterator[bytes]]], T]) -> Callable[[Iterator[bytes]], T]:
+    def read_zip(chunks: Iterator[bytes]) -> T:
+        with zip_members(chunks) as files:
+            return read(files)
+
+    return read_zip
+
+
+def json_or_none(chunks: Iterator[bytes]) -> object:
+    try:
+        return json.loads(b"".join(chunks))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _limited(chunks: Iterable[bytes], megabytes: float) -> Iterator[bytes]:
+    deadline, size = time.monotonic() + MAX_SECONDS, 0
+    for chunk in chunks:
+        _check_size(size := size + len(chunk), megabytes)
+        if time.monotonic() > deadline:
+            raise RemoteError(f"the download took more than {MAX_SECONDS:g} seconds")
+        yield chunk
+
+
+def _check_size(size: int, megabytes: float) -> None:
+    if size > megabytes * MEGABYTE:
+        raise RemoteError(f"it is larger than max_download_megabytes ({megabytes:g})")

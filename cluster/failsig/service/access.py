@@ -6,11 +6,28 @@ import base64
 import hashlib
 import hmac
 import ipaddress
+import re
 from dataclasses import dataclass, field
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from failsig.errors import InputError
 
 SHORTEST_TOKEN = 16
+MOST_BODY_BYTES = 10_000_000
+HEALTH_PATH = "/health"
+WEBHOOK_PATH = "/v1/webhooks/github"
+_TOO_LARGE = f"the body is over the limit of {MOST_BODY_BYTES:,} bytes; send fewer jobs, or shorter tails"
+_PORT = re.compile(r":\d+$")
+_HEADERS = [
+    (b"x-content-type-options", b"nosniff"),
+    (b"content-security-policy", b"frame-ancestors 'none'"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
 
 
 @dataclass(frozen=True)
@@ -53,3 +70,60 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            # A chunked body does not say how long it is.
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > MOST_BODY_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+            await send(message)
+
+        app = self._app
+        try:
+            self._check(scope, Headers(scope=scope))
+        except HTTPException as refusal:
+            app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+        await app(scope, receive_within_limit, send_with_headers)
+
+    def _check(self, scope: Scope, headers: Headers) -> None:
+        if int(headers.get("content-length", 0)) > MOST_BODY_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+        # The first tells nothing, and the second has a signature of its own.
+        if scope["path"] in (HEALTH_PATH, WEBHOOK_PATH):
+            return
+        if self._access.token:
+            user = scope["reviewer"] = self._access.user_of(headers.get("authorization", ""))
+            if user is None:
+                advice = "send the token as `Authorization: Bearer TOKEN`, or as the password in a browser"
+                raise HTTPException(401, advice, {"WWW-Authenticate": 'Basic realm="failsig", charset="UTF-8"'})
+        elif not is_loopback(_PORT.sub("", headers.get("host", "")).strip("[]")):
+            raise HTTPException(403, "without FAILSIG_TOKEN, the service answers only as localhost or 127.0.0.1")
+        if scope["method"] in ("GET", "HEAD"):
+            return
+        if _is_from_another_site(headers):
+            raise HTTPException(403, "a page of another site may not use this service")
+        # A form cannot send this type, and a script of another site may only with a consent that is never given.
+        if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise HTTPException(415, "send JSON, with the header `Content-Type: application/json`")
+
+
+def _is_from_another_site(headers: Headers) -> bool:
+    # The browser's own word comes first, because a proxy may rewrite Host.
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")

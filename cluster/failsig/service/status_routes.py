@@ -7,8 +7,8 @@ from prometheus_client.exposition import choose_encoder
 
 from failsig.errors import FailsigError
 from failsig.report.insights.as_json import as_plain
+from failsig.service.access import HEALTH_PATH
 from failsig.service.context import Service, json_response
-from failsig.service.guard import HEALTH_PATH
 
 router = APIRouter(tags=["status"])
 

@@ -12,10 +12,10 @@ from fastapi import APIRouter, BackgroundTasks, Header, HTTPException, Response
 
 from failsig.errors import FailsigError, InputError
 from failsig.inputs import job_from_github
-from failsig.providers.connecting import connect
+from failsig.providers import connect
 from failsig.records import Job
+from failsig.service.access import WEBHOOK_PATH
 from failsig.service.context import Context, RawBody, Service, json_response, parse_json
-from failsig.service.guard import WEBHOOK_PATH
 
 # GitHub can send the event a moment before it has the log.
 _WAIT_SECONDS = (0, 5, 20)

@@ -54,7 +54,7 @@ class GitHub(RestServer):
     def workflow_names(self) -> dict[int, str]:
         return {workflow["id"]: workflow["name"] for workflow in self.items("actions/workflows", "workflows")}
 
-    def is_own(self, comment: Json) -> bool:
+    def _is_own(self, comment: Json) -> bool:
         user = comment.get("user")
         return bool(nested(user, "login") == self._login if self._login else nested(user, "type") == "Bot")
 

@@ -1,4 +1,4 @@
-"""One commit: the runs of all its workflows, its status and its comment."""
+"""One commit: the runs of all its workflows, what else bears on them, its status and its comment."""
 
 import os
 import re
@@ -11,15 +11,24 @@ from urllib.parse import quote
 
 from failsig.errors import InputError
 from failsig.inputs.values import nested
-from failsig.providers.comment import put_comment
 from failsig.providers.github.api import GitHub
-from failsig.providers.github.context import read_other_failures, read_trunk
 from failsig.providers.github.jobs import PulledRun, RunReader
 from failsig.providers.github.pull_requests import is_head_of, paths_of
-from failsig.providers.github.red_runs import jobs_for_the_gate
 from failsig.providers.github.reruns import request_reruns
-from failsig.providers.github.runs import attempt_of, created_at, is_finished, is_scoring, runs_of_commit
-from failsig.providers.interface import CORRECTION_WORD, STATUS_NAME
+from failsig.providers.github.runs import (
+    attempt_of,
+    created_at,
+    is_finished,
+    is_on_trunk,
+    is_scoring,
+    newest_runs,
+    passed_at_once,
+    runs_of_commit,
+    stamp,
+)
+from failsig.providers.github.skipped import jobs_for_the_gate, skipped_for_a_draft
+from failsig.providers.interface import CORRECTION_WORD
+from failsig.providers.job_logs import same_job_as
 from failsig.providers.rest import Json
 from failsig.providers.transport import RemoteError
 from failsig.records import Job, Link
@@ -31,6 +40,8 @@ SCORED_EVENTS = frozenset({"pull_request", "pull_request_target", "push", "merge
 _SECONDS_FOR_RUNS_TO_APPEAR = 60
 _WAITS_FOR_MERGEABLE = (2, 5, 10, 20, 0)
 _SKIP_INSTRUCTION = re.compile(r"(?im)\[(?:skip ci|ci skip|no ci|skip actions|actions skip)\]|^skip-checks: ?true")
+# Enough to reach past the runs that are still going, and past forks that call their branch main.
+_RUNS_LISTED = 30
 
 
 class GitHubCommit:
@@ -52,22 +63,32 @@ class GitHubCommit:
 
     def jobs_by_trigger(self) -> list[list[Job]]:
         """Nothing in a run that passed can block, so its jobs are not asked for."""
-        github, reader = self._github, self._reader
+        reader = self._reader
         by_trigger: defaultdict[tuple[object, ...], list[Job]] = defaultdict(list)
         self._pulled = [reader.read(run) for run in self._runs if run["conclusion"] not in ("success", "skipped")]
         for pulled in self._pulled:
-            jobs = reader.with_changed_files(jobs_for_the_gate(github, reader, pulled))
+            jobs = reader.with_changed_files(jobs_for_the_gate(reader, pulled))
             if any(job.failures and not job.pr_number for job in jobs):
                 files = self._files_beside_trunk()
                 jobs = [replace(job, changed_files=files) for job in jobs]
             by_trigger[_trigger(pulled.run)] += jobs
         return list(by_trigger.values())
 
-    def trunk(self, failed: Sequence[Job]) -> list[Job]:
-        return read_trunk(self._github, self._runs_of(failed), failed)
+    def not_tested(self) -> list[Link]:
+        return [link for number in self.pull_requests for link in skipped_for_a_draft(self._reader, self._runs, number)]
+
+    def trunk(self, failed: Sequence[Job]) -> Iterator[Job]:
+        runs = _trunk_runs(self._github, self._runs_of(failed), {job.base_sha for job in failed})
+        for run in {run["id"]: run for run in runs if run["head_sha"] != self._sha}.values():
+            yield from self._reader.read(run, needs_log=same_job_as(failed)).jobs
 
     def other_failed_changes(self, failed: Sequence[Job], since: datetime) -> Iterator[list[Job]]:
-        return read_other_failures(self._github, self._runs_of(failed)[0], failed, since)
+        red = self._runs_of(failed)[0]
+        seen = {_trigger(red)[1:]}
+        for run in newest_runs(self._github, red, _RUNS_LISTED, status="failure", created=f">={stamp(since)}"):
+            if (branch := _trigger(run)[1:]) not in seen:
+                seen.add(branch)
+                yield self._reader.read(run, needs_log=same_job_as(failed)).jobs
 
     def rerun(self, job_ids: Collection[int | str], budget: int, refusals: Problems) -> int:
         # The jobs of a run that has passed are not read, so each of its reruns counts as one job.
@@ -75,18 +96,16 @@ class GitHubCommit:
         return request_reruns(self._github, self._pulled, job_ids, budget - used, refusals)
 
     def set_status(self, state: str, description: str) -> None:
-        status = {"context": STATUS_NAME, "state": state, "description": description}
+        # GitHub refuses a character above U+FFFF here, such as an emoji in a workflow's name.
+        description = " ".join(re.sub("[\U00010000-\U0010ffff]", "", description).split())
+        status = {"context": "failsig", "state": state, "description": description}
         this_run = [os.environ.get(name, "") for name in ("GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID")]
         link = {"target_url": "{}/{}/actions/runs/{}".format(*this_run)} if all(this_run) else {}
         self._github.request("POST", self._github.url(f"statuses/{self._sha}"), status | link)
 
     def put_comment(self, pull_request: int, markdown: str, *, create: bool) -> None:
-        github = self._github
-
-        def edit(comment: int, body: Json) -> None:
-            github.request_once("PATCH", github.url(f"issues/comments/{comment}"), body)
-
-        put_comment(github, f"issues/{pull_request}/comments", markdown, github.is_own, edit, create=create)
+        path = f"issues/{pull_request}/comments"
+        self._github.put_comment(path, markdown, ("PATCH", "issues/comments"), create=create)
 
     def _runs_of(self, jobs: Sequence[Job]) -> list[Json]:
         return [run for run in self._runs if any(job.workflow_id == run["id"] for job in jobs)]
@@ -145,3 +164,21 @@ def _replaces(other: Json, run: Json) -> bool:
 
 def _trigger(run: Json) -> tuple[object, ...]:
     return run["event"], nested(run, "head_repository", "id"), run["head_branch"]
+
+
+def _trunk_runs(github: GitHub, red: Sequence[Json], bases: set[str]) -> Iterator[Json]:
+    """With a base, trunk excuses only what failed on that very commit. Without one, what fails on it now."""
+    at_base = [run for base in sorted(bases - {""}) for run in runs_of_commit(github, base) if is_on_trunk(github, run)]
+    for workflow_id, example in {run["workflow_id"]: run for run in red}.items():
+        broken = [run for run in at_base if run["workflow_id"] == workflow_id and not passed_at_once(run)]
+        yield from broken
+        if broken or "" in bases:
+            yield from _newest_finished(github, example)
+
+
+def _newest_finished(github: GitHub, example: Json) -> Iterator[Json]:
+    for branch in github.settings.trunk_branches:
+        for run in newest_runs(github, example, _RUNS_LISTED, branch=branch):
+            if is_on_trunk(github, run) and is_finished(run) and run["conclusion"] not in ("cancelled", "skipped"):
+                yield run
+                return

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from failsig.providers.bookmarks import dated, value_of
 from failsig.providers.github.api import GitHub
 from failsig.providers.github.jobs import RunReader
 from failsig.providers.github.runs import attempt_of, created_at, is_finished, is_wanted, run_pages, stamp
 from failsig.providers.github.sampling import Sample, is_busy, replaced_runs
-from failsig.providers.interface import Batch, Wanted
+from failsig.providers.interface import Batch, Wanted, dated, value_of
 from failsig.providers.job_logs import PassingLogs, Unreadable, is_final
 from failsig.providers.rest import Json
 from failsig.providers.transport import RemoteError

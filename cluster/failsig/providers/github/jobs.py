@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from failsig.inputs import job_from_github
 from failsig.inputs.values import nested, objects_in
 from failsig.providers.github.api import GitHub
-from failsig.providers.github.attempts import NOT_PASSED, executions, latest_executions
 from failsig.providers.github.pull_requests import PullRequests, is_head_of
 from failsig.providers.github.runs import PULL_REQUEST_EVENTS, attempt_of, is_finished
 from failsig.providers.job_logs import with_ending, with_logs
@@ -19,6 +18,7 @@ _SMALL_PAGE = 30
 # How long the jobs that are stopped together, by fail-fast or by a person, take to end.
 _STOPPING = timedelta(minutes=1)
 _DELETED_FORK = "(deleted fork)"
+NOT_PASSED = FAILED_CONCLUSIONS | {"cancelled"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class PulledRun:
 class RunReader:
     def __init__(self, github: GitHub, *, for_history: bool = False) -> None:
         self.pull_requests = PullRequests(github, for_history=for_history)
-        self._github = github
+        self.github = github
         self._may_read_annotations = True
 
     def read(
@@ -50,7 +50,7 @@ class RunReader:
             # Only continue-on-error lets a run pass with a job that did not.
             allowed = {job["name"] for job in latest_executions(listed) if job["conclusion"] in NOT_PASSED}
             jobs = [replace(job, allowed_to_fail=True) if job.job_name in allowed else job for job in jobs]
-        jobs, has_logs = with_logs(self._github, jobs, needs_log)
+        jobs, has_logs = with_logs(self.github, jobs, needs_log)
         if is_finished(run) and _failed_outside_its_jobs(run, listed):
             jobs.append(self.job(_run_as_job(run), run))
         return PulledRun(run, listed, list(map(with_ending, jobs)), has_logs)
@@ -58,17 +58,17 @@ class RunReader:
     def list_jobs(self, run: Json) -> list[Json]:
         path, query = f"actions/runs/{run['id']}/jobs", {"filter": "all"}
         try:
-            pages = list(self._github.pages(path, "jobs", query, once=True))
+            pages = list(self.github.pages(path, "jobs", query, once=True))
         except TransientError:
             # A large run's list can fail every time at a hundred to a page.
-            pages = list(self._github.pages(path, "jobs", query, size=_SMALL_PAGE))
+            pages = list(self.github.pages(path, "jobs", query, size=_SMALL_PAGE))
         return [job for jobs, _ in pages for job in jobs]
 
     def job(self, listed: Json, run: Json, annotations: Sequence[Json] = ()) -> Job:
         pull = self.pull_requests.of_run(run)
         # GitHub gives the PR's base as it is now, which says nothing about a commit that has since been replaced.
         base_sha = (nested(pull, "base", "sha") or "") if pull and is_head_of(pull, run) else ""
-        job = job_from_github(listed, run | {"workflow_name": self._github.workflow_name(run)}, annotations)
+        job = job_from_github(listed, run | {"workflow_name": self.github.workflow_name(run)}, annotations)
         # Without a head repository, a fork's `main` would pass for trunk.
         head_repo = job.head_repo or (_DELETED_FORK if run["event"] in PULL_REQUEST_EVENTS else "")
         return replace(job, pr_number=pull["number"] if pull else None, base_sha=base_sha, head_repo=head_repo)
@@ -86,13 +86,13 @@ class RunReader:
             return []
         check_run = str(listed.get("check_run_url") or listed["id"]).rpartition("/")[2]
         try:
-            return list(self._github.items(f"check-runs/{int(check_run)}/annotations"))
+            return list(self.github.items(f"check-runs/{int(check_run)}/annotations"))
         except RemoteError as error:
             if error.status not in (403, 404, 410):
                 raise
             if error.status == 403:
                 self._may_read_annotations = False
-                self._github.problems.note("Time limits and lost runners are not seen without `checks: read`.")
+                self.github.problems.note("Time limits and lost runners are not seen without `checks: read`.")
             return []
 
     def _as_they_ended(self, finished: Sequence[Json], run: Json) -> list[Job]:
@@ -135,3 +135,28 @@ def _run_as_job(run: Json) -> Json:
         "completed_at": run.get("updated_at"),
         "html_url": run.get("html_url"),
     }
+
+
+def executions(listed: Sequence[Json]) -> list[Json]:
+    """The jobs that really ran, oldest attempt first.
+
+    A rerun copies the jobs that it does not repeat into the new attempt, with new ids and the old times.
+    Taken as they are, a copied failure would count as having failed again.
+    """
+    first_attempts: dict[tuple[object, ...], int] = {}
+    return [
+        job
+        for job in sorted(listed, key=lambda job: (attempt_of(job), job["id"]))
+        if first_attempts.setdefault(execution_key(job), attempt_of(job)) == attempt_of(job)
+    ]
+
+
+def latest_executions(listed: Sequence[Json]) -> list[Json]:
+    ran = executions(listed)
+    latest = {job["name"]: attempt_of(job) for job in ran}
+    return [job for job in ran if attempt_of(job) == latest[job["name"]]]
+
+
+def execution_key(job: Json) -> tuple[object, ...]:
+    """Equal for a job and its copies."""
+    return tuple(job.get(field) for field in ("name", "started_at", "completed_at", "conclusion"))

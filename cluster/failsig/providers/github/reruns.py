@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from failsig.providers.github.api import GitHub
-from failsig.providers.github.attempts import NOT_PASSED, execution_key, executions, latest_executions
-from failsig.providers.github.jobs import PulledRun
+from failsig.providers.github.jobs import NOT_PASSED, PulledRun, execution_key, executions, latest_executions
 from failsig.providers.github.runs import attempt_of, is_finished
 from failsig.providers.rest import Json
 from failsig.providers.transport import RemoteError

@@ -24,7 +24,7 @@ _EVENTS_BESIDE_CI = frozenset(
     | {"status", "label", "watch", "fork", "delete", "dynamic"}
 )
 _RUN_FIELDS = frozenset({"id", "workflow_id", "created_at", "event", "status", "conclusion", "head_sha", "head_branch"})
-_SCORING_WORKFLOW = "failsig-score.yml"
+_SCORING_WORKFLOW, _STARTING_WORKFLOW = "failsig-score.yml", "failsig-start.yml"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -85,10 +85,14 @@ def is_wanted(run: Json, wanted: Wanted) -> bool:
 
 
 def is_scoring(run: Json) -> bool:
-    """failsig's scoring workflow starts on a PR too, to cover one that runs nothing else. It is no part of its CI."""
-    this_workflow = os.environ.get("GITHUB_WORKFLOW_REF", "")
-    file, *own = (path.partition("@")[0].rpartition("/")[2] for path in (str(run.get("path")), this_workflow))
-    return run["event"] == "pull_request_target" and file in (_SCORING_WORKFLOW, *own)
+    """failsig starts a workflow on each PR, to cover one that runs nothing else. It is no part of the PR's CI."""
+    own = (_SCORING_WORKFLOW, file_name(os.environ.get("GITHUB_WORKFLOW_REF", "")))
+    file = file_name(str(run.get("path")))
+    return file == _STARTING_WORKFLOW or (run["event"] == "pull_request_target" and file in own)
+
+
+def file_name(workflow: str) -> str:
+    return workflow.partition("@")[0].rpartition("/")[2]
 
 
 def created_at(run: Json) -> datetime:

@@ -4,19 +4,20 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 from failsig.errors import InputError
-from failsig.providers.comment import put_comment
 from failsig.providers.gitlab.api import GitLab
 from failsig.providers.gitlab.pipelines import ENDED, PipelineReader, is_head_of, is_red, latest, list_pipelines
-from failsig.providers.interface import STATUS_NAME
-from failsig.providers.job_logs import held_back, like
+from failsig.providers.job_logs import as_unfinished, same_job_as
 from failsig.providers.rest import Json
-from failsig.providers.transport import BudgetSpentError, RemoteError
+from failsig.providers.transport import RemoteError, TransientError, retried
 from failsig.records import Job, Link
 from failsig.support.problems import Problems
 
+# GitLab refuses a status that has the name of a job, and the template's job is called failsig.
+_STATUS_NAME = "failsig/verdict"
 _TRUNK_PIPELINES = 3
 
 
@@ -51,24 +52,19 @@ class GitLabCommit:
     def jobs_by_trigger(self) -> list[list[Job]]:
         return [self._jobs_for_the_gate(pipeline, listed) for pipeline, listed in self._pipelines]
 
-    def trunk(self, failed: Sequence[Job]) -> list[Job]:
-        jobs: list[Job] = []
-        try:
-            pipelines = {one["id"]: one for one in self._trunk_pipelines(failed) if one["sha"] != self._sha}
-            for pipeline in pipelines.values():
-                jobs += self._reader.read(pipeline, self._reader.list_jobs(pipeline), like(failed))[0]
-        except BudgetSpentError:
-            self._gitlab.problems.note("Trunk's pipelines were not read. Raise --max-requests.")
-            # A failure without the pass that followed it would excuse too much.
-            return []
-        return jobs
+    def not_tested(self) -> list[Link]:
+        return []
+
+    def trunk(self, failed: Sequence[Job]) -> Iterator[Job]:
+        for pipeline in {one["id"]: one for one in self._trunk_pipelines(failed) if one["sha"] != self._sha}.values():
+            yield from self._reader.read(pipeline, self._reader.list_jobs(pipeline), same_job_as(failed))[0]
 
     def other_failed_changes(self, failed: Sequence[Job], since: datetime) -> Iterator[list[Job]]:
         seen = {pipeline["ref"] for pipeline, _ in self._pipelines}
         for pipeline in list_pipelines(self._gitlab, status="failed", updated_after=since.isoformat()):
             if pipeline["ref"] not in seen:
                 seen.add(pipeline["ref"])
-                yield self._reader.read(pipeline, self._reader.list_jobs(pipeline), like(failed))[0]
+                yield self._reader.read(pipeline, self._reader.list_jobs(pipeline), same_job_as(failed))[0]
 
     def rerun(self, job_ids: Collection[int | str], budget: int, refusals: Problems) -> int:
         started = 0
@@ -87,25 +83,28 @@ class GitLabCommit:
         return started
 
     def set_status(self, state: str, description: str) -> None:
-        status = {"name": STATUS_NAME, "state": "failed" if state == "failure" else state, "description": description}
+        status = {"name": _STATUS_NAME, "state": "failed" if state == "failure" else state, "description": description}
         link = {"target_url": os.environ["CI_JOB_URL"]} if os.environ.get("CI_JOB_URL") else {}
-        # A status is a job of one pipeline, and only that pipeline's result depends on it.
-        for pipeline, _ in self._pipelines:
+
+        def post(pipeline: Json) -> None:
             try:
                 body = status | link | {"pipeline_id": pipeline["id"]}
-                self._gitlab.request("POST", self._gitlab.url(f"statuses/{self._sha}"), body)
+                self._gitlab.request_once("POST", self._gitlab.url(f"statuses/{self._sha}"), body)
             except RemoteError as error:
+                # Another update of the commit holds its lock.
+                if error.status == 409:
+                    raise TransientError(str(error), error.status) from None
                 # GitLab refuses to go from pending to pending.
                 if state != "pending" or "Cannot transition" not in str(error):
                     raise
 
+        # A status is a job of one pipeline, and only that pipeline's result depends on it.
+        for pipeline, _ in self._pipelines:
+            retried(partial(post, pipeline))
+
     def put_comment(self, pull_request: int, markdown: str, *, create: bool) -> None:
-        gitlab, path = self._gitlab, f"merge_requests/{pull_request}/notes"
-
-        def edit(note: int, body: Json) -> None:
-            gitlab.request_once("PUT", gitlab.url(f"{path}/{note}"), body)
-
-        put_comment(gitlab, path, markdown, gitlab.is_own, edit, create=create)
+        path = f"merge_requests/{pull_request}/notes"
+        self._gitlab.put_comment(path, markdown, ("PUT", path), create=create)
 
     def _other_jobs(self, pipeline: Json) -> list[Json]:
         """Without the job that runs failsig, which must not wait for itself, here or in the commit's other pipeline."""
@@ -116,8 +115,10 @@ class GitLabCommit:
         jobs, _ = self._reader.read(pipeline, listed)
         # Beside a failure, a job is skipped only because of it. A manual one that nobody started may fail.
         skipped = [job for job in latest(listed) if job["status"] == "skipped" and not job.get("allow_failure")]
-        red = {job["id"] for job in latest(listed) if is_red(job)} if skipped else ()
-        return [held_back(job, f"the job {skipped[0]['name']} was skipped") if job.id in red else job for job in jobs]
+        if not skipped:
+            return jobs
+        red, why = {job["id"] for job in latest(listed) if is_red(job)}, f"the job {skipped[0]['name']} was skipped"
+        return [as_unfinished(job, why) if job.id in red else job for job in jobs]
 
     def _trunk_pipelines(self, failed: Sequence[Job]) -> Iterator[Json]:
         gitlab, branches = self._gitlab, self._gitlab.settings.trunk_branches

@@ -10,8 +10,15 @@ from urllib.parse import quote
 import httpx
 
 from failsig.errors import InputError
-from failsig.providers.download import download, json_or_none
-from failsig.providers.transport import RemoteError, Server, retried, same_origin, server_address
+from failsig.providers.transport import (
+    RemoteError,
+    Server,
+    download,
+    json_or_none,
+    retried,
+    same_origin,
+    server_address,
+)
 from failsig.records import Job
 from failsig.settings import Settings
 from failsig.support.opening import decoded
