@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from failsig import FailsigError, Settings
+from failsig import FailsigError, Settings, Triage
 from failsig.inputs import job_from_github
 from failsig.providers import connect
 from remote_commands import run
@@ -28,8 +28,7 @@ def test_a_job_has_its_pull_request_step_and_failure(github):
     assert failed["failures"][0]["text"] == ERROR
     assert (failed["name"], failed["repo"], failed["step"]) == ("CI / test", "octo/app", "Run tests")
     assert (failed["pr_number"], failed["head_sha"], failed["base_sha"]) == (7, sha_of("a"), sha_of("trunk"))
-    assert (passed["conclusion"], len(github.asked("logs"))) == ("success", 1)
-    assert "account" in failed and "account" not in passed
+    assert passed["conclusion"] == "success" and "account" in failed
 
 
 def test_a_failed_job_has_the_files_that_its_pull_request_changes(github):
@@ -120,12 +119,38 @@ def test_what_came_before_a_token_expired_is_kept_and_the_fault_reported(github)
     assert "what it had fetched is kept" in outcome.said and "it may have expired" in outcome.said
 
 
-def test_a_few_passing_logs_of_each_job_are_read_and_only_trunks(github):
-    github.add_run("topic", PASS, pull=github.add_pull(1, "topic", fork="ann/app", branch="main"))
+def test_a_few_passing_runs_of_each_shard_are_read_and_only_trunks_lines_become_routine(github):
+    github.passing_output = ["Error: no cache was found", "=========== 60 passed in 1.23s ==========="]
+    github.add_run("fork", PASS, pull=github.add_pull(1, "fork", fork="ann/app", branch="main"))
+    github.add_run("topic", PASS, 1.5, github.add_pull(2, "topic"))
     for age in range(2, 8):
         github.add_run(f"c{age}", {"test 1/2": "success", "test 2/2": "success"}, age=age)
-    sampled = [job["head_sha"] for job in pull().records if github.asked(f"{job['id']}/logs")]
-    assert sampled == [sha_of(f"c{age}") for age in (2, 3, 4)]
+    topic, *trunk = [job for job in pull().records if "account" in job]
+    assert [job["head_sha"] for job in trunk] == [sha_of(f"c{age}") for age in (2, 2, 3, 3, 4, 4)]
+    assert all(job["account"]["passed_tests"] == 60 and job["account"]["commands"] for job in (topic, *trunk))
+    assert topic["pr_number"] == 2 and "routine_lines" not in topic and "routine_lines" in trunk[0]
+
+
+def test_one_more_passing_run_is_read_every_few_days(github):
+    def logs_read():
+        github.requests.clear()
+        for _ in range(4):
+            github.add_run(f"c{len(github.runs)}", PASS)
+        triage.pull("github", "octo/app")
+        return len(github.asked("logs"))
+
+    triage = Triage()
+    assert (logs_read(), logs_read()) == (3, 0)
+    [key] = [key for key in triage.bookmarks() if "/passing/" in key]
+    triage.add([], {key: f"{hours_ago(72).date()} " * 3})
+    assert logs_read() == 1
+
+
+def test_a_step_that_the_failure_kept_from_running_is_known_after_the_log_is_read(github):
+    run = github.add_run("a", {"test": "FAILED tests/test_cart.py::test_total - assert 1 == 2"})
+    github.jobs[run["id"]][0]["steps"].append({"name": "Run mypy", "number": 4, "conclusion": "skipped"})
+    [job] = pull().records
+    assert "Run mypy" in job["account"]["unfinished"] and job["account"]["passed_tests"] == 41
 
 
 def test_a_webhooks_job_is_completed_from_the_api_alone(github):

@@ -68,12 +68,18 @@ def test_a_failed_build_whose_console_is_gone_is_not_accounted_for_by_its_tests(
     assert failed["left_over"] == ["its console could not be read"]
 
 
+def test_a_passing_builds_report_names_its_tests(jenkins):
+    jenkins.add_build(jenkins.add_item("", "app"), "SUCCESS", cases=[c for c in CASES if "errorDetails" not in c])
+    [job] = pull(jenkins, "job/app").records
+    assert (job["account"]["passed_tests"], len(job["passed_test_names"]), len(job["skipped_test_names"])) == (1, 1, 1)
+
+
 def test_builds_are_paged_back_to_since(jenkins):
     job = jenkins.add_item("", "app")
     for age in range(300, 0, -1):
         jenkins.add_build(job, "SUCCESS", age=age - 0.5)
     assert len(pull(jenkins, job, "--since", "130h").records) == 130
-    assert len(jenkins.asked("api/json")) == 3
+    assert len(jenkins.asked("app/api/json")) == 3
 
 
 def test_branches_of_a_multibranch_project_share_a_name(jenkins):

@@ -34,9 +34,7 @@ def test_a_verdict_covers_what_was_held_and_newcomers_of_its_kind(failure, cover
 
 
 def test_a_verdict_that_blocks_covers_the_same_failure_as_a_bare_line():
-    traced = fingerprint_of(
-        "test_drain", "AssertionError: assert 1 == 0", "assert len(queue) == 0", "f (q.py)"
-    )
+    traced = fingerprint_of("test_drain", "AssertionError: assert 1 == 0", "assert len(queue) == 0", "f (q.py)")
     bare = fingerprint_of("test_drain", "AssertionError: assert 1 == 0")
     real, flaky = (
         Review().updated({"verdict": v, "covers": scope_of([traced])}, "ada", None) for v in ("REAL", "FLAKY")

@@ -1,29 +1,36 @@
 """Reads jobs' logs from their provider: every failed one, and a few that passed."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from failsig.history.timeline import is_trunk
 from failsig.inputs.job_names import parse_name
-from failsig.logs import read_log, routine_lines
+from failsig.inputs.merging import with_picked
+from failsig.logs import read_log, read_passing_log
 from failsig.providers.interface import Batch
-from failsig.providers.transport import RemoteError, Server, TransientError
+from failsig.providers.transport import BudgetSpentError, RemoteError, Server, TransientError
 from failsig.records import Account, Job
 from failsig.settings import Patterns
 
 _LOG_THREADS = 4
 _UNREADABLE_IN_A_ROW = 5
 _PASSING_LOGS_OF_A_JOB = 3
-_PASSING_LOGS_LAST = timedelta(days=30)
-# They teach less than failures do, so they get a twenty-fifth of the requests at most.
-_REQUESTS_FOR_ONE_PASSING_LOG = 25
+# A job's steps and tests change, so one more is read this often.
+_PASSING_LOG_EVERY = timedelta(days=3)
+# They teach less than failures do, so they get a tenth of the requests at most.
+_REQUESTS_FOR_ONE_PASSING_LOG = 10
 
 
 def with_failures(job: Job, text: Iterable[str], patterns: Patterns, routine: Container[int]) -> Job:
-    failures, account = read_log(text, patterns, failed=True, routine=routine)
-    return replace(job, failures=failures, account=account)
+    return with_picked(job, read_log(text, patterns, failed=True, routine=routine))
+
+
+def with_passing_log(server: Server, job: Job) -> Job:
+    return with_picked(job, server.log(job, lambda text: read_passing_log(text, server.settings.patterns)))
 
 
 def with_log(server: Server, job: Job) -> Job:
@@ -90,50 +97,43 @@ class Unreadable:
 
 
 class PassingLogs:
-    """Keeps a few recent passing logs of each job read. Only trunk's: a PR could print an error to have it ignored."""
+    """Reads a few recent passing runs of each job and shard, which show what it prints and all that it does.
 
-    def __init__(self, server: Server, prefix: str, bookmarks: Mapping[str, str]) -> None:
-        self._server, self._prefix, self._bookmarks = server, f"{prefix}passing/", bookmarks
-        self._taken: dict[str, list[str]] = {}
+    PRs are sampled beside trunk, since they often run other tests. Only trunk's lines become routine, since a PR could
+    print an error to have it ignored, and a fork's are not read at all. A bookmark holds the days of a job's samples.
+    """
+
+    def __init__(
+        self, server: Server, prefix: str, bookmarks: Mapping[str, str], read: Callable[[Job], Job] | None = None
+    ) -> None:
+        self._server, self._prefix, self._bookmarks = server, f"{prefix}passing/", dict(bookmarks)
+        self._read = read or partial(with_passing_log, server)
         self._left = server.limit // _REQUESTS_FOR_ONE_PASSING_LOG
-        self._today = datetime.now(UTC).date()
         # The rest of this pull gains from them too, or a first pull's picks would differ from all later ones.
-        self._fresh: dict[str, frozenset[int]] = {}
+        self._routine: defaultdict[str, set[int]] = defaultdict(set)
         stored = server.routine
-        server.routine = lambda job: stored(job).union(self._fresh.get(self._key(job), ()))
+        server.routine = lambda job: stored(job).union(self._routine.get(parse_name(job.name).family, ()))
 
     def added_to(self, batch: Batch) -> Batch:
-        jobs, bookmarks = list(batch.jobs), dict(batch.bookmarks)
-        for position, key in self._due(batch.jobs):
-            self._left -= 1
-            try:
-                lines = self._server.log(jobs[position], routine_lines)
-            except RemoteError:
-                continue
-            jobs[position] = replace(jobs[position], routine_lines=lines)
-            self._fresh[key] = frozenset(lines).union(self._fresh.get(key, ()))
-            self._days_of(key).append(str(self._today))
-            bookmarks[key] = " ".join(self._days_of(key))
-        return Batch(jobs, bookmarks)
+        bookmarks = dict(batch.bookmarks)
+        return Batch([self._sampled(job, bookmarks) for job in batch.jobs], bookmarks)
 
-    def _due(self, jobs: Sequence[Job]) -> Iterator[tuple[int, str]]:
-        server = self._server
-        # One shard of a job from each run, so that its logs come from several commits.
-        passed = {
-            self._key(job): position
-            for position, job in enumerate(jobs)
-            if job.conclusion == "success"
-            and is_trunk(job.head_branch, job.repo, job.head_repo, job.pr_number, server.settings.trunk_branches)
-        }
-        for key, position in passed.items():
-            if self._left > 0 and server.spent < server.limit and len(self._days_of(key)) < _PASSING_LOGS_OF_A_JOB:
-                yield position, key
-
-    def _key(self, job: Job) -> str:
-        return self._prefix + parse_name(job.name).family
-
-    def _days_of(self, key: str) -> list[str]:
-        if key not in self._taken:
-            oldest = str(self._today - _PASSING_LOGS_LAST)
-            self._taken[key] = [day for day in self._bookmarks.get(key, "").split() if day > oldest]
-        return self._taken[key]
+    def _sampled(self, job: Job, bookmarks: dict[str, str]) -> Job:
+        server, name, today = self._server, parse_name(job.name), datetime.now(UTC).date()
+        on_trunk = is_trunk(job.head_branch, job.repo, job.head_repo, job.pr_number, server.settings.trunk_branches)
+        key = f"{self._prefix}{'trunk' if on_trunk else 'change'}/{name.shard}"
+        days = self._bookmarks.get(key, "").split()
+        due = len(days) < _PASSING_LOGS_OF_A_JOB or days[-1] <= str(today - _PASSING_LOG_EVERY)
+        wanted = job.conclusion == "success" and job.head_repo.lower() in ("", job.repo.lower())
+        if not (due and wanted and self._left > 0):
+            return job
+        self._left -= 1
+        try:
+            job = self._read(job)
+        except (BudgetSpentError, RemoteError):
+            return job
+        bookmarks[key] = self._bookmarks[key] = " ".join([*days, str(today)][-_PASSING_LOGS_OF_A_JOB:])
+        if not on_trunk:
+            return replace(job, routine_lines=())
+        self._routine[name.family].update(job.routine_lines)
+        return job

@@ -4,12 +4,14 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from functools import partial
 
 from failsig.errors import InputError
 from failsig.inputs.values import objects_in
 from failsig.providers.interface import Batch, Provider, Wanted, dated
 from failsig.providers.jenkins.api import Jenkins, child_path, item_path
 from failsig.providers.jenkins.builds import BUILD_TREE, Build, BuildReader, Project, started_at
+from failsig.providers.jenkins.failures import with_passes_of
 from failsig.providers.job_logs import PassingLogs
 from failsig.providers.transport import RemoteError
 from failsig.settings import Settings
@@ -33,7 +35,7 @@ class JenkinsProvider(Provider):
     def history(self, wanted: Wanted, bookmarks: Mapping[str, str]) -> Iterator[Batch]:
         """One batch for each build, newest first within each job."""
         reader = BuildReader(self.server, wanted.repo)
-        passing_logs = PassingLogs(self.server, self.bookmark_prefix, bookmarks)
+        passing_logs = PassingLogs(self.server, self.bookmark_prefix, bookmarks, partial(with_passes_of, self.server))
         for project, build in _builds(self.server, wanted.since):
             bookmark = f"{self.bookmark_prefix}{project.path}{build.get('number')}"
             if build.get("result") and not build.get("building") and bookmark not in bookmarks:

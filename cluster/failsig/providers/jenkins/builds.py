@@ -65,7 +65,7 @@ class BuildReader:
         for name, part_path, part in self._parts(project.name, path, build, 0):
             job = self._job(change, name, part_path, part)
             try:
-                jobs.append(with_failures_of(self._jenkins, job, part["result"], path))
+                jobs.append(with_failures_of(self._jenkins, job, part["result"]))
             except RemoteError as error:
                 self._jenkins.problems.note(f"{job.html_url} is kept without its log: {error}.")
                 settled &= not isinstance(error, TransientError)
