@@ -10,6 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from failsig.logs import redact
+from failsig.logs.secret_names import secret_variables
 from failsig.logs.secret_shapes import SETTINGS, TOKENS
 from failsig.settings import Patterns
 
@@ -84,6 +85,12 @@ def test_each_pattern_masks_its_example_and_no_more(example):
         "jdbc:postgresql://db/shop?user=bot&password=§&ssl=1",
         "jdbc:oracle:thin:bot/§@db:1521",
         "password=ab&§",
+        "gpg-tool unlock -P § ring",
+        "ldapmodify -w §",
+        "vault login §abcd",
+        "sqlplus app/§@db:1521/shop",
+        "Incorrect API key provided: §abcd",
+        "User(name=bot, pw=§)",
         "password = “§”",
         "password\xa0=\xa0§",
         '\x1b[34m"password"\x1b[0m: \x1b[32m"§"\x1b[0m',
@@ -125,7 +132,7 @@ def test_no_escaping_hides_a_secret(text, wrap):
     assert "fake" not in redact(wrap(text)).lower()
 
 
-@pytest.mark.parametrize(("size", "marks", "share"), [(32, "", 0.8), (40, "+/", 0.85), (64, "-_", 0.95)])
+@pytest.mark.parametrize(("size", "marks", "share"), [(24, "", 0.6), (32, "", 0.8), (40, "+/", 0.85), (64, "-_", 0.95)])
 def test_most_random_keys_need_neither_prefix_nor_name(size, marks, share):
     choices = random.Random(1).choices
     keys = ["".join(choices(string.ascii_letters + string.digits + marks, k=size)) for _ in range(500)]
@@ -162,6 +169,17 @@ def test_most_random_keys_need_neither_prefix_nor_name(size, marks, share):
         "TestS3MultipartUploadV2WithSseKmsAndObjectLock",
         "lib/stm-2.5.0.0-JvK56iUxwH9DqXJQv4uXlZ/Control/Concurrent/STM.hi",
         "_ZN2at6native12_GLOBAL__N_127upsample_bilinear2d_kernelERKNS_6TensorE",
+        "ValidationError: {'password': 'This field is required.'}",
+        """errors: {"token": ["can't be blank"], "secret": "Required"}""",
+        "FAILED test_reset_password: AssertionError",
+        "token = response.token",
+        "connect(password=None, token_count=1200, secret_name='billing')",
+        "mysqld: Access denied for user 'app' (using password: YES)",
+        "tokenizer=bert-base2 compass=north1234",
+        "> Task :auth:token:compileJava FAILED",
+        "Cache not found for key: Linux-pip-9f2c1e7a9f2c1e7a9f2c1e7a",
+        "pytest -k TestV2Upload -p no:cacheprovider",
+        "docker run --user 1000:1000 app",
         "task-Build-And-Publish-All-The-Images-For-Linux",
     ],
 )
@@ -175,3 +193,47 @@ def test_a_urls_host_stays():
 
 def test_the_users_own_masks():
     assert redact("order A-17 failed", Patterns(mask=(r"A-\d+", "x*"))) == "order *** failed"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[('SMTP_PASSWORD', '§'), ('TZ', 'UTC')]",
+        "map[host:db password:§ user:app]",
+        "{Host:db ClientSecret:§ Port:5432}",
+        "{user: app, password: §, port: 5432}",
+        "{'API_TOKEN_EU': '§'}",
+        "Login(user='ci', pw='§')",
+        'Config { api_key: Some("§") }',
+        '#<User password: "§">',
+        "[password] => §",
+        "<apiToken>§</apiToken>",
+        "<name>db.password</name><value>§</value>",
+        '<add key="Password" value="§"/>',
+        "['helm', '--repo-password', '§']",
+        "deploy --token § --wait",
+        "DB_PASSWORD=§ ./run",
+        "  password: §",
+        "password = §",
+        '"token": "open §"',
+        "http --auth ci:§ example.com",
+    ],
+)
+def test_even_a_plain_word_is_masked_where_it_is_the_value_of_a_secrets_name(text):
+    masked = redact(text.replace("§", "swordfish"))
+    assert masked in (text.replace("§", "***"), text.replace("open §", "***"))
+
+
+def test_the_values_of_secret_variables_need_no_name_beside_them(monkeypatch):
+    variables = {
+        "DEPLOY_TOKEN": "lazy orchard/pencil",
+        "DB_PASSWORD": "postgres",
+        "TOKEN_FILE": "a/b.token",
+        "A": "b2b2b2",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    secret_variables.cache_clear()
+    masked = redact("é lazy orchard/pencil lazy%20orchard%2Fpencil postgres a/b.token b2b2b2")
+    secret_variables.cache_clear()
+    assert masked == "é *** *** postgres a/b.token b2b2b2"

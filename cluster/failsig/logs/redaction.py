@@ -7,6 +7,7 @@ from functools import cache
 
 from ahocorasick_rs import AhoCorasick
 
+from failsig.logs.secret_names import NAMES, named_secret, secret_variables
 from failsig.logs.secret_shapes import SETTINGS, TOKENS
 from failsig.settings import Patterns
 
@@ -14,8 +15,9 @@ MASK = "***"
 NO_PATTERNS = Patterns()
 
 _SHAPES = (*TOKENS, *SETTINGS)
-_HINTS = sorted({hint for shape in _SHAPES for hint in shape.hints})
+_HINTS = sorted({hint for shape in _SHAPES for hint in shape.hints}.union(NAMES))
 _SHAPES_BY_HINT = [[number for number, shape in enumerate(_SHAPES) if hint in shape.hints] for hint in _HINTS]
+_IS_A_NAME = [hint in NAMES for hint in _HINTS]
 _find_hints = AhoCorasick(_HINTS).find_matches_as_indexes
 
 _PLAIN_MARKS = str.maketrans("‘’“”\xa0\u202f", "''\"\"  ")
@@ -31,14 +33,14 @@ _KINDS = bytes.maketrans(string.ascii_letters.encode() + b"123456789_+", b"a" * 
 # In those kinds: base64 that is no part of a path, a word, and three words with dots as in Discord's tokens.
 _LONG_RUNS = (
     re.compile(rb"(?<![aA0/.-])[aA0/]{40,}+=*"),
-    re.compile(rb"(?<![aA0-])(?:[aA0-]{23,}+\.[aA0-]{6,7}\.[aA0-]{27,}+|[aA0-]{32,}+)"),
+    re.compile(rb"(?<![aA0-])(?:[aA0-]{23,}+\.[aA0-]{6,7}\.[aA0-]{27,}+|[aA0-]{32,}+|[aA0]{20,}+(?![-/]|\.[aA0]))"),
 )
 _WORD = re.compile(rb"A?a{4,}|A{5,}")
 _HEXADECIMAL = re.compile(r"[0-9a-f]{12}|[0-9A-F]{12}")
 
 
 def redact(text: str, patterns: Patterns = NO_PATTERNS) -> str:
-    """Replace tokens, keys, passwords, signed query strings, e-mail addresses and the user's masks with `***`."""
+    """Replace secrets, e-mail addresses and the user's masks with `***`."""
     for pattern in patterns.mask:
         text = re.sub(pattern, lambda match: MASK if match[0] else "", text)
     # One byte for each character, so that a place in any copy is the same place in the text.
@@ -48,6 +50,11 @@ def redact(text: str, patterns: Patterns = NO_PATTERNS) -> str:
         plain = _ESCAPED_MARK.sub(_plain_mark, _COLOUR.sub(lambda code: " " * len(code[0]), plain))
     hints, kinds = _find_hints(plain, True), letters.translate(_KINDS)
     spans = list(_shaped_spans(text, plain, hints)) if hints else []
+    spans += filter(None, (named_secret(text, plain, start, end) for hint, start, end in hints if _IS_A_NAME[hint]))
+    if variables := secret_variables():
+        spans += (
+            (start, end) for _, start, end in variables.find_matches_as_indexes(text.encode(errors="replace").decode())
+        )
     if kinds.count(b"aA") > 1 and (b"0A" in kinds or b"A0" in kinds):
         spans += _random_spans(text, kinds)
     return "".join(_masked(text, spans)) if spans else text
@@ -61,7 +68,7 @@ def _shaped_spans(text: str, plain: str, hints: list[tuple[int, int, int]]) -> I
     first_hints = {number: at for hint, at, _ in reversed(hints) for number in _SHAPES_BY_HINT[hint]}
     for number, at in first_hints.items():
         for match in _compiled(number).finditer(text if number < len(TOKENS) else plain, plain.rfind("\n", 0, at) + 1):
-            if match["secret"] and _SHAPES[number].accepts(match["secret"]):
+            if match["secret"] and _SHAPES[number].accepts(text[match.start("secret") : match.end("secret")]):
                 yield match.span("secret")
 
 
@@ -80,7 +87,7 @@ def _random_spans(text: str, kinds: bytes) -> Iterator[tuple[int, int]]:
             mixed = min(run.count(b"a"), run.count(b"A")) >= size / 5 and run.count(b"aA") > 1 and b"0" in run
             if (
                 mixed
-                and sum(map(len, _WORD.findall(run))) <= 0.4 * size
+                and sum(map(len, _WORD.findall(run))) <= (0.4 if size >= 32 else 0.3) * size
                 and not _HEXADECIMAL.search(text, *match.span())
             ):
                 yield match.span()

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from failsig.logs.secret_names import BARE, QUOTE, is_unlike_prose
+
 
 class SecretShape(NamedTuple):
     example: str
@@ -13,6 +15,7 @@ class SecretShape(NamedTuple):
     pattern: str
     """Its group `secret` is masked."""
     accepts: Callable[[str], bool] = bool
+    """Is given the secret as it was written."""
 
 
 # A word starts after an escaped line break or mark too, as in \nsk-... and %3Dsk-...
@@ -63,34 +66,23 @@ TOKENS = (
 )
 """Known by their own form."""
 
-_KEYS = ("api", "access", "private", "account", "auth", "signing", "encryption", "license", "master")
-_PASSWORDS = ("password", "passwd", "passphrase", "secret")
-_NAMES = (
-    *_PASSWORDS,
-    *(f"{kind}{joint}key" for kind in _KEYS for joint in ("", "_", "-")),
-    *("token", "storepass", "keypass", "dbpass", "sshpass", "_pass", "-pass", ".pass", ";pwd", "_pwd", "_auth"),
-)
-_VAGUE_NAMES = ("credential", "creds", "sonar.login", "sessionid", "session_id", "_pat", "pass", "pwd", "auth")
-_NAME = rf"(?:{'|'.join(map(re.escape, _NAMES))})(?:[_-]?key(?:_base)?)?"
-_QUOTE = r"""(?:\\*+["'`])"""
-_ASSIGNED = rf"{_QUOTE}?\]?[ \t]*+\\*(?:=>|[:?]?=(?!=)|:(?!:))[ \t]*+"
-_NEXT_ARGUMENT = rf"{_QUOTE}?(?:\\*,)?[ \t]+{_QUOTE}?"
-# It runs through a separator unless another setting or a space follows that.
-_BARE = r"""(?:[^\s"'`&,;\\]|\\++(?!["'`&,;]|[nr]\b)|\\*+[&,;](?![\w .\\-]{0,40}=|[\s"'\\]|$))"""
-_BARE_VALUE = rf"(?P<secret>{_BARE}{{3,}}+)"
-_ARGUMENT = rf"""(?!-)(?P<secret>(?<=["'])[^"'\n\\]{{3,}}+|{_BARE}{{3,}}+)"""
-_QUOTED_VALUE = rf"""[bru]?(?P<quote>{_QUOTE})(?P<secret>(?:\\++["'](?![\s,;:)}}\]]|$)|(?!(?P=quote)).){{3,2000}}+)"""
+_NEXT_ARGUMENT = rf"{QUOTE}?(?:\\*,)?[ \t]+{QUOTE}?"
+_ARGUMENT = rf"""(?!-)(?P<secret>(?<=["'])[^"'\n\\]{{3,}}+|{BARE}{{3,}}+)"""
 _IN_COMMAND = r"""\b[^\n|;]{0,200}?[ "']"""
+_PASSWORD_OPTIONS = {
+    "-p": "login sshpass twine sqlcmd mongo security unzip 7z htpasswd",
+    "-a": "redis-cli",
+    "-k": "nuget",
+    "-w": "ldap",
+    "/p": "signtool",
+}
+"""The commands whose short option takes a password, even one that reads as a word."""
 
-# A path, an address, a version, a call, an object or a file.
-_PLAIN = re.compile(
-    r"[/.$<(\[{@]|\w+://|[a-z]:\\|\w*:?\d+\.\d|[\w.$:]+[(<]|[\w.$]+@[0-9a-f]{6,8}\b|[\w./-]+\.[a-z]{1,4}(?::\d+)*\W*$"
-)
-_UNLIKE_A_WORD = re.compile(r"[a-z]\d|\d[a-z]|[a-z][!@#$%^*+][a-z]")
 
-
-def _is_unlike_prose(text: str) -> bool:
-    return bool(_UNLIKE_A_WORD.search(text)) and not _PLAIN.match(text)
+def _is_a_key(value: str) -> bool:
+    """Letters of both cases with digits, or a UUID. No path, version or test's name is."""
+    mixed = value not in (value.lower(), value.upper()) and is_unlike_prose(value.lower()) and "/" not in value
+    return (mixed and not value.lower().startswith("test")) or bool(re.fullmatch(r"[\da-f-]{32,36}", value))
 
 
 SETTINGS = (
@@ -99,79 +91,50 @@ SETTINGS = (
         ("private key",),
         r"-----begin [a-z0-9 ]{0,30}private key(?: block)?-----(?P<secret>(?s:.+?))(?=-----end|\Z)",
     ),
-    SecretShape("DB_PASSWORD=«hunter» ./run", _NAMES, rf"{_NAME}\\*=(?![=>]){_BARE_VALUE}"),
-    # A quoted token after a bare colon is what a parser did not expect.
-    SecretShape(r"{\"token\": \"«open sesame»\"}", _NAMES, rf"{_NAME}(?!(?<= token):){_ASSIGNED}{_QUOTED_VALUE}"),
-    SecretShape(
-        "  password: «hunter»",
-        _PASSWORDS,
-        rf"""(?m)^[ \t-]*+[\w.-]{{0,40}}(?:{"|".join(_PASSWORDS)}) *[:=] +(?P<secret>[^\s"']\S{{2,}}(?<![({{]))$""",
+    *(
+        SecretShape(
+            f"{commands.split()[0]} -u bot {option} «hunter» example.com",
+            tuple(commands.split()),
+            rf"(?:{'|'.join(commands.split())})\w*{_IN_COMMAND}{option}(?:{_NEXT_ARGUMENT}|=){_ARGUMENT}",
+        )
+        for option, commands in _PASSWORD_OPTIONS.items()
     ),
     SecretShape(
-        "login with token «hunter2000» failed",
-        (*_NAMES, *_VAGUE_NAMES[:5], *(name + mark for name in _VAGUE_NAMES[5:] for mark in "=:\"'\\")),
-        rf"(?:{_NAME}(?:_(?!file|path|dir|name|ur[li]|id|ref)\w{{1,20}}(?= *[:=]))?"
-        r"|cred(?:ential)?s?|sonar\.login|session_?id|(?:_pat|(?<!--- )\bpass|\bpwd|\bauth)(?! ))"
-        rf"{_QUOTE}?\]?(?:[ \t]*+\\*(?:=>|[:=]=?|[,(])(?: *[|>]-?\n *)?[ \t]*+|[ \t]++(?:is |was )?)"
-        rf"(?:[bru]?{_QUOTE})?(?P<secret>{_BARE}{{8,}}+)",
-        _is_unlike_prose,
-    ),
-    SecretShape(
-        "MAPS_KEY=«0a1b2c3d4e5f6a7b8c9d»",
-        ("_key", "-key"),
-        rf"[_-]key(?<!cache.key)(?<!primary.key)(?<!public.key){_ASSIGNED}{_QUOTE}?(?P<secret>[a-z0-9+/=_-]{{16,}}+)",
-        _is_unlike_prose,
-    ),
-    SecretShape(
-        "<password>«open sesame»</password>",
-        _NAMES,
-        rf"{_NAME}\\*>(?:<!\[cdata\[)?(?P<secret>[^<>\n]{{3,2000}}?)(?:\]\]>)?\\*<\\*/",
-    ),
-    SecretShape(
-        '<add key="Password" value="«hunter»"/>',
-        _NAMES,
-        rf"{_NAME}{_QUOTE}?,?\s+{_QUOTE}?value{_ASSIGNED}{_QUOTE}?{_ARGUMENT}",
-    ),
-    SecretShape(
-        "['docker', 'login', '--password', '«hunter»']",
-        _NAMES,
-        rf"""-(?<![^\s"'\[]-)-?[\w-]{{0,30}}?(?:{_NAME}|pass){_NEXT_ARGUMENT}{_ARGUMENT}""",
-    ),
-    SecretShape(
-        "docker login -u bot -p «hunter» example.com",
-        ("login", "sshpass", "twine", "sqlcmd", "mongo"),
-        rf"(?:login|sshpass|twine|sqlcmd|mongo(?:sh|dump|restore)?){_IN_COMMAND}-p(?:{_NEXT_ARGUMENT}|=){_ARGUMENT}",
+        "any-tool -w «Hunter2000» example.com",
+        tuple(f"{mark}-{letter}{end}" for letter in "pwakts" for mark, end in ("  ", "''", '""')),
+        rf"""[ "']-[pwakts]{_NEXT_ARGUMENT}(?P<secret>{BARE}{{8,}}+)""",
+        _is_a_key,
     ),
     SecretShape(
         "mysql -u root -p«hunter» shop",
         ("mysql", "mariadb", "sshpass"),
-        rf"(?:mysql(?:dump|admin)?|mariadb|sshpass){_IN_COMMAND}-p{_QUOTE}?(?!\d+:){_ARGUMENT}",
-    ),
-    SecretShape(
-        "redis-cli -a «hunter» ping",
-        ("redis-cli", "nuget", "signtool"),
-        rf"(?:redis-cli{_IN_COMMAND}-a|nuget{_IN_COMMAND}-k|signtool{_IN_COMMAND}/p){_NEXT_ARGUMENT}{_ARGUMENT}",
+        rf"(?:mysql(?:dump|admin)?|mariadb|sshpass){_IN_COMMAND}-p{QUOTE}?(?!\d+:){_ARGUMENT}",
     ),
     SecretShape(
         "curl -u bot:«hunter» example.com",
-        ("curl",),
-        rf"""curl\b[^\n]{{0,500}}?[ "'](?:-u|--(?:proxy-)?user)(?:{_NEXT_ARGUMENT}|=)?[^\s:"']*:{_BARE_VALUE}""",
+        ("-u", "-auth", "-cred", "http -a"),
+        rf"""(?:curl\b[^\n]{{0,500}}?[ "']-u|http -a|--(?:proxy-)?(?:user|auth|cred\w*))(?:{_NEXT_ARGUMENT}|=)?"""
+        rf"""[^\s:"']*:(?!\d+\s|\$)(?P<secret>{BARE}{{3,}}+)""",
     ),
     SecretShape(
         "echo «hunter» | docker login --password-stdin",
         ("--password-stdin", "--with-token"),
-        rf"echo (?:-n )?{_QUOTE}?{_ARGUMENT}{_QUOTE}? *\|[^\n|]{{0,200}}--(?:password-stdin|with-token)",
+        rf"echo (?:-n )?{QUOTE}?{_ARGUMENT}{QUOTE}? *\|[^\n|]{{0,200}}--(?:password-stdin|with-token)",
     ),
     SecretShape(
         "openssl pkcs12 -passin pass:«hunter»",
         (" pass:", "add-mask", "identified by", " password '"),
-        rf"(?:-pass\w* pass:|add-mask(?:::|\])|identified by {_QUOTE}|(?:with|encrypted) password '){_ARGUMENT}",
+        rf"(?:-pass\w* pass:|add-mask(?:::|\])|identified by {QUOTE}|(?:with|encrypted) password '){_ARGUMENT}",
     ),
-    SecretShape("auth=('bot', '«hunter»')", ("auth(", "auth=("), rf"auth=?\({_QUOTE}[^\n,]{{1,100}}, *{_QUOTED_VALUE}"),
+    SecretShape(
+        "auth=('bot', '«hunter»')",
+        ("auth(", "auth=(", "login(", "credential"),
+        rf"(?:auth=?|login|credentials?)\({QUOTE}[^\n,]{{1,100}}, *{QUOTE}{_ARGUMENT}",
+    ),
     SecretShape(
         "Authorization: Basic «Ym90Omh1bnRlcg==»",
         ("authorization",),
-        rf"authorization{_QUOTE}?\]?\s*\\*[:=,]>?\s*\[?b?{_QUOTE}?"
+        rf"authorization{QUOTE}?\]?\s*\\*[:=,]>?\s*\[?b?{QUOTE}?"
         r"(?:(?:basic|bearer|token|apikey|bot|negotiate|ntlm)(?: +|%20)|(?=\S{0,64}\d))"
         r"(?P<secret>(?:[\w.~-]|\\*[+/=]){8,})",
     ),
@@ -181,7 +144,7 @@ SETTINGS = (
     SecretShape(
         "Set-Cookie: «sid=hunter; Path=/»",
         ("cookie",),
-        rf"""cookie{_QUOTE}?[:,=] *\[?{_QUOTE}?(?P<secret>[\w.-]{{1,100}}=[^\n"'\\]+)""",
+        rf"""cookie{QUOTE}?[:,=] *\[?{QUOTE}?(?P<secret>[\w.-]{{1,100}}=[^\n"'\\]+)""",
     ),
     SecretShape(
         "postgres://«app:hun/t@r»@db:5432/shop",
@@ -189,11 +152,13 @@ SETTINGS = (
         r""":(?<!file:)\\*/\\*/(?!git@)(?P<secret>[^\s/@:\[]{0,200}+:(?![\d\\]*+/)[^\s"'<>]{1,512}?(?<!/)|[^\s/@]{1,512}?)"""
         r"""\\*+@(?![^\s/"'<>]{0,200}@)""",
     ),
+    SecretShape("app:«hunter»@tcp(db:3306)/shop", ("@tcp(",), r"\w:(?P<secret>[^\s:]{1,200})@tcp\("),
     SecretShape(
-        "app:«hunter»@tcp(db:3306)/shop",
-        ("@tcp(", "thin:"),
-        r"(?:\w:(?=\S{1,200}@tcp\()|thin:\w+/)(?P<secret>[^\s:]{1,200})@",
+        "sqlplus app/«hunter»@db",
+        ("thin:", "sqlplus"),
+        r"(?:thin:|sqlplus (?:-\w+ )*)\w+/(?P<secret>[^\s:]{1,200})@",
     ),
+    SecretShape("as bot:«Hunter2000»@db", ("@",), r"""[ "'=]\w{1,40}+[:/](?P<secret>[^\s:/@]{8,99})@\w""", _is_a_key),
     SecretShape(
         "https://example.com/log?sv=1&sig=«abc%2Fdef»&x=1",
         tuple(name + mark for name in ("sig", "signature", "credential", "key", "keyid", "jwt") for mark in "=\\"),

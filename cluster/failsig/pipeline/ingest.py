@@ -7,16 +7,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
+from failsig.fingerprints import digest
 from failsig.inputs.merging import Prepared
 from failsig.inputs.preparing import prepare
 from failsig.pipeline.transfer import adopt_exported, before_review
 from failsig.records import Job
-from failsig.settings import Settings
+from failsig.settings import Patterns, Settings
 from failsig.store import Store
-from failsig.store.database import get_meta
+from failsig.store.database import get_meta, set_meta
 from failsig.store.jobs import add_jobs, set_bookmarks, sources_read
 from failsig.store.passing_logs import add_passing_logs, routine_of
 from failsig.store.rederivation import bring_fingerprints_up_to_date
+from failsig.store.remasking import mask_again
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 from failsig.support.progress import track
@@ -58,14 +60,30 @@ def ingest(
     with ThreadPoolExecutor(1) as saver:
         for batch, last in _batches(map(before_review, jobs) if adopt_reviews else jobs):
             if not saved:
-                with store.write() as db:
-                    bring_fingerprints_up_to_date(db)
+                _bring_up_to_date(store, settings.patterns)
             prepared = _prepare(store, batch, settings, workers, problems)
             if saved:
                 saved[-1].result()
             saved.append(saver.submit(save, batch, prepared, last))
     seen, new, updated = map(sum, zip(*(future.result() for future in saved), strict=True))
     return Ingested(seen, new, updated, tuple(problems.messages))
+
+
+def _bring_up_to_date(store: Store, patterns: Patterns) -> None:
+    """A mask that is new to the store also cleans what it holds."""
+    with store.write() as db:
+        # A mask may spell out the very secret.
+        known, masks = get_meta(db, "masks", []), {digest(get_meta(db, "salt"), mask) for mask in patterns.mask}
+        if changed := not masks.issubset(known) and mask_again(db, patterns):
+            set_meta(db, "fingerprint_version", None)
+            set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
+        # One that was left out for a night may have let a secret in since.
+        if masks != set(known):
+            set_meta(db, "masks", sorted(masks))
+        bring_fingerprints_up_to_date(db)
+    if changed:
+        # Else the old texts would linger in the file's free pages.
+        store.shrink()
 
 
 def _prepare(store: Store, jobs: list[Job], settings: Settings, workers: Workers, problems: Problems) -> list[Prepared]:

@@ -1,32 +1,43 @@
-"""Masks a migrated store's texts again, since the release that wrote it knew fewer shapes of secret."""
+"""Masks a store's texts again: for a user's new mask, and after a release that knew fewer secrets."""
 
 import sqlite3
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import orjson
 
 from failsig.logs import redact
 from failsig.settings import Patterns
 
-_TEXTS = {
-    "jobs": ("name", "head_branch", "runner_name", "html_url", "details"),
-    "failures": ("text", "message", "test", "error_type", "tail"),
-    "fingerprints": ("test", "message", "traits", "example_text", "example_test", "example_message", "tail_summary"),
-}
+_COLUMNS_OF_TEXT = (
+    *("name", "family", "head_branch", "runner_name", "html_url", "details", "text", "message", "test", "error_type"),
+    *("tail", "subject", "place", "traits", "example_text", "example_test", "example_message", "tail_summary"),
+)
 
 
-def mask_again(db: sqlite3.Connection) -> None:
-    db.create_function("masked", 1, lru_cache(maxsize=20_000)(lambda text: redact(text, Patterns())))
-    db.create_function("masked_json", 1, lambda text: text and orjson.dumps(_masked(orjson.loads(text))).decode())
-    for table, columns in _TEXTS.items():
-        for column in columns:
+def mask_again(db: sqlite3.Connection, patterns: Patterns = Patterns()) -> bool:  # noqa: B008
+    """Returns whether anything changed. What reviewers wrote is theirs, and stays."""
+    db.create_function("masked", 1, lru_cache(maxsize=20_000)(partial(_masked, patterns=patterns)))
+    db.create_function("masked_json", 1, partial(_masked_json, patterns=patterns))
+    before = db.total_changes
+    columns = """SELECT tables.name, columns.name
+        FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
+        WHERE tables.type = 'table' AND tables.name != 'corrections'"""
+    for table, column in db.execute(columns).fetchall():
+        if column in _COLUMNS_OF_TEXT:
             value = f"{'masked_json' if column == 'details' else 'masked'}({column})"
-            db.execute(f"UPDATE {table} SET {column} = {value} WHERE {column} != '' AND {column} != {value}")
+            db.execute(f"UPDATE OR REPLACE {table} SET {column} = {value} WHERE {column} != {value}")
+    return db.total_changes > before
 
 
-def _masked(value: object) -> object:
+def _masked_json(text: str | None, patterns: Patterns) -> str | None:
+    value = text and orjson.loads(text)
+    masked = _masked(value, patterns)
+    return text if masked == value else orjson.dumps(masked).decode()
+
+
+def _masked(value: object, patterns: Patterns) -> object:
     if isinstance(value, dict):
-        return {key: _masked(inner) for key, inner in value.items()}
+        return {key: _masked(inner, patterns) for key, inner in value.items()}
     if isinstance(value, list):
-        return list(map(_masked, value))
-    return redact(value, Patterns()) if isinstance(value, str) else value
+        return [_masked(inner, patterns) for inner in value]
+    return redact(value, patterns) if isinstance(value, str) else value
