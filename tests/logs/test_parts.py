@@ -9,7 +9,7 @@ from failsig.logs import (
     with_subject_and_place,
     without_scope,
 )
-from failsig.logs.failures import MAX_TAIL_CHARS
+from failsig.logs.tails import MAX_TAIL_CHARS
 from failsig.records import Failure
 from logs.runner_logs import ONE_FAILURE
 

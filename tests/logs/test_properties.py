@@ -14,8 +14,9 @@ from failsig.logs import (
     redact,
 )
 from failsig.logs.cleaning import MAX_LINE_CHARS, clean_lines
-from failsig.logs.failures import MAX_MESSAGE_CHARS, MAX_TAIL_CHARS
+from failsig.logs.failures import MAX_MESSAGE_CHARS
 from failsig.logs.picker import MAX_FAILURES
+from failsig.logs.tails import MAX_TAIL_CHARS
 from logs.runner_logs import ONE_FAILURE
 from logs.test_parsers import CASES, EXIT
 from logs.test_patterns import TEXT

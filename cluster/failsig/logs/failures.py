@@ -6,14 +6,15 @@ from dataclasses import replace
 from functools import lru_cache
 
 from failsig.logs.cleaning import abridge, clean_line, clean_lines
-from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Kind
-from failsig.logs.frames import FRAME, TRACEBACK, Frame, own_frames, place_of
+from failsig.logs.findings import LONGEST_TRACE, Excerpt, Kind
+from failsig.logs.frames import FRAME, TRACEBACK, own_frames, place_of
 from failsig.logs.further_errors import further_errors
 from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers import parse_line
 from failsig.logs.parsers.traces import read_python_trace, read_stack_trace
 from failsig.logs.redaction import NO_PATTERNS, redact
 from failsig.logs.subjects import race_sides, subject_of
+from failsig.logs.tails import past_thread_dump, tail_of
 from failsig.records import Failure
 from failsig.runners.cargo import PANIC, panic_message
 from failsig.runners.go import go_message
@@ -22,10 +23,7 @@ from failsig.runners.pytest import read_pytest_error
 from failsig.settings import Patterns
 
 MAX_MESSAGE_CHARS = 500
-MAX_TAIL_CHARS = 1500
-_TAIL_LINE_CHARS = 300
-_TAIL_FRAMES = 5
-_BODY_CHARS = 200_000
+_BODY_CHARS = 1_000_000
 _NAMES_A_TEST = re.compile(r"FAIL|ERROR|not ok|error: -\[")
 _PLACEHOLDERS = frozenset({"", "failed", "failure", "error", "test failure", "build error", "runtime error"})
 _BARE_PLACE = re.compile(r"\S+\.(?:cc?|cpp|cxx|h|hpp|cu):\S+|unknown file")
@@ -56,7 +54,7 @@ def make_failure(
         test,
         error_type_of(message),
         line_number,
-        _tail(excerpt, frames, patterns) if excerpt else "",
+        tail_of(excerpt, frames, test, patterns) if excerpt else "",
         subject=subject and redact(subject, patterns)[:MAX_MESSAGE_CHARS],
         place=place and redact(place, patterns)[:MAX_MESSAGE_CHARS],
     )
@@ -79,30 +77,6 @@ def further_failures(first: Failure, excerpt: Excerpt, patterns: Patterns) -> li
         failure = make_failure(error.message, first.test, patterns, error.excerpt, first.line_number)
         failures.append(replace(failure, subject=", ".join(filter(None, (failure.subject, error.subject)))))
     return failures
-
-
-def _tail(excerpt: Excerpt, frames: list[Frame], patterns: Patterns) -> str:
-    """The lines around the error, and the first own frame however far from it that is."""
-    lines, own, focus = excerpt
-    start = max(focus - LINES_BEFORE, 0) if own.start > 0 or focus > LINES_AFTER else 0
-    first = own.start + frames[0].position if frames else focus
-    wanted = sorted({*range(start, min(focus + LINES_AFTER, len(lines))), first})
-    kept: dict[int, str] = {}
-    in_a_row, previous = 0, ""
-    for index in wanted if lines else ():
-        in_a_row = in_a_row + 1 if FRAME.match(lines[index]) else 0
-        if index == first or (in_a_row <= _TAIL_FRAMES and lines[index].strip("-=_ ") and lines[index] != previous):
-            kept[index] = previous = lines[index]
-    frame = redact(kept.pop(first, ""), patterns)[:_TAIL_LINE_CHARS]
-    before, after = (
-        "\n".join(line for index, line in kept.items() if (index < first) is side) for side in (True, False)
-    )
-    before, after = (_shortened(text, patterns) for text in (before, after))
-    return "\n".join(filter(None, (before[: MAX_TAIL_CHARS - len(frame) - 1], frame, after)))[:MAX_TAIL_CHARS]
-
-
-def _shortened(text: str, patterns: Patterns) -> str:
-    return "\n".join(line[:_TAIL_LINE_CHARS] for line in redact(text, patterns).split("\n"))
 
 
 def failure_from_line(line: str, patterns: Patterns = NO_PATTERNS) -> Failure | None:
@@ -146,7 +120,8 @@ def with_subject_and_place(failure: Failure) -> Failure:
 
 
 def _whole(lines: list[str], focus: int) -> Excerpt:
-    return Excerpt(lines, range(max(focus - LONGEST_TRACE, 0), min(focus + LONGEST_TRACE, len(lines))), focus)
+    own = range(max(focus - LONGEST_TRACE, 0), min(focus + LONGEST_TRACE, len(lines)))
+    return past_thread_dump(Excerpt(lines, own, focus), lines, focus)
 
 
 def _stated_error(lines: list[str]) -> str:

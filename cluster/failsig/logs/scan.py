@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Finding, Kind, Step
 from failsig.logs.steps import Layout
 from failsig.logs.streaming import Window
+from failsig.logs.tails import past_thread_dump
 from failsig.logs.tallies import Remark
 
 
@@ -56,4 +57,5 @@ class Scan:
         stop = own.stop if finding.kind is not Kind.LINE and own.stop > focus + 1 else focus + LINES_AFTER
         if finding.step:
             stop = min(stop, max(finding.step.end - self.window.offset, focus + 1))
-        return Excerpt(self.lines[start:stop], range(own.start - start, own.stop - start), focus - start)
+        excerpt = Excerpt(self.lines[start:stop], range(own.start - start, own.stop - start), focus - start)
+        return past_thread_dump(excerpt, self.lines, focus)

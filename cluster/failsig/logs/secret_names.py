@@ -25,7 +25,7 @@ _NAME_AND_VALUE = re.compile(
         (?:,?\s+|</\w+>\s*<){QUOTE}?(?P<field>value){QUOTE}?\ *\\*[:=>]\ *          # name: X, value: ...
       | [ \t]*+\\*(?P<mark>=>|[:?=]?=|:(?!:)|[,(>])(?:\ *[|>]-?\n)?(?P<gap>[ \t]*+)
       | [ \t]++(?:(?:is|was|to|provided|used):?\ )?
-    )(?:\[|<!\[cdata\[|some\()?
+    )(?:\[(?={QUOTE})|<!\[cdata\[|some\()?
     (?:[bru]?(?P<quote>{QUOTE})(?P<quoted>(?:\\++["'](?![\s,;:)}}\]]|$)|(?!(?P=quote)).){{3,2000}}+)
       | (?<=[>\[])(?P<text>[^<>\n]{{3,2000}}?)(?:\]\]>)?\\*<\\*/
       | (?P<bare>{BARE}{{3,}}+))""",
@@ -35,7 +35,9 @@ _NAME_AND_VALUE = re.compile(
 _NO_SECRET = re.compile(
     r"(?i).*(?:file|path|dir|name|ur[li]|endpoint|id|ref|type|kind|length|size|count|limit|policy|field|stdin|sock)s?$"
 )
-_NO_KEY = re.compile(r"(?:cache|primary|foreign|public|restore|sort|idempotency|object|host|gpg|with|for|the)[ _-]?$")
+_NO_KEY = re.compile(
+    r"(?:cache|primary|foreign|public|restore|sort|idempotency|object|host|recv|by|with|for)[ _-]?\0| \0.*[a-z]{3}-[a-z]"
+)
 # A path, an address, a version, a call, an object or a file.
 _PLAIN = re.compile(
     r"[/.$<(\[{@*-]|\w+://|[a-z]:\\|\w*:?\d+\.\d|[\w.$:]+[(<]|[\w.$]+@[0-9a-f]{6,8}\b|[\w./-]+\.[a-z]{1,4}(?::\d+)*\W*$"
@@ -63,11 +65,12 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
     if not (found := _NAME_AND_VALUE.match(plain, end)):
         return None
     rest, form = text[end : found.end("rest")], found.lastgroup or "bare"
-    if (rest[:1].islower() and rest != "s") or _NO_SECRET.match(rest):
+    is_another_word = rest[:1].isalpha() and rest[0].isupper() == text[end - 1].isupper() and rest.lower() != "s"
+    if is_another_word or _NO_SECRET.match(rest):
         return None
     value = found[form].rstrip(")]}") if form == "bare" and found["mark"] != "=" else found[form]
     before, after = plain[max(start - 60, 0) : start], plain[found.start(form) + len(value) :][:1]
-    if len(value) < 3 or _REMARK.match(value[:200]) or (name == "key" and _NO_KEY.search(before)):
+    if len(value) < 3 or _REMARK.match(value[:200]) or (name == "key" and _NO_KEY.search(f"{before}\0{value}")):
         return None
     is_sure = name in _SURE or (name in _SHORT and found["mark"] != ":") or before.endswith("_") * (name == "auth")
     is_sure = is_sure and (not rest or text[start:end].isupper() or rest.lower().endswith(("key", "base", "value")))
@@ -76,6 +79,8 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
         and is_unlike_prose(value)
         and not value.startswith("test")
         and " " not in value
+        and (found["mark"] or found["quote"] or not (rest or "test_" in before[-30:]))
+        and (found["mark"] != "(" or found["quote"])
     ):
         return found.start(form), found.start(form) + len(value)
     return None

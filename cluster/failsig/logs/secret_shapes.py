@@ -81,7 +81,7 @@ _PASSWORD_OPTIONS = {
 
 def _is_a_key(value: str) -> bool:
     """Letters of both cases with digits, or a UUID. No path, version or test's name is."""
-    mixed = value not in (value.lower(), value.upper()) and is_unlike_prose(value.lower()) and "/" not in value
+    mixed = value not in (value.lower(), value.upper()) and is_unlike_prose(value.lower()) and not {*"/("} & {*value}
     return (mixed and not value.lower().startswith("test")) or bool(re.fullmatch(r"[\da-f-]{32,36}", value))
 
 
