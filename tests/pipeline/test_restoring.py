@@ -40,6 +40,13 @@ def test_a_model_from_another_workflow_or_event_is_not_trusted(github, run_of):
     assert restored() == {"model.failsig": b"model"}
 
 
+def test_the_nightly_workflow_may_have_another_name(github, monkeypatch):
+    github.add_artifact("failsig-store", KEPT, workflow="triage")
+    assert "FAILSIG_NIGHTLY_WORKFLOW" in run("restore", "octo/app").said
+    monkeypatch.setenv("FAILSIG_NIGHTLY_WORKFLOW", "octo/app/.github/workflows/triage.yml@refs/heads/main")
+    assert (run("restore", "octo/app").status, restored()) == (0, KEPT)
+
+
 def test_a_rate_limit_is_waited_out(github, waits):
     github.add_artifact("failsig-model", {"model.failsig": b"model"})
     for pattern in ("artifacts$", "zip$"):

@@ -8,7 +8,7 @@ from failsig.store import Store
 from failsig.support.atomic_files import replacing
 
 
-def restore(provider: Provider, store: Store, model_only: bool, workflow: str | None = None) -> bool:
+def restore(provider: Provider, store: Store, model_only: bool) -> bool:
     if store.path.exists():
         raise InputError(f"{store.folder} holds a store already; restore into another folder with --store")
     needed = store.model_path if model_only else store.path
@@ -23,4 +23,4 @@ def restore(provider: Provider, store: Store, model_only: bool, workflow: str | 
                 with replacing(path) as draft, draft.open("wb") as file:
                     file.writelines(by_name[path.name])
 
-    return provider.last_night(model_only, keep, workflow)
+    return provider.last_night(model_only, keep)

@@ -150,11 +150,8 @@ class Provider:
     def tracker(self, *, to_write: bool) -> Tracker:
         raise self._cannot("keep issues on")
 
-    def last_night(self, model_only: bool, keep: Callable[[Files], None], workflow: str | None) -> bool:
-        """Hands `keep` the files that the last nightly run on trunk itself kept. False if there is none.
-
-        `workflow` is the file of GitHub's nightly workflow, where that is not named as the example is.
-        """
+    def last_night(self, model_only: bool, keep: Callable[[Files], None]) -> bool:
+        """Hands `keep` the files that the last nightly run on trunk itself kept. False if there is none."""
         raise self._cannot("restore a store from")
 
     def correction_requests(self, bookmarks: Mapping[str, str]) -> Iterator[CorrectionRequest]:

@@ -44,11 +44,13 @@ class RestServer(Server):
     """Paths are relative to the project, or to the API if they start with a slash."""
 
     token_variables: tuple[str, ...]
-    api_path: str
+    api_path = "/"
     """How the address of a self-hosted server's API ends."""
 
-    def __init__(self, api_url: str, project_path: str, settings: Settings, max_requests: int) -> None:
-        self.root = server_address(api_url, "--api-url")
+    def __init__(
+        self, api_url: str, project_path: str, settings: Settings, max_requests: int, option: str = "--api-url"
+    ) -> None:
+        self.root = server_address(api_url, option)
         self._project_path = project_path
         self._variables = " or ".join(self.token_variables)
         self.use_token(next(filter(None, map(os.environ.get, self.token_variables)), ""))
@@ -94,9 +96,9 @@ class RestServer(Server):
     def first_items(self, count: int, path: str, key: str | None = None, /, **query: str) -> list[Json]:
         return next(self.pages(path, key, query, size=count))[0]
 
-    def download_once(self, path: str, read: Callable[[Iterator[bytes]], T], megabytes: float) -> T:
+    def download_once(self, path: str, read: Callable[[Iterator[bytes]], T], megabytes: float, **query: str) -> T:
         """The server may redirect to a signed address, which gets no token and is soon void: retry from here."""
-        response = self._open("GET", self.url(path), None)
+        response = self._open("GET", self.url(path).copy_merge_params(query), None)
         if response.next_request is None:
             return read_body(response, read, megabytes)
         response.close()
@@ -149,7 +151,7 @@ class RestServer(Server):
                     response.read()
             if response.next_request:
                 url = self._own(str(response.next_request.url))
-            elif (limit := _rate_limit(response, tries)) is None:
+            elif not self.waits_out_limits or (limit := _rate_limit(response, tries)) is None:
                 raise self._error(response)
             elif tries + 1 < _MAX_TRIES:
                 _wait(f"{self.service}'s {limit[0]}", limit[1])
@@ -175,10 +177,10 @@ class RestServer(Server):
     def _error(self, response: httpx.Response) -> RemoteError:
         try:
             answer = response.json()
-            # GitHub's message is often just "Validation Failed", and GitLab has `error` for a bad parameter.
+            # GitHub's message is often just "Validation Failed".
             details = answer.get("errors") or []
             details = [details] if isinstance(details, str) else [_detail(entry) for entry in details]
-            reason = ": ".join([str(answer.get("message") or answer["error"]), *details])[:300]
+            reason = ": ".join([str(answer.get("message") or answer.get("error") or answer["detail"]), *details])[:300]
         except (ValueError, LookupError, TypeError, AttributeError):
             reason = response.reason_phrase
         status, request = response.status_code, response.request

@@ -51,6 +51,7 @@ class Server:
 
     service: str
     has_token: bool
+    waits_out_limits = True
 
     def __init__(self, settings: Settings, max_requests: int) -> None:
         self.settings, self.problems, self.client = settings, Problems(), new_client()
@@ -60,6 +61,10 @@ class Server:
 
     def log(self, job: Job, read: Callable[[Iterator[str]], T]) -> T:
         """Hands `read` the job's log as it arrives. After a passing fault it starts again."""
+        raise NotImplementedError
+
+    def use_token(self, token: str) -> None:
+        """In place of the one in the environment."""
         raise NotImplementedError
 
     def require(self, requests: int) -> None:

@@ -57,8 +57,8 @@ class GitHubProvider(Provider):
         self.server.require_token(to_write, "keeping issues")
         return issues.GitHubTracker(self.server)
 
-    def last_night(self, model_only: bool, keep: Callable[[Files], None], workflow: str | None) -> bool:
-        return artifacts.last_artifact(self.server, "failsig-model" if model_only else "failsig-store", keep, workflow)
+    def last_night(self, model_only: bool, keep: Callable[[Files], None]) -> bool:
+        return artifacts.last_artifact(self.server, "failsig-model" if model_only else "failsig-store", keep)
 
     def correction_requests(self, bookmarks: Mapping[str, str]) -> Iterator[CorrectionRequest]:
         self.server.require_token(True, "reading corrections")

@@ -1,6 +1,7 @@
 """Workflow artifacts: the last nightly run's store, and the records that `failsig run` leaves."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -33,9 +34,10 @@ _AT_FIRST = timedelta(days=2)
 _OUT_OF_ORDER = timedelta(hours=3)
 
 
-def last_artifact(github: GitHub, name: str, keep: Callable[[Files], None], workflow: str | None) -> bool:
+def last_artifact(github: GitHub, name: str, keep: Callable[[Files], None]) -> bool:
     """Any workflow can upload an artifact of this name, and one that is filed under trunk can run a fork's code."""
-    trunk, workflow = github.get("")["default_branch"], file_name(workflow or _NIGHTLY_WORKFLOW)
+    trunk = github.get("")["default_branch"]
+    workflow = file_name(os.environ.get("FAILSIG_NIGHTLY_WORKFLOW") or _NIGHTLY_WORKFLOW)
     listed = filter(_is_usable, github.items("actions/artifacts", "artifacts", name=name))
     on_trunk = [artifact for artifact in listed if artifact["workflow_run"]["head_branch"] == trunk]
     for artifact in sorted(on_trunk, key=created_at, reverse=True):
@@ -45,7 +47,7 @@ def last_artifact(github: GitHub, name: str, keep: Callable[[Files], None], work
             return True
         github.problems.note(
             f"The artifact {name} of {file} on {run['event']} is not trusted: the nightly workflow is {workflow}. "
-            "If yours has another name, give it as --workflow, or as the Action's nightly-workflow."
+            "If yours has another name, set FAILSIG_NIGHTLY_WORKFLOW, or the Action's input nightly-workflow."
         )
     return False
 

@@ -59,7 +59,7 @@ class GitLabProvider(Provider):
         self.server.require_token(to_write, "keeping issues")
         return GitLabTracker(self.server)
 
-    def last_night(self, model_only: bool, keep: Callable[[Files], None], workflow: str | None) -> bool:
+    def last_night(self, model_only: bool, keep: Callable[[Files], None]) -> bool:
         if (job := self._last_nightly_job()) is None:
             return False
         path, read = f"jobs/{job['id']}/artifacts", unzipping(keep)
