@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from failsig.cli.extract import extract
 from failsig.errors import InputError
 from failsig.logs import pick_from_text, read_log, read_log_file, read_log_text, streaming
+from failsig.support import opening
 
 EXIT = "##[error]Process completed with exit code 1.\n"
 LOG = "building\na.c:4:5: error: no \x1b]0;title\x07count\n" + EXIT
@@ -70,7 +71,7 @@ def test_padding_is_no_line(monkeypatch):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_log_past_the_limit_is_refused(monkeypatch, pack):
-    monkeypatch.setattr(streaming, "MAX_LOG_BYTES", 10_000)
+    monkeypatch.setattr(opening, "MAX_LOG_BYTES", 10_000)
     Path("big.log").write_bytes(pack(b"a\n" * 6000))
     with pytest.raises(InputError, match=r"cannot read big\.log: the log is larger than"):
         read_log_file(Path("big.log"))

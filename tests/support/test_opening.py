@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from failsig.errors import InputError
+from failsig.support import opening
 from failsig.support.opening import DamagedArchive, decoded, file_chunks, unpacked, zip_members
 
 TEXT = "naïve 😀\r\nsecond\rthird"
@@ -44,3 +45,16 @@ def test_a_damaged_member_does_not_cost_the_others():
         with pytest.raises(DamagedArchive, match="damaged"):
             list(members["a"])
         assert list(members["b"]) == [b"whole"]
+
+
+def test_a_log_past_the_limit_is_refused_before_any_of_it_is_given_out(monkeypatch):
+    monkeypatch.setattr(opening, "MAX_LOG_BYTES", 2**20)
+    log = b"a line\n" * 2**18
+    Path("a.gz").write_bytes(gzip.compress(log))
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("a.log", log)
+    with zip_members(file_chunks("a.zip")) as members:
+        piped = opening.measured_log([log[:9], log], None)
+        for chunks in (piped, opening.measured_log(file_chunks("a.gz"), "a.gz"), members["a.log"]):
+            with pytest.raises(InputError, match="the log is larger"):
+                next(chunks)

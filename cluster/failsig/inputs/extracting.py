@@ -11,10 +11,10 @@ from failsig.errors import InputError
 from failsig.inputs.files.sources import source_of
 from failsig.inputs.formats.detection import detect_format
 from failsig.logs import read_log
-from failsig.logs.streaming import naming_errors, refuse_large_file
+from failsig.logs.streaming import naming_errors
 from failsig.records import Account, Failure
 from failsig.settings import Patterns
-from failsig.support.opening import decoded, file_chunks, zip_members
+from failsig.support.opening import decoded, file_chunks, measured_log, zip_members
 from failsig.support.parallel import Workers
 
 BYTES_WORTH_PROCESSES = 4 * 2**20
@@ -76,8 +76,7 @@ def _extract_all(name: str, patterns: Patterns) -> Iterator[Extracted]:
             ):
                 yield _extract_one(f"{name}/{member}", members[member], patterns)
     else:
-        refuse_large_file(name)
-        yield _extract_one(name, file_chunks(name), patterns)
+        yield _extract_one(name, measured_log(file_chunks(name), name), patterns)
 
 
 def _extract_one(name: str, chunks: Iterator[bytes], patterns: Patterns) -> Extracted:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from enum import IntFlag
 from typing import Any, NamedTuple
 
-from failsig.fingerprints import Fingerprint
+from failsig.fingerprints import Fingerprint, digest
 from failsig.inputs.job_failures import failures_of, join_sources
 from failsig.inputs.masking import LINE_FIELDS
-from failsig.logs import Picked
-from failsig.records import Account, Failure, Job, LabelSource
+from failsig.logs import Picked, redact
+from failsig.records import FAILED_CONCLUSIONS, Account, Failure, Job, LabelSource
 from failsig.settings import Patterns
+from failsig.support.problems import Problems
 
 _JOINED = (*LINE_FIELDS, "changed_files", "passed_test_names", "skipped_test_names")
 _KEPT_ONCE_KNOWN = tuple(
@@ -75,10 +76,34 @@ def distinct_jobs(sightings: Iterable[Prepared], patterns: Patterns) -> list[Pre
 def _may_be_one(known: Job, seen: Job) -> bool:
     """Two outcomes are two jobs, so that a pass cannot erase a failure."""
     short, long = sorted((known.name, seen.name), key=len)
-    facts = [(getattr(known, name), getattr(seen, name)) for name in ("head_sha", "run_attempt")]
-    outcomes = [(job.failed, job.cancelled) for job in (known, seen) if job.conclusion or job.failed]
-    agree = len(set(outcomes)) < 2 and all(one == other for one, other in facts if one and other)
-    return agree and (long == short or long.endswith(f" / {short}"))
+    outcomes = {(job.failed, job.cancelled) for job in (known, seen) if job.conclusion or job.failed}
+    return len(outcomes) < 2 and not _contradict(known, seen) and (long == short or long.endswith(f" / {short}"))
+
+
+def _contradict(known: Job, seen: Job) -> bool:
+    facts = ((getattr(known, name), getattr(seen, name)) for name in ("pr_number", "run_attempt"))
+    short, long = sorted((known.head_sha, seen.head_sha), key=len)
+    return any(one and other and one != other for one, other in facts) or not long.startswith(short)
+
+
+def with_ids_of_their_own(jobs: Iterable[Job], known: dict[tuple[str, str], Job], problems: Problems) -> Iterator[Job]:
+    """For the store, which keeps one job for an id. `known` holds those that have one, and gains these."""
+    for job in jobs:
+        other = known.setdefault((job.repo, str(job.id)), job)
+        if other is not job and _are_two(other, job):
+            own = f"{job.id}-{digest(job.name, job.head_sha, str(job.pr_number), str(job.run_attempt))[:8]}"
+            problems.note(f"Two different jobs have the id {job.id}. The later one is kept as {own}.")
+            job = replace(job, id=own)
+        yield job
+
+
+def _are_two(known: Job, seen: Job) -> bool:
+    """A workflow may be renamed, and a job that was running or cancelled may turn out to have failed."""
+    names = {redact(job.name.rpartition(" / ")[2]) for job in (known, seen)}
+    erases = (seen.conclusion == "success" and known.failed) or (
+        known.conclusion == "success" and seen.conclusion in FAILED_CONCLUSIONS
+    )
+    return erases or _contradict(known, seen) or (len(names) > 1 and not any("***" in name for name in names))
 
 
 def with_picked(job: Job, picked: Picked) -> Job:

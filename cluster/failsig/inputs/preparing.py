@@ -104,9 +104,9 @@ def _prepared(work: _Work, patterns: Patterns, salt: str) -> Prepared:
         # They were not picked by this release.
         given = tuple(map(with_subject_and_place, given))
     failed = job.conclusion in FAILED_CONCLUSIONS
-    texts: list[Iterable[str]] = [text_of_log(work.path)] if work.path else []
-    texts += [[work.tail.encode(errors="replace").decode()]] if work.tail else []
     with naming_errors(work.path or ""):
+        texts: list[Iterable[str]] = [text_of_log(work.path)] if work.path else []
+        texts += [[work.tail.encode(errors="replace").decode()]] if work.tail else []
         picked = [
             read_passing_log(text, patterns)
             if passed

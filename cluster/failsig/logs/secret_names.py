@@ -36,7 +36,8 @@ _NO_SECRET = re.compile(
     r"(?i).*(?:file|path|dir|name|ur[li]|endpoint|id|ref|type|kind|length|size|count|limit|policy|field|stdin|sock)s?$"
 )
 _NO_KEY = re.compile(
-    r"(?:cache|primary|foreign|public|restore|sort|idempotency|object|host|recv|by|with|for)[ _-]?\0| \0.*[a-z]{3}-[a-z]"
+    r"(?:cache|primary|foreign|public|restore|sort|idempotency|object|host|recv|by|with|for)[ _-]?\0"
+    r"| \0.*[g-z][a-z]*-\w"
 )
 # A path, an address, a version, a call, an object or a file.
 _PLAIN = re.compile(

@@ -70,7 +70,7 @@ _NEXT_ARGUMENT = rf"{QUOTE}?(?:\\*,)?[ \t]+{QUOTE}?"
 _ARGUMENT = rf"""(?!-)(?P<secret>(?<=["'])[^"'\n\\]{{3,}}+|{BARE}{{3,}}+)"""
 _IN_COMMAND = r"""\b[^\n|;]{0,200}?[ "']"""
 _PASSWORD_OPTIONS = {
-    "-p": "login sshpass twine sqlcmd mongo security unzip 7z htpasswd",
+    "-p": "login sshpass twine sqlcmd mongo security unzip htpasswd",
     "-a": "redis-cli",
     "-k": "nuget",
     "-w": "ldap",

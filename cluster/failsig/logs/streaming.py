@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import chain
 from pathlib import Path
 
 from failsig.errors import InputError
 from failsig.logs.cleaning import clean_lines
-from failsig.support.opening import decoded, file_chunks
+from failsig.support.opening import decoded, file_chunks, measured_log, refuse_large_log
 
-MAX_LOG_BYTES = 2 * 2**30
 MAX_LINE_BYTES = 64 * 2**20
 BLOCK_CHARS = 2**18
 WINDOW_LINES = 50_000
@@ -19,7 +18,6 @@ WINDOW_CHARS = 6 * 2**20
 CONTEXT_LINES = 500
 
 _KEPT_END_CHARS = 2**17
-_BEST_GZIP_RATIO = 1032
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +64,7 @@ def _whole_lines(text: Iterable[str]) -> Iterator[str]:
     unfinished = ""
     total = skipped = 0
     for block in _with_line_feeds(text):
-        refuse_if_too_large(total := total + len(block))
+        refuse_large_log(total := total + len(block))
         finished, line_feed, rest = block.replace("\0", "").rpartition("\n")
         if skipped + len(unfinished) + len(finished.partition("\n")[0] if line_feed else rest) > MAX_LINE_BYTES:
             raise InputError(f"a line is longer than {MAX_LINE_BYTES >> 20} MiB; is this a log?")
@@ -93,21 +91,8 @@ def _with_line_feeds(text: Iterable[str]) -> Iterator[str]:
     return chain([start], blocks)
 
 
-def refuse_if_too_large(size: int) -> None:
-    if size > MAX_LOG_BYTES:
-        raise InputError(f"the log is larger than {MAX_LOG_BYTES / 2**30:g} GiB uncompressed; pass its end (tail -c)")
-
-
-def text_of_log(path: str | Path) -> Iterator[str]:
-    """Unpacking is far quicker than picking, so a file past the limit is refused before any is done."""
-    if Path(path).is_file() and Path(path).stat().st_size * _BEST_GZIP_RATIO > MAX_LOG_BYTES:
-        for size in accumulate(map(len, file_chunks(path))):
-            refuse_if_too_large(size)
-    yield from decoded(file_chunks(path))
-
-
-def refuse_large_file(path: str | Path) -> None:
-    next(text_of_log(path), None) if Path(path).is_file() else None
+def text_of_log(file: str | Path) -> Iterator[str]:
+    return decoded(measured_log(file_chunks(file), file))
 
 
 @contextmanager

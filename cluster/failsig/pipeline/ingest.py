@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from failsig.fingerprints import digest
-from failsig.inputs.merging import Prepared
+from failsig.inputs.merging import Prepared, with_ids_of_their_own
 from failsig.inputs.preparing import prepare
 from failsig.pipeline.transfer import adopt_exported, before_review
 from failsig.records import Job
 from failsig.settings import Patterns, Settings
 from failsig.store import Store
 from failsig.store.database import get_meta, set_meta
-from failsig.store.jobs import add_jobs, set_bookmarks, sources_read
+from failsig.store.jobs import _jobs_of, _rows, add_jobs, set_bookmarks, sources_read
 from failsig.store.passing_logs import add_passing_logs, routine_of
 from failsig.store.rederivation import bring_fingerprints_up_to_date
 from failsig.store.remasking import mask_again
@@ -56,11 +56,16 @@ def ingest(
 
     jobs = track(jobs, "Reading jobs")
     saved: list[Future[tuple[int, int, int]]] = []
+    earlier: list[Job] = []
     # One batch is saved while the workers read the logs of the next.
     with ThreadPoolExecutor(1) as saver:
         for batch, last in _batches(map(before_review, jobs) if adopt_reviews else jobs):
             if not saved:
                 _bring_up_to_date(store, settings.patterns)
+            # The batch before this one may not be in the store yet.
+            with store.read() as db:
+                known = {(job.repo, str(job.id)): job for job in (*reversed(earlier), *_jobs_of(db, _rows(db, batch)))}
+            earlier = batch = list(with_ids_of_their_own(batch, known, problems))
             prepared = _prepare(store, batch, settings, workers, problems)
             if saved:
                 saved[-1].result()

@@ -16,7 +16,7 @@ _COLUMNS_OF_TEXT = (
 
 def mask_again(db: sqlite3.Connection, patterns: Patterns = Patterns()) -> bool:  # noqa: B008
     """Returns whether anything changed. What reviewers wrote is theirs, and stays."""
-    db.create_function("masked", 1, lru_cache(maxsize=20_000)(partial(_masked, patterns=patterns)))
+    db.create_function("masked", 1, lru_cache(maxsize=20_000)(lambda text: text and redact(str(text), patterns)))
     db.create_function("masked_json", 1, partial(_masked_json, patterns=patterns))
     before = db.total_changes
     columns = """SELECT tables.name, columns.name

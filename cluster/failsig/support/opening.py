@@ -11,9 +11,9 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any, AnyStr, BinaryIO
 
@@ -25,6 +25,10 @@ STANDARD_INPUT = "-"
 CHUNK_BYTES = 1 << 18
 MEGABYTE = 1_000_000
 MAX_UNPACKED_MEGABYTES = 4000
+MAX_LOG_BYTES = 2 * 2**30
+
+_GZIP = b"\x1f\x8b"
+_BEST_GZIP_RATIO = 1032
 
 # zipfile raises RuntimeError for a member that is encrypted, or packed by an unknown method.
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
@@ -34,11 +38,11 @@ class DamagedArchive(InputError):
     """The chunks that came before it are good."""
 
 
-def file_chunks(file: str | Path) -> Iterator[bytes]:
+def file_chunks(file: str | Path, layers: int = 2) -> Iterator[bytes]:
     """The content of a file or of standard input, unpacked if it is gzipped."""
     try:
         with nullcontext(sys.stdin.buffer) if file == STANDARD_INPUT else Path(file).open("rb") as stream:
-            yield from unpacked(iter(partial(stream.read, CHUNK_BYTES), b""))
+            yield from unpacked(iter(partial(stream.read, CHUNK_BYTES), b""), layers)
     except OSError as error:
         raise InputError(error.strerror or str(error)) from None
 
@@ -46,7 +50,7 @@ def file_chunks(file: str | Path) -> Iterator[bytes]:
 def unpacked(chunks: Iterable[bytes], layers: int = 2) -> Iterator[bytes]:
     """Two layers, since a server may gzip a `.gz` file again for the transfer."""
     magic, chunks = peek(chunks, 2)
-    if not layers or magic != b"\x1f\x8b":
+    if not layers or magic != _GZIP:
         yield from chunks
         return
     try:
@@ -64,6 +68,7 @@ def zip_members(chunks: Iterable[bytes]) -> Iterator[dict[str, Iterator[bytes]]]
     """The content of each file in a zip, by name. A member is unpacked only if it is read."""
 
     def content(member: zipfile.ZipInfo) -> Iterator[bytes]:
+        refuse_large_log(member.file_size)
         with _naming_zip_faults(), archive.open(member) as stream:
             yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
@@ -107,6 +112,36 @@ def at_most(megabytes: float, chunks: Iterable[AnyStr], what: str) -> Iterator[A
         if (size := size + len(chunk)) > megabytes * MEGABYTE:
             raise InputError(f"larger than the limit of {megabytes:,} MB for {what}; split it")
         yield chunk
+
+
+def refuse_large_log(size: int) -> None:
+    if size > MAX_LOG_BYTES:
+        raise InputError(f"the log is larger than {MAX_LOG_BYTES / 2**30:g} GiB uncompressed; pass its end (tail -c)")
+
+
+def measured_log(chunks: Iterable[bytes], file: str | Path | None) -> Iterator[bytes]:
+    """The same chunks, once all are known to be within the limit. Picking is a hundred times slower than counting."""
+    if file and file != STANDARD_INPUT and Path(file).is_file():
+        refuse_large_log(unpacked_size(Path(file), MAX_LOG_BYTES))
+        yield from chunks
+        return
+    with tempfile.SpooledTemporaryFile(64 * CHUNK_BYTES) as copy:
+        for chunk in chunks:
+            copy.write(chunk)
+            refuse_large_log(copy.tell())
+        copy.seek(0)
+        yield from iter(partial(copy.read, CHUNK_BYTES), b"")
+
+
+def unpacked_size(file: Path, limit: float) -> int:
+    """Exact only as to which side of `limit` it lies on. A gzip states its size only up to 4 GiB, so it is counted."""
+    size = file.stat().st_size
+    if size * _BEST_GZIP_RATIO > limit and b"".join(islice(file_chunks(file, layers=0), 1)).startswith(_GZIP):
+        with suppress(DamagedArchive):
+            for size in accumulate(map(len, file_chunks(file))):
+                if size > limit:
+                    break
+    return size
 
 
 def stream_of(chunks: Iterable[bytes]) -> BinaryIO:

@@ -10,7 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from failsig.errors import InputError
-from failsig.support.opening import MEGABYTE, STANDARD_INPUT, DamagedArchive, decoded, file_chunks, peek
+from failsig.support.opening import (
+    MAX_UNPACKED_MEGABYTES,
+    MEGABYTE,
+    STANDARD_INPUT,
+    DamagedArchive,
+    decoded,
+    file_chunks,
+    peek,
+    unpacked_size,
+)
 
 NOT_TEXT = "not UTF-8 text; save the file as UTF-8"
 _HEAD_BYTES = 1 << 16
@@ -72,6 +81,9 @@ def source_of(name: str, chunks: Iterable[bytes], path: Path | None = None, *, n
 
 def text_of_records(source: Source) -> Iterator[str]:
     """Bytes that are no text become surrogates, so that only the records which hold them are refused."""
+    if source.path:
+        # Unpacking refuses a file past its limit, and is far quicker alone than with the parsing.
+        unpacked_size(source.path, MAX_UNPACKED_MEGABYTES * MEGABYTE)
     try:
         yield from decoded(source.chunks, "surrogateescape")
     except UnicodeDecodeError as error:

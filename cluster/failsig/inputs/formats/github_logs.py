@@ -15,7 +15,7 @@ from failsig.inputs.formats.plain_logs import WatchedLog
 from failsig.inputs.outcomes import as_passed, job_with_outcome, name_from_file
 from failsig.inputs.reading import NoJobs, Reading
 from failsig.records import Job
-from failsig.support.opening import decoded, zip_members
+from failsig.support.opening import decoded, measured_log, zip_members
 
 _LONGEST_LINE_MEGABYTES = 64
 _QUEUE_LOG = "##[section]Starting: Prepare job"
@@ -64,7 +64,7 @@ def read_gh_log(source: Source, reading: Reading) -> Iterator[Job]:
 
 def _lines_with_jobs(source: Source) -> Iterator[tuple[str, str]]:
     job = ""
-    for line in lines_of(decoded(source.chunks), _LONGEST_LINE_MEGABYTES):
+    for line in lines_of(decoded(measured_log(source.chunks, source.path)), _LONGEST_LINE_MEGABYTES):
         if prefix := _GH_PREFIX.match(line):
             job = prefix[1]
         if job or not line.isspace():

@@ -14,10 +14,9 @@ from failsig.inputs.merging import with_picked
 from failsig.inputs.outcomes import as_passed
 from failsig.inputs.reading import Reading
 from failsig.logs import clean_line, read_log, read_log_file, read_log_text
-from failsig.logs.streaming import refuse_if_too_large
 from failsig.records import FAILED_CONCLUSIONS, Failure, Job
 from failsig.settings import Patterns
-from failsig.support.opening import decoded
+from failsig.support.opening import decoded, measured_log
 
 _KEPT_CHARS = 1 << 15
 _PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0\.")
@@ -57,9 +56,7 @@ class WatchedLog:
         return replace(job, failures=job.failures or unmarked)
 
     def _watch(self, chunks: Iterable[str]) -> Iterator[str]:
-        size = 0
         for chunk in chunks:
-            refuse_if_too_large(size := size + len(chunk))
             self._digest.update(chunk.encode())
             self.start += chunk[: _KEPT_CHARS - len(self.start)]
             # A mark may straddle two chunks.
@@ -100,10 +97,9 @@ def _shows_failure(found: Failure) -> bool:
 
 def read_plain_log(source: Source, reading: Reading) -> Iterable[Job]:
     """A file is only pointed to, so that many can be picked in parallel later. A pipe is picked now."""
-    refuse_if_too_large(source.path.stat().st_size if source.path else 0)
     given = reading.defaults.conclusion
     failed = given in FAILED_CONCLUSIONS
-    log = WatchedLog(decoded(source.chunks))
+    log = WatchedLog(decoded(measured_log(source.chunks, source.path)))
     outcome = log.outcome(source.stem, None if source.path else reading.patterns, failed=failed)
     if failed and source.path and outcome.conclusion == "success":
         # Picked later, the log would be taken at its word.

@@ -17,7 +17,7 @@ from failsig.inputs.reading import NoJobs, Reading
 from failsig.logs import Picked
 from failsig.records import Job
 from failsig.settings import Patterns
-from failsig.support.opening import at_most, decoded
+from failsig.support.opening import MEGABYTE, at_most, decoded, unpacked_size
 from failsig.support.plurals import counted
 
 MAX_REPORT_MEGABYTES = 250
@@ -67,6 +67,9 @@ def report_in(source: Source, patterns: Patterns) -> Picked:
 
 
 def _parse(source: Source) -> Report:
+    limit = MAX_REPORT_MEGABYTES * MEGABYTE
+    if source.path and source.path.is_file() and unpacked_size(source.path, limit) > limit:
+        raise InputError(f"larger than the limit of {MAX_REPORT_MEGABYTES:,} MB for a test report; split it")
     report, digest = Report(source.stem), hashlib.sha256()
     declared = _DECLARED_ENCODING.match(source.head)
 
