@@ -26,6 +26,7 @@ from failsig.settings import Settings
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store import Store, jobs as stored_jobs
 from failsig.store.corrections import load_corrections
+from failsig.store.fingerprints import has_unclustered
 from failsig.store.model_file.reading import Model
 from failsig.store.passing_logs import routine_of
 from failsig.store.signatures import load_reviews
@@ -205,12 +206,23 @@ class Triage:
         defaults: JobDefaults | None = None,
     ) -> RunResult:
         """Run a test command, showing its output, and rerun the tests that failed. `records` is appended to."""
+        from failsig.pipeline.run_history import run_history
         from failsig.trials.wrapping import run_tests
 
         problems, defaults = Problems(), defaults or JobDefaults()
         around = list(self._read(context, problems, None, JobDefaults(repo=defaults.repo), False))
-        judge = partial(self.score_jobs, model=model, context=around, problems=problems)
-        return run_tests(command, judge, self._routine(model), self.settings, defaults, reruns, records)
+
+        def judge(jobs: Sequence[Job]) -> Scores:
+            fetched, newer = history.of(jobs[0])
+            return self.score_jobs(jobs, model=model or fetched, context=[*around, *newer], problems=problems)
+
+        def routine(job: Job) -> frozenset[int]:
+            return self._routine(model or history.of(job)[0])(job)
+
+        with run_history(self.settings) as history:
+            result = run_tests(command, judge, routine, self.settings, defaults, reruns, records)
+            history.send(result.jobs)
+        return result
 
     def pull(
         self,
@@ -230,14 +242,14 @@ class Triage:
         max_requests: int | None = None,
     ) -> Pulled:
         """Fetch a project's jobs from a CI provider into the store, or to the file `output`. Call it again to go on."""
-        from failsig.pipeline.pulling import checked, pull, start_of
-        from failsig.providers.connecting import connect
+        from failsig.pipeline.pulling import pull, start_of
+        from failsig.providers import connect
         from failsig.providers.interface import Wanted
 
         wanted = Wanted(start_of(since, run or sha), branch, workflow, run, sha, repo, every_run, run_records)
         with connect(provider, project, self.settings, api_url, max_requests) as source:
             source.server.routine = self._routine()
-            return pull(source, checked(provider, wanted), output, self.bookmarks, self.add)
+            return pull(source, wanted, output, self.bookmarks, self.add)
 
     def publish(
         self,
@@ -259,7 +271,7 @@ class Triage:
         `on_scored` gets the verdicts before anything is written, so that they can be shown even if writing fails.
         """
         from failsig.pipeline.publishing import Policy, publish
-        from failsig.providers.connecting import connect
+        from failsig.providers import connect
 
         with connect(provider, project, self.settings, api_url, max_requests) as target:
             target.server.routine = self._routine(model)
@@ -271,7 +283,7 @@ class Triage:
     ) -> bool:
         """Download the store, or just the model file, that the last nightly run in CI kept. False if there is none."""
         from failsig.pipeline.restoring import restore
-        from failsig.providers.connecting import connect
+        from failsig.providers import connect
 
         with connect(provider, project, self.settings, api_url) as source:
             return restore(source, self._store, model_only)
@@ -281,7 +293,7 @@ class Triage:
     ) -> Corrected:
         """Apply a correction such as `label ID FLAKY`, and those in a GitHub repository's PR comments; then train."""
         from failsig.pipeline.correcting import correct
-        from failsig.providers.connecting import connect
+        from failsig.providers import connect
 
         self._require_store()
         if comments is None:
@@ -320,6 +332,22 @@ class Triage:
         from failsig.inputs.extracting import extract
 
         return extract(_paths(inputs), self.settings.patterns)
+
+    @property
+    def model_file(self) -> Path | None:
+        """The store's, once it has been trained."""
+        return self._model_path(None)
+
+    def jobs_since_training(self, repo: str, name: str) -> list[Job]:
+        """The newest runs of a job and its shards that the model file lacks, for `context`."""
+        revision = Model.open(self.model_file).meta.get("revision", 0) if self.model_file else 0
+        with self._store.read() as db:
+            return stored_jobs.jobs_since(db, revision, repo, parse_name(name).family)
+
+    def needs_clustering(self) -> bool:
+        """Whether some stored failures have no signature yet."""
+        with self._store.read() as db:
+            return has_unclustered(db)
 
     def model_time(self, model: str | Path | None = None) -> datetime | None:
         """When the model's newest job ended. Later jobs are worth passing as `context`."""

@@ -13,6 +13,7 @@ import orjson
 
 from failsig.history.ledger import newest_of
 from failsig.history.timeline import moment, seconds, state_of
+from failsig.inputs.job_names import parse_name
 from failsig.inputs.masking import FAILURE_TEXTS, LINE_FIELDS
 from failsig.inputs.merging import Prepared, merged
 from failsig.records import Account, Failure, Job, LabelSource, Verdict
@@ -99,6 +100,13 @@ def all_jobs(db: sqlite3.Connection) -> Iterator[tuple[int, Job]]:
     cursor = _select(db, f"{_JOBS} ORDER BY key")
     while rows := cursor.fetchmany(_PAGE):
         yield from zip((row["key"] for row in rows), _jobs_of(db, rows), strict=True)
+
+
+def jobs_since(db: sqlite3.Connection, revision: int, repo: str, family: str) -> list[Job]:
+    """The last page of those that were stored after `revision`."""
+    db.create_function("family", 1, lambda name: parse_name(name).family)
+    query = f"{_JOBS} WHERE revision > ? AND +repo = ? AND family(name) = ? ORDER BY revision DESC LIMIT {_PAGE}"
+    return list(_jobs_of(db, _select(db, query, revision, repo, family).fetchall()))
 
 
 def failures_of_jobs(db: sqlite3.Connection, keys: Sequence[int]) -> dict[tuple[int, str], Failure]:
