@@ -5,7 +5,7 @@ inputs:
   command:
     description: >-
       `nightly` to update the history and the model, `publish` to score a commit, `correct` to obey the corrections in
-      comments, or `records` to keep what `failsig run` recorded for the nightly run
+      comments, `run` to run tests with the history, or `records` to keep what your own `failsig run` recorded
     required: true
   token:
     description: The token for GitHub's API
@@ -16,6 +16,9 @@ inputs:
   max-requests:
     description: The most API requests to spend on reading. 800 for nightly and 200 for publish, if not given.
     default: ""
+  nightly-workflow:
+    description: "publish, run: the file of the only workflow whose model is trusted"
+    default: failsig-nightly.yml
   first-run:
     description: "nightly: `true` allows it to start without an earlier store"
     default: "false"
@@ -46,6 +49,15 @@ inputs:
   reruns:
     description: "publish: how many FLAKY and UNSURE jobs to rerun on a commit, once each"
     default: "0"
+  wait:
+    description: "publish: how many minutes to wait for its reruns, whose end starts no workflow under the default token"
+    default: "0"
+  run:
+    description: "run: the test command, such as `pytest tests`"
+    default: ""
+  working-directory:
+    description: "run: the folder to run it in"
+    default: .
   score-workflow:
     description: "correct: the workflow that scores a corrected pull request again"
     default: failsig-score.yml
@@ -56,10 +68,10 @@ inputs:
 outputs:
   blocking:
     description: "publish: `true` if any of the jobs that have finished blocks"
-    value: ${{ steps.publish.outputs.blocking }}
+    value: ${{ steps.wait.outputs.blocking || steps.publish.outputs.blocking }}
   rerun-job-ids:
     description: "publish: the ids of the jobs worth a rerun, as a JSON list"
-    value: ${{ steps.publish.outputs.rerun-job-ids }}
+    value: ${{ steps.wait.outputs.rerun-job-ids || steps.publish.outputs.rerun-job-ids }}
 
 runs:
   using: composite
@@ -70,8 +82,8 @@ runs:
         COMMAND: ${{ inputs.command }}
         TRUNK: ${{ github.event.repository.default_branch || github.ref_name }}
       run: |
-        if [[ ! "$COMMAND" =~ ^(nightly|publish|correct|records)$ ]]; then
-          echo "::error::The input 'command' must be nightly, publish, correct or records."
+        if [[ ! "$COMMAND" =~ ^(nightly|publish|correct|run|records)$ ]]; then
+          echo "::error::The input 'command' must be nightly, publish, correct, run or records."
           exit 2
         fi
         if [[ "$COMMAND" =~ nightly|correct && "$GITHUB_REF_NAME" != "$TRUNK" ]]; then
@@ -79,57 +91,92 @@ runs:
           exit 2
         fi
 
-    # Each artifact costs the nightly run a request, and a plain pass reaches it through the API anyway.
-    - name: Look for failures in the records
-      id: records
-      if: inputs.command == 'records'
-      shell: bash
-      env:
-        RECORDS: ${{ inputs.records }}
-      run: |
-        if grep --quiet --no-messages '"failures"' -- "$RECORDS"; then
-          echo "artifact=failsig-run-$RANDOM-$RANDOM-$RANDOM" >> "$GITHUB_OUTPUT"
-        fi
-
-    - if: steps.records.outputs.artifact != ''
-      uses: actions/upload-artifact@v7
-      with:
-        name: ${{ steps.records.outputs.artifact }}
-        path: ${{ inputs.records }}
-        retention-days: 7
-
-    # It must update the environment: on a self-hosted runner, its Python finds its own library only that way.
+    # On a self-hosted runner its Python finds its own library only through the environment. But tests keep their Python.
     - id: python
       if: inputs.command != 'records'
       uses: actions/setup-python@v6
       with:
         python-version: "3.12"
+        update-environment: ${{ inputs.command != 'run' }}
 
-    - name: Install failsig, and restore what the last nightly run kept
+    - name: Install failsig
+      id: install
       if: inputs.command != 'records'
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        LIGHT: ${{ (inputs.command == 'publish' || inputs.command == 'run') && '/client' || '' }}
+      run: |
+        export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/*}/../lib"
+        venv="$RUNNER_TEMP/failsig$LIGHT/venv"
+        "$PYTHON" -m venv "$venv"
+        "$venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH$LIGHT"
+        echo "failsig=$venv/bin/failsig" >> "$GITHUB_OUTPUT"
+        echo "libraries=$LD_LIBRARY_PATH" >> "$GITHUB_OUTPUT"
+
+    - name: Run the tests
+      if: inputs.command == 'run'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        FAILSIG_EXECUTABLE: ${{ steps.install.outputs.failsig }}
+        FAILSIG_HISTORY: github
+        FAILSIG_CI_TOKEN: ${{ inputs.token }}
+        FAILSIG_MATRIX: ${{ toJSON(matrix) }}
+        FAILSIG_NIGHTLY_WORKFLOW: ${{ inputs.nightly-workflow }}
+        FAILSIG_SETTINGS_FILE: ${{ inputs.settings }}
+        FAILSIG_TEST_COMMAND: ${{ inputs.run }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
+      run: |
+        records="$RUNNER_TEMP/failsig/failsig-run.jsonl"
+        rm -f "$records"
+        set -- run --records "$records" ${FAILSIG_SETTINGS_FILE:+--settings "$FAILSIG_SETTINGS_FILE"}
+        eval '"$FAILSIG_EXECUTABLE" "$@" --' "$FAILSIG_TEST_COMMAND"
+
+    # Each artifact costs the nightly run a request, and a plain pass reaches it through the API anyway.
+    - name: Look for failures in the records
+      id: records
+      if: ${{ !cancelled() && (inputs.command == 'run' || inputs.command == 'records') }}
+      shell: bash
+      env:
+        RECORDS: ${{ inputs.command == 'run' && format('{0}/failsig/failsig-run.jsonl', runner.temp) || inputs.records }}
+      run: |
+        if grep --quiet --no-messages '"failures"' -- "$RECORDS"; then
+          echo "artifact=failsig-run-$RANDOM-$RANDOM-$RANDOM" >> "$GITHUB_OUTPUT"
+          echo "path=$RECORDS" >> "$GITHUB_OUTPUT"
+        fi
+
+    - if: ${{ !cancelled() && steps.records.outputs.artifact != '' }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ steps.records.outputs.artifact }}
+        path: ${{ steps.records.outputs.path }}
+        retention-days: 7
+
+    - name: Restore what the last nightly run kept
+      if: inputs.command != 'records' && inputs.command != 'run'
+      shell: bash
+      env:
+        FAILSIG: ${{ steps.install.outputs.failsig }}
         GH_TOKEN: ${{ inputs.token }}
         FAILSIG_STORE: ${{ runner.temp }}/failsig/store
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        FAILSIG_NIGHTLY_WORKFLOW: ${{ inputs.command != 'publish' && github.workflow_ref || inputs.nightly-workflow }}
         COMMAND: ${{ inputs.command }}
         FIRST_RUN: ${{ inputs.first-run }}
       run: |
         # An earlier step of this job may have used the action too.
         rm -rf "$FAILSIG_STORE"
-        "$PYTHON" -m venv "$RUNNER_TEMP/failsig/venv"
-        PATH="$RUNNER_TEMP/failsig/venv/bin:$PATH"
-        pip install --quiet "$GITHUB_ACTION_PATH"
         options=()
         if [[ "$COMMAND" == publish ]]; then options+=(--model-only); fi
         if [[ "$COMMAND" == publish || "$FIRST_RUN" == true ]]; then options+=(--optional); fi
-        failsig restore "$GITHUB_REPOSITORY" "${options[@]}"
+        "$FAILSIG" restore "$GITHUB_REPOSITORY" "${options[@]}"
 
     - name: Pull history and build the model
       id: nightly
       if: inputs.command == 'nightly'
       shell: bash
       env:
+        FAILSIG: ${{ steps.install.outputs.failsig }}
         GH_TOKEN: ${{ inputs.token }}
         FAILSIG_STORE: ${{ runner.temp }}/failsig/store
         FAILSIG_ALERT_URL: ${{ inputs.alert-url }}
@@ -140,7 +187,7 @@ runs:
         SINCE: ${{ inputs.since }}
         TICKETS: ${{ inputs.tickets == 'true' && '--tickets' || '' }}
       run: |
-        failsig() { "$RUNNER_TEMP/failsig/venv/bin/failsig" "$@" ${SETTINGS:+--settings "$SETTINGS"}; }
+        failsig() { "$FAILSIG" "$@" ${SETTINGS:+--settings "$SETTINGS"}; }
         # A step that depends on a service must not cost the night: it is reported once the store is safe.
         failed=()
         failsig pull github "$GITHUB_REPOSITORY" --since "$SINCE" --max-requests "$MAX_REQUESTS" --run-records ||
@@ -160,11 +207,12 @@ runs:
       if: inputs.command == 'correct'
       shell: bash
       env:
+        FAILSIG: ${{ steps.install.outputs.failsig }}
         GH_TOKEN: ${{ inputs.token }}
         FAILSIG_STORE: ${{ runner.temp }}/failsig/store
         SETTINGS: ${{ inputs.settings }}
       run: |
-        "$RUNNER_TEMP/failsig/venv/bin/failsig" correct --comments "$GITHUB_REPOSITORY" \
+        "$FAILSIG" correct --comments "$GITHUB_REPOSITORY" \
           ${SETTINGS:+--settings "$SETTINGS"}
 
     - if: inputs.command == 'nightly' || steps.correct.outputs.changed == 'true'
@@ -224,6 +272,7 @@ runs:
       if: inputs.command == 'publish'
       shell: bash
       env:
+        FAILSIG: ${{ steps.install.outputs.failsig }}
         GH_TOKEN: ${{ inputs.token }}
         FAILSIG_STORE: ${{ runner.temp }}/failsig/store
         MAX_REQUESTS: ${{ inputs.max-requests || 200 }}
@@ -232,5 +281,23 @@ runs:
         SHA: ${{ inputs.sha }}
         STATUS: ${{ inputs.status }}
       run: |
-        "$RUNNER_TEMP/failsig/venv/bin/failsig" publish "$GITHUB_REPOSITORY" --sha "$SHA" --status "$STATUS" \
+        "$FAILSIG" publish "$GITHUB_REPOSITORY" --sha "$SHA" --status "$STATUS" \
           --reruns "$RERUNS" --max-requests "$MAX_REQUESTS" ${SETTINGS:+--settings "$SETTINGS"}
+
+    - name: Wait for the reruns, and publish again
+      id: wait
+      if: steps.publish.outputs.rerunning > 0 && inputs.wait > 0
+      shell: bash
+      env:
+        FAILSIG: ${{ steps.install.outputs.failsig }}
+        GH_TOKEN: ${{ inputs.token }}
+        FAILSIG_STORE: ${{ runner.temp }}/failsig/store
+        MAX_REQUESTS: ${{ inputs.max-requests || 200 }}
+        RERUNS: ${{ inputs.reruns }}
+        SETTINGS: ${{ inputs.settings }}
+        SHA: ${{ inputs.sha }}
+        STATUS: ${{ inputs.status }}
+        WAIT: ${{ inputs.wait }}
+      run: |
+        "$FAILSIG" publish "$GITHUB_REPOSITORY" --sha "$SHA" --status "$STATUS" \
+          --wait "$WAIT" --reruns "$RERUNS" --max-requests "$MAX_REQUESTS" ${SETTINGS:+--settings "$SETTINGS"}

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,13 +17,13 @@ ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples/workflows"
 
 # As on a self-hosted runner, where Python lies in another folder than the one it was built for.
-_NEEDS_ITS_LIBRARY = '[ -n "$PYTHON_LIBRARY_PATH" ] || { echo "cannot open libpython"; exit 127; }'
+_NEEDS_ITS_LIBRARY = 'case "$LD_LIBRARY_PATH" in *python/../lib*) ;; *) echo "cannot open libpython"; exit 127; esac'
 _STUBS = {
     "actions/checkout@v6": ({"ref": "main"}, '[ "$REF" = main ] && cp -R "$STAND_IN/trunk/." .'),
     "actions/setup-python@v6": (
         {"update-environment": "true"},
         'echo "python-path=$STAND_IN/python/python3" >> "$GITHUB_OUTPUT"\n'
-        'if [ "$UPDATE_ENVIRONMENT" = true ]; then echo PYTHON_LIBRARY_PATH=set >> "$GITHUB_ENV"; fi',
+        'if [ "$UPDATE_ENVIRONMENT" = true ]; then echo "pythonLocation=changed" >> "$GITHUB_ENV"; fi',
     ),
     "actions/upload-artifact@v7": (
         {"name": "", "path": ""},
@@ -45,10 +46,11 @@ class Act:
         for name, (inputs, script) in _STUBS.items():
             self._actions[name] = _write_action(folder / name, inputs, script)
 
-    def run(self, example, event_name, event=None, branch="main", **action_inputs):
-        """`action_inputs` are what a user would add under `with`. What the run uploads reaches the stand-in."""
+    def run(self, example, event_name, event=None, branch="main", of=None, **action_inputs):
+        """`action_inputs` go under `with`. What is uploaded reaches the stand-in, as artifacts of the run `of`."""
         run_id, folder, github = next(self._run_ids), self._folder, self._github
-        workflow = yaml.safe_load((EXAMPLES / example).read_text().replace("\non:", '\n"on":'))
+        file = self.trunk / example if (self.trunk / example).exists() else EXAMPLES / example
+        workflow = yaml.safe_load(file.read_text().replace("\non:", '\n"on":'))
         for job in workflow["jobs"].values():
             job["steps"][-1]["with"] |= action_inputs
         work = folder / f"run-{run_id}"
@@ -60,7 +62,7 @@ class Act:
             "GITHUB_API_URL": github.url,
             "GITHUB_REPOSITORY": github.repo,
             "GITHUB_REF": f"refs/heads/{branch}",
-            "GITHUB_RUN_ID": run_id,
+            "GITHUB_RUN_ID": of["id"] if of else run_id,
             "STAND_IN": folder,
         }
         command = [
@@ -75,9 +77,12 @@ class Act:
         result = subprocess.run(
             command, cwd=work, env=os.environ | own, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
+        result.stdout = re.sub(r".*(not located inside a git|unable to get git).*\n", "", result.stdout)
         for upload in sorted((folder / "uploads").glob("*")):
             files = {file.name: file.read_bytes() for file in upload.iterdir()}
-            github.add_artifact(upload.name, files, branch, run_id=run_id)
+            github.add_artifact(
+                upload.name, files, of, head_branch=branch, event=event_name, workflow=Path(example).stem
+            )
             shutil.rmtree(upload)
         return result
 

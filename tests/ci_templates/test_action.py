@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,11 @@ import yaml
 
 from failsig import Triage
 from standin_actions import EXAMPLES, ROOT, Act
-from standin_github import TOKEN, sha_of
+from standin_github import FORK, TOKEN, sha_of
 from standin_server import Answer
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-NIGHTLY, SCORE = "failsig-nightly.yml", "failsig-score.yml"
+NIGHTLY, SCORE, START = "failsig-nightly.yml", "failsig-score.yml", "failsig-start.yml"
 FLAKE = "FAILED tests/test_sync.py::test_upload - TimeoutError: no reply from the broker after 30 seconds"
 BREAKAGE = "FAILED tests/test_shop.py::test_basket - AttributeError: 'Shop' object has no attribute 'basket'"
 OWN = "FAILED tests/test_cart.py::test_total - NameError: name 'cart_total' is not defined"
@@ -48,15 +49,15 @@ def test_from_the_first_night_to_a_comment_its_correction_and_the_next_night(git
         github.add_run(f"trunk {number}", GREEN, age=age + 1)
         pull = github.add_pull(number, f"pr {number}", base=f"trunk {number}")
         github.add_attempt(github.add_run(f"pr {number}", GREEN | {"sync": FLAKE}, age, pull), {"sync": "success"})
-    passed(act.run(NIGHTLY, "workflow_dispatch", {"inputs": {"first-run": "true"}}))
+    assert "/client" not in passed(act.run(NIGHTLY, "workflow_dispatch", {"inputs": {"first-run": "true"}}))
     assert {artifact["name"] for artifact in github.artifacts} == {"failsig-store", "failsig-model", "failsig-report"}
 
     # Trunk breaks after the nightly run, and a fork's pull request uploads a model of its own.
     trunk = github.add_run("broken", GREEN | {"unit": BREAKAGE}, age=3)
-    github.add_artifact("failsig-model", {"model.failsig": b"forged"}, head_repository_id=2)
+    github.add_artifact("failsig-model", {"model.failsig": b"forged"}, head_repository=FORK)
     pull = github.add_pull(50, "head", base="broken", fork="ann/app", branch="main")
     ci = github.add_run("head", {"unit": BREAKAGE, "sync": FLAKE, "cart": OWN, "gpu": "Error: no device"}, pull=pull)
-    passed(act.run(SCORE, "workflow_run", {"workflow_run": ci}, status="gate"))
+    assert "/client\n" in passed(act.run(SCORE, "workflow_run", {"workflow_run": ci}, status="gate", reruns="0"))
     [comment] = github.comments
     blocks, *excused = comment["body"].split("#### ")[1:]
     sections = {section.split(",")[0]: section for section in excused}
@@ -69,7 +70,7 @@ def test_from_the_first_night_to_a_comment_its_correction_and_the_next_night(git
     passed(act.run(NIGHTLY, "issue_comment", {"issue": {"pull_request": {"url": "-"}}, "comment": dispute}))
     [(workflow, dispatch)] = github.dispatched
     assert dispatch == {"ref": "main", "inputs": {"sha": sha_of("head")}}
-    passed(act.run(workflow, "workflow_dispatch", dispatch, status="gate"))
+    passed(act.run(workflow, "workflow_dispatch", dispatch, status="gate", reruns="0"))
     assert github.statuses[-1]["state"] == "success"
 
     # A job leaves a record, and the token expires during the next night's pull.
@@ -94,11 +95,76 @@ def test_the_action_explains_bad_usage(act):
     assert "must be nightly, publish" in failed(act.run(NIGHTLY, "schedule", command="score"))
 
 
-def test_a_pull_request_that_starts_no_workflow_gets_its_status_even_before_the_first_night(github, act):
-    pull = github.add_pull(1, "head")
-    github.add_run("head", {"score": "queued"}, pull=pull, workflow="failsig-score", event="pull_request_target")
-    passed(act.run(SCORE, "pull_request_target", {"pull_request": pull}, status="gate"))
+def triggers(example):
+    return yaml.safe_load((EXAMPLES / example).read_text())[True]
+
+
+def test_a_pull_request_that_starts_no_other_workflow_gets_its_status_even_before_the_first_night(github, act):
+    # A public repository starts nothing on pull_request_target.
+    assert (
+        "pull_request_target" not in triggers(SCORE) and "ready_for_review" in triggers(START)["pull_request"]["types"]
+    )
+    pull = github.add_pull(1, "head", fork="ann/app")
+    started = github.add_run("head", {"start": "success"}, pull=pull, workflow=Path(START).stem)
+    passed(act.run(SCORE, "workflow_run", {"workflow_run": started}, status="gate"))
     assert [(status["sha"], status["state"]) for status in github.statuses] == [(sha_of("head"), "success")]
+
+
+def test_a_run_or_rerun_that_begins_takes_the_status_back_to_pending(github, act):
+    assert triggers(SCORE)["workflow_run"]["types"] == ["requested", "in_progress", "completed"]
+    ci = github.add_run("head", GREEN, pull=github.add_pull(1, "head"))
+    github.add_attempt(ci, {"unit": "queued"})
+    passed(act.run(SCORE, "workflow_run", {"action": "in_progress", "workflow_run": ci}))
+    assert [status["state"] for status in github.statuses] == ["pending"]
+
+
+def test_as_it_is_copied_it_reruns_an_unsure_job_and_publishes_how_that_ended(github, act):
+    def ends_at_once(request):
+        answer = github.answer(request)
+        github.finish(ci, {"sync": "success"})
+        return answer
+
+    ci = github.add_run("head", GREEN | {"sync": "lost"}, pull=github.add_pull(1, "head"))
+    github.fail("rerun", ends_at_once)
+    passed(act.run(SCORE, "workflow_run", {"workflow_run": ci}, status="gate"))
+    assert [status["state"] for status in github.statuses] == ["pending", "success"]
+
+
+TESTS = """
+name: CI
+on: pull_request
+jobs:
+  unit:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: your-org/failsig@main
+        with: {command: run}
+"""
+BROKEN_TEST = """
+import os
+
+def test_passes():
+    assert "pythonLocation" not in os.environ and "FAILSIG_CI_TOKEN" not in os.environ
+
+def test_basket():
+    raise AttributeError("'Shop' object has no attribute 'basket'")
+"""
+
+
+def test_one_step_runs_the_tests_with_todays_trunk_and_keeps_their_records(github, act):
+    (act.trunk / "ci.yml").write_text(TESTS)
+    (act.trunk / "test_shop.py").write_text(BROKEN_TEST)
+    command = f"{sys.executable} -m pytest -p no:cacheprovider -k 'basket or passes'"
+    pull = github.add_pull(1, "head", base="base")
+    ci = github.add_run("head", {"unit": "queued"}, 0, pull)
+    assert "1 failed, 1 passed" in failed(act.run("ci.yml", "pull_request", {"pull_request": pull}, run=command, of=ci))
+    assert [artifact["files"] for artifact in github.artifacts] == [["failsig-run.jsonl"]]
+
+    trunk = github.add_run("base", {"unit": "failed"}, age=2)
+    log = subprocess.run(command, shell=True, cwd=act.trunk, capture_output=True).stdout
+    github.log_host.files[f"/{github.job_id(trunk, 'unit')}"] = log
+    assert "BROKEN_TRUNK" in passed(act.run("ci.yml", "pull_request", {"pull_request": pull}, run=command, of=ci))
 
 
 def test_records_are_uploaded_only_if_they_hold_a_failure(github, act):
@@ -112,7 +178,7 @@ def test_records_are_uploaded_only_if_they_hold_a_failure(github, act):
 
 
 def test_trunks_runs_its_own_and_other_comments_start_nothing(github, act):
-    for event in ("push", "schedule", "workflow_run", "pull_request_target"):
+    for event in ("push", "schedule", "workflow_run"):
         ended = github.add_run("a", GREEN, workflow="failsig score", event=event)
         passed(act.run(SCORE, "workflow_run", {"workflow_run": ended}))
     passed(act.run(NIGHTLY, "issue_comment", {"issue": {"pull_request": {"url": "-"}}, "comment": {"body": "Thanks"}}))
@@ -121,12 +187,17 @@ def test_trunks_runs_its_own_and_other_comments_start_nothing(github, act):
 
 def test_the_workflows_hold_least_permissions_and_no_script_holds_an_expression():
     writes = {}
-    for name in (NIGHTLY, SCORE):
+    for name in (NIGHTLY, SCORE, START):
         workflow = yaml.safe_load((EXAMPLES / name).read_text())
         assert workflow["permissions"] == {}
         for key, job in workflow["jobs"].items():
-            writes[key] = {scope for scope, access in job["permissions"].items() if access == "write"}
-    assert writes == {"nightly": set(), "correct": {"actions", "pull-requests"}, "score": {"pull-requests", "statuses"}}
+            writes[key] = {scope for scope, access in job.get("permissions", {}).items() if access == "write"}
+    assert writes == {
+        "nightly": set(),
+        "correct": {"actions", "pull-requests"},
+        "score": {"actions", "pull-requests", "statuses"},
+        "start": set(),
+    }
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
 
 
@@ -137,7 +208,7 @@ def test_actionlint():
     Path(".git").mkdir()
     # With the action beside them, the examples' inputs are checked against it.
     shutil.copy(ROOT / "action.yml", "action.yml")
-    for name in (NIGHTLY, SCORE):
+    for name in (NIGHTLY, SCORE, START):
         text = (EXAMPLES / name).read_text()
         (folder / name).write_text(text.replace("your-org/failsig@main", "./"))
     # actionlint reads an action's steps only as those of a workflow.

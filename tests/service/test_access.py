@@ -13,8 +13,6 @@ from failsig import FailsigError, InputError
 from failsig.service.access import Access
 from report_history import record, signature_of
 
-pytest.importorskip("fastapi", reason="the service needs the extra `serve`")
-
 TOKEN = "a-token-for-these-tests"
 SECRET = "It's a Secret to Everybody"
 JSON = {"Content-Type": "application/json"}

@@ -20,18 +20,19 @@ def serve(
 ) -> None:
     """Run the service: the report with a reviewer's buttons, a scoring API, and GitHub's webhook.
 
-    The token comes from $FAILSIG_TOKEN, and the webhook's secret from $FAILSIG_WEBHOOK_SECRET. With $GITHUB_TOKEN,
-    the webhook also fetches the logs of failed jobs.
+    The token comes from $FAILSIG_TOKEN, that for CI jobs from $FAILSIG_CI_TOKEN, and the webhook's secret from
+    $FAILSIG_WEBHOOK_SECRET. With $GITHUB_TOKEN, the webhook also fetches the logs of failed jobs.
 
     Example: failsig serve --port 8000
     """
-    from failsig.service.access import Access
-
     try:
-        from failsig.service import server
+        from failsig.service import access, server
     except ModuleNotFoundError as error:
-        raise InputError(f"`serve` needs {error.name}: install failsig with the extra `serve`") from None
+        raise InputError(
+            f"`serve` needs {error.name}: install the distribution failsig with the extra `serve`"
+        ) from None
     # Unlike the other commands this one never ends, so it must collect its garbage as it goes.
     gc.set_threshold(200_000)
-    access = Access(os.environ.get("FAILSIG_TOKEN", "").strip(), os.environ.get("FAILSIG_WEBHOOK_SECRET", ""))
-    server.serve(options.open_triage(store, settings, encoder, device), host, port, access)
+    token, ci_token = (os.environ.get(name, "").strip() for name in ("FAILSIG_TOKEN", "FAILSIG_CI_TOKEN"))
+    rules = access.Access(token, os.environ.get("FAILSIG_WEBHOOK_SECRET", ""), ci_token)
+    server.serve(options.open_triage(store, settings, encoder, device), host, port, rules)

@@ -1,4 +1,4 @@
-"""Who may use the service."""
+"""Who may use the service, and the guard that refuses a request before it reaches a route."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import hashlib
 import hmac
 import ipaddress
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
@@ -20,6 +21,7 @@ SHORTEST_TOKEN = 16
 MOST_BODY_BYTES = 10_000_000
 HEALTH_PATH = "/health"
 WEBHOOK_PATH = "/v1/webhooks/github"
+_CI_ROUTES = ("POST /v1/score", "POST /v1/jobs", "GET /v1/history", "GET /v1/quarantine")
 _TOO_LARGE = f"the body is over the limit of {MOST_BODY_BYTES:,} bytes; send fewer jobs, or shorter tails"
 _PORT = re.compile(r":\d+$")
 _HEADERS = [
@@ -34,10 +36,15 @@ _HEADERS = [
 class Access:
     token: str = field(default="", repr=False)
     webhook_secret: str = field(default="", repr=False)
+    ci_token: str = field(default="", repr=False)
+    """For jobs that run a PR's code. It opens only `_CI_ROUTES`."""
 
     def __post_init__(self) -> None:
-        if self.token and len(self.token) < SHORTEST_TOKEN:
-            raise InputError(f"FAILSIG_TOKEN must have at least {SHORTEST_TOKEN} characters, not {len(self.token)}")
+        for name, token in (("FAILSIG_TOKEN", self.token), ("FAILSIG_CI_TOKEN", self.ci_token)):
+            if token and len(token) < SHORTEST_TOKEN:
+                raise InputError(f"{name} must have at least {SHORTEST_TOKEN} characters, not {len(token)}")
+        if self.ci_token and self.token in ("", self.ci_token):
+            raise InputError("FAILSIG_CI_TOKEN limits nothing unless FAILSIG_TOKEN is set too, to another text")
 
     def check_address(self, host: str) -> None:
         if not self.token and not is_loopback(host):
@@ -46,22 +53,20 @@ class Access:
                 "Set FAILSIG_TOKEN to a long random text first."
             )
 
-    def user_of(self, authorization: str) -> str | None:
-        """None if the token is wrong. A browser sends it as a password, beside a name; a program has no name."""
-        scheme, _, given = authorization.partition(" ")
-        name, secret = b"", given.strip().encode("latin-1")
-        if scheme.lower() == "basic":
-            try:
-                name, _, secret = base64.b64decode(secret).partition(b":")
-            except ValueError:
-                return None
-        elif scheme.lower() != "bearer":
-            return None
-        return name.decode(errors="replace") if hmac.compare_digest(secret, self.token.encode()) else None
-
     def is_signed(self, body: bytes, signature: str) -> bool:
         expected = "sha256=" + hmac.new(self.webhook_secret.encode(), body, hashlib.sha256).hexdigest()
         return hmac.compare_digest(expected.encode(), signature.encode("latin-1"))
+
+
+def _login(authorization: str) -> tuple[str, bytes]:
+    """A name and a token. A browser sends the token as a password; a program has no name."""
+    scheme, _, given = authorization.partition(" ")
+    secret = given.strip().encode("latin-1")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            name, _, secret = base64.b64decode(secret).partition(b":")
+            return name.decode(errors="replace"), secret
+    return "", secret if scheme.lower() == "bearer" else b""
 
 
 def is_loopback(host: str) -> bool:
@@ -107,10 +112,7 @@ class Guard:
         if scope["path"] in (HEALTH_PATH, WEBHOOK_PATH):
             return
         if self._access.token:
-            user = scope["reviewer"] = self._access.user_of(headers.get("authorization", ""))
-            if user is None:
-                advice = "send the token as `Authorization: Bearer TOKEN`, or as the password in a browser"
-                raise HTTPException(401, advice, {"WWW-Authenticate": 'Basic realm="failsig", charset="UTF-8"'})
+            self._check_token(scope, headers)
         elif not is_loopback(_PORT.sub("", headers.get("host", "")).strip("[]")):
             raise HTTPException(403, "without FAILSIG_TOKEN, the service answers only as localhost or 127.0.0.1")
         if scope["method"] in ("GET", "HEAD"):
@@ -120,6 +122,18 @@ class Guard:
         # A form cannot send this type, and a script of another site may only with a consent that is never given.
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise HTTPException(415, "send JSON, with the header `Content-Type: application/json`")
+
+    def _check_token(self, scope: Scope, headers: Headers) -> None:
+        name, token = _login(headers.get("authorization", ""))
+        if hmac.compare_digest(token, self._access.token.encode()):
+            scope["reviewer"] = name
+        elif not (token and hmac.compare_digest(token, self._access.ci_token.encode())):
+            advice = "send the token as `Authorization: Bearer TOKEN`, or as the password in a browser"
+            raise HTTPException(401, advice, {"WWW-Authenticate": 'Basic realm="failsig", charset="UTF-8"'})
+        elif f"{scope['method']} {scope['path']}" in _CI_ROUTES:
+            scope["from_ci"] = True
+        else:
+            raise HTTPException(403, f"the token for CI jobs allows only {', '.join(_CI_ROUTES)}")
 
 
 def _is_from_another_site(headers: Headers) -> bool:

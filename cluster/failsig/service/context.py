@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 
 import orjson
@@ -23,9 +26,23 @@ _DOWNLOADS_AT_ONCE = 2
 class Context:
     def __init__(self, triage: Triage, access: Access) -> None:
         self.triage, self.access, self.store = triage, access, Store(triage.folder)
-        self.metrics = Metrics(self.store.model_path)
+        self.metrics = Metrics(triage)
         self.catalog = LiveCatalog(self.store, triage.settings)
         self.downloads = CapacityLimiter(_DOWNLOADS_AT_ONCE)
+        self._training = threading.Lock()
+        self._trained_at = triage.model_file.stat().st_mtime if triage.model_file else 0
+
+    def train_if_corrected(self) -> None:
+        """A model that leaves the service must hold every correction, or a run would clear what a reviewer refused."""
+        with self._training:
+            corrections, now = [], time.time()
+            # A store that does not exist yet has none.
+            with suppress(InputError):
+                corrections = self.triage.corrections()
+            times = [moment.timestamp() for one in corrections if (moment := one.undone_at or one.time)]
+            if max(times, default=0) > self._trained_at:
+                self.triage.train()
+                self._trained_at = now
 
 
 async def _context(request: Request) -> Context:

@@ -1,16 +1,22 @@
-"""Scores jobs and stores them."""
+"""Scores jobs, stores them, and hands `failsig run` its history."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from io import BytesIO
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 
 from failsig.errors import InputError
-from failsig.inputs import job_from_record
+from failsig.inputs import job_from_record, job_to_record
+from failsig.inputs.environment import as_self_reported
+from failsig.pipeline.run_history import JOBS_FILE, MODEL_FILE
 from failsig.records import Job
 from failsig.report.scores import scores_to_json
+from failsig.report.scores.json_formats import json_text
 from failsig.service.context import RawBody, Service, json_response, parse_json
 from failsig.support.problems import Problems
 
@@ -49,12 +55,33 @@ def score(body: RawBody, service: Service) -> Response:
 
 
 @router.post("/jobs", openapi_extra=_body_of("jobs"))
-def add_jobs(body: RawBody, service: Service) -> Response:
+def add_jobs(body: RawBody, service: Service, request: Request) -> Response:
     """Stores jobs, all or none. They are evidence for the next request. Sending one twice changes nothing."""
     problems = Problems()
-    stored = service.triage.add(_read(body, problems)[0])
+    jobs = _read(body, problems)[0]
+    if request.scope.get("from_ci"):
+        trunk, now = service.triage.settings.trunk_branches, datetime.now(UTC)
+        jobs = [
+            as_self_reported(replace(job, head_branch="") if job.head_branch in trunk else job, "ci", now)
+            for job in jobs
+        ]
+    stored = service.triage.add(jobs)
     service.metrics.stored.labels("api").inc(stored.new)
     return json_response(asdict(stored) | {"warnings": [*problems.messages, *stored.warnings]})
+
+
+@router.get("/history", response_class=Response)
+def history(service: Service, job: str, repo: str = "") -> Response:
+    """A zip for `failsig run`: the model file, and the runs of this job that are newer."""
+    service.train_if_corrected()
+    # The jobs first, so that a model that is written meanwhile leaves no gap.
+    records = [json_text(job_to_record(newer)) for newer in service.triage.jobs_since_training(repo, job)]
+    with ZipFile(content := BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        if records:
+            archive.writestr(JOBS_FILE, "\n".join(records))
+        if model := service.triage.model_file:
+            archive.write(model, MODEL_FILE)
+    return Response(content.getvalue(), media_type="application/zip")
 
 
 def _read(body: bytes, problems: Problems) -> tuple[list[Job], list[Job]]:

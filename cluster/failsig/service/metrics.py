@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
-from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from failsig.triage import Triage
 
 _BUCKETS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
 
@@ -14,7 +15,7 @@ _BUCKETS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
 class Metrics:
     """Label values are the service's own words, never a client's, so they are few."""
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, triage: Triage) -> None:
         self.registry = own = CollectorRegistry()
         self.requests = Counter("failsig_requests", "Requests, by route and status.", ["route", "status"], registry=own)
         self.seconds = Histogram(
@@ -24,7 +25,7 @@ class Metrics:
         self.stored = Counter("failsig_jobs_stored", "Jobs that were new to the store.", ["source"], registry=own)
         Gauge(
             "failsig_model_written_timestamp_seconds", "When the model file was written; 0 without one.", registry=own
-        ).set_function(lambda: model.stat().st_mtime if model.exists() else 0)
+        ).set_function(lambda: triage.model_file.stat().st_mtime if triage.model_file else 0)
 
 
 class Timing:

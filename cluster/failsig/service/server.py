@@ -1,9 +1,13 @@
-"""Binds the address and runs the service."""
+"""Puts the routes behind the guard, and runs them."""
 
 from __future__ import annotations
 
 import logging
 import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -18,11 +22,14 @@ from failsig.service import job_routes, page_routes, signature_routes, status_ro
 from failsig.service.access import MOST_BODY_BYTES, Access, Guard
 from failsig.service.context import Context
 from failsig.service.metrics import Timing
-from failsig.service.upkeep import clustering
 from failsig.triage import Triage
 
-logger = logging.getLogger("failsig")
+PAUSE_SECONDS = 5.0
+# In a large store, clustering must leave most of the processor to the requests.
+_REST_PER_WORK = 5
 _MOST_ERRORS_TOLD = 3
+
+logger = logging.getLogger("failsig")
 
 
 def listen(host: str, port: int, access: Access) -> socket.socket:
@@ -82,3 +89,30 @@ async def _in_words(_: Request, error: Exception) -> Response:
     else:
         status, detail = (422 if isinstance(error, InputError | ClientDisconnect) else 503), str(error)
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)
+
+
+@contextmanager
+def clustering(triage: Triage) -> Iterator[None]:
+    """Gives new failures their signatures while the service runs, so that they need not wait for the night."""
+    stop = threading.Event()
+    thread = threading.Thread(target=_keep_up, args=(triage, stop), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _keep_up(triage: Triage, stop: threading.Event) -> None:
+    worked, complaint = 0.0, ""
+    while not stop.wait(max(PAUSE_SECONDS, _REST_PER_WORK * worked)):
+        # Time spent waiting for a nightly run to finish is no work.
+        began = time.thread_time()
+        try:
+            if triage.needs_clustering():
+                triage.cluster()
+        except (FailsigError, OSError) as error:
+            if complaint != (complaint := str(error)):
+                logger.warning("New failures get no signature until the next nightly run: %s", error)
+        worked = time.thread_time() - began

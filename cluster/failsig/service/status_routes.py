@@ -17,11 +17,11 @@ router = APIRouter(tags=["status"])
 def health(service: Service) -> Response:
     """200 if the store can be read, else 503."""
     try:
-        with service.store.read():
-            return json_response({"status": "ok", "trained": service.store.model_path.exists()})
+        service.triage.needs_clustering()
     except FailsigError:
         # This route needs no token, and the error names a path.
         raise FailsigError("the store cannot be read") from None
+    return json_response({"status": "ok", "trained": bool(service.triage.model_file)})
 
 
 @router.get("/v1/trunk")
