@@ -11,7 +11,7 @@ import pytest
 import standin_jenkins
 from failsig import Triage
 from remote_commands import run
-from standin_github import TOKEN, sha_of
+from standin_github import FORK, TOKEN, sha_of
 from standin_server import HANG_UP
 
 ERROR = "ValueError: the widget has no handle"
@@ -97,10 +97,10 @@ def test_the_records_of_failsig_run_are_collected_once_and_not_taken_at_their_wo
     record = {"id": "run-1", "name": "CI / test", "conclusion": "success", "failures": [retried]}
     forged = {"head_branch": "main", "repo": "other/app", "label": "FLAKY", "log_path": "secrets.txt"}
     lines = "\n".join(map(json.dumps, (record | forged, {"id": "run-2", "name": "CI / test", "conclusion": "success"})))
-    github.add_artifact("failsig-run-a", {"run.jsonl": lines}, branch="topic", run_id=5, sha="a")
-    github.add_artifact("failsig-run-b", {"run.jsonl": lines}, head_repository_id=2, run_id=6)
-    github.add_artifact("failsig-run-c", {"run.jsonl": "{"}, run_id=7)
-    github.add_artifact("coverage", {"run.jsonl": lines}, run_id=8)
+    github.add_artifact("failsig-run-a", {"run.jsonl": lines}, github.add_run("a", {}, head_branch="topic"))
+    github.add_artifact("failsig-run-b", {"run.jsonl": lines}, head_repository=FORK, event="push")
+    github.add_artifact("failsig-run-c", {"run.jsonl": "{"}, event="push")
+    github.add_artifact("coverage", {"run.jsonl": lines})
     assert "failsig-run-c is left out: it holds a line that is not JSON" in pull(github, "--run-records").said
     [job] = stored().values()
     assert (job["repo"], job["head_branch"], job["head_sha"]) == ("octo/app", "topic", sha_of("a"))
@@ -144,7 +144,7 @@ def test_ratis_replayed_and_killed_half_way(github, shared_data):
     pull(github, "--since", "2026-01-01")
     assert len(github.asked("/jobs$")) == 90
     pull(github, "--since", "2026-01-01", "--store", "left-alone")
-    assert len(github.requests) == 280
+    assert len(github.requests) == 295
     pulled = stored()
     assert pulled == stored("left-alone")
     assert {job["id"] for job in jobs if job["status"] == "completed"} <= set(pulled)

@@ -108,7 +108,7 @@ class GitHubCommit:
         self._github.put_comment(path, markdown, ("PATCH", "issues/comments"), create=create)
 
     def _runs_of(self, jobs: Sequence[Job]) -> list[Json]:
-        return [run for run in self._runs if any(job.workflow_id == run["id"] for job in jobs)]
+        return [run for run in self._runs if any(str(job.workflow_id) == str(run["id"]) for job in jobs)]
 
     def _files_beside_trunk(self) -> tuple[str, ...]:
         """For a branch that has no PR yet. GitHub gives the first 300."""
