@@ -1,6 +1,6 @@
 """A failure's text without its volatile parts, and what tells one cause from another."""
 
-from failsig.fingerprints.fingerprint import VERSION, Fingerprint, Sighted, digest, fingerprint_of
+from failsig.fingerprints.fingerprint import VERSION, Fingerprint, Sighted, digest, fingerprint_of, topic_of
 from failsig.fingerprints.masks import SEVERAL_PARAMETERS
 from failsig.fingerprints.outside import lies_outside, lies_outside_test
 from failsig.fingerprints.tails import tail_summary
@@ -17,4 +17,5 @@ __all__ = [
     "lies_outside",
     "lies_outside_test",
     "tail_summary",
+    "topic_of",
 ]

@@ -5,13 +5,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from failsig.fingerprints.masks import mask, mask_test, parameters_of
+from failsig.fingerprints.masks import SEVERAL_PARAMETERS, mask, mask_test, parameters_of
 from failsig.fingerprints.outside import lies_outside
 from failsig.fingerprints.wording import is_bland, traits
 from failsig.logs import is_generic, without_scope
 from failsig.logs.messages import error_type_of
 
-VERSION = 2
+VERSION = 3
 """Raise it when the same text would get another fingerprint. Stores then derive theirs again and keep their ids."""
 
 _NAMED_PATH = re.compile(r"'?(<path>)/[^\s']*'?")
@@ -19,6 +19,7 @@ _SUBJECT = re.compile(
     r"(?<![\w/-])\w+(?:-\w+){0,8}-<n>[\w<>-]*|(?<=artifact )[\w.-]+:\S+"
     r"|(?:(?<=download )|(?<=fetch )|(?<=image ))'[^']*'"
 )
+_WHICH_PARAMETERS = re.compile(r" ?\d+ parameters [0-9a-f]{8}$")
 
 
 class Fingerprint(NamedTuple):
@@ -69,14 +70,23 @@ def fingerprint_of(test: str, message: str, subject: str = "", place: str = "") 
     known_in_full = subject or place or parameters or test != bare_test
     own_id = digest(test + parameters, masked, subject, place) if known_in_full else line_id
     # A distinctive error is one cause in any test, and an outside fault is one whatever it hit.
-    about = [] if outside else [part for part in (mask(subject), place if bland or not test else "") if part]
-    cause = digest(test if bland else "", masked, *about)
-    # With nothing but a bland message to go by, there are no grounds to join two tests.
-    hard_splits = f"{test if bland and not about else ''} {traits(masked)}"
+    about = [] if outside else [part for part in (topic_of(subject), place if bland or not test else "") if part]
+    in_test = test.removesuffix(SEVERAL_PARAMETERS) if bland else ""
+    # pytest names the type of a failed assertion only in some of its styles.
+    said = masked.removeprefix("AssertionError: ") if masked.startswith("AssertionError: assert ") else masked
+    cause = digest(in_test, said, *about)
+    # With nothing but a bland message to go by, there are no grounds to join two tests, or without tests two files.
+    in_file = place.partition(" < ")[0].rpartition(" ")[2] if bland and not test and not subject else ""
+    hard_splits = f"{in_file if about else in_test} {traits(said)}"
     generic = not test and (generic or not masked)
     return Fingerprint(
         own_id, test, masked, cause, hard_splits, generic, error_type_of(masked), subject, place, line_id, parameters
     )
+
+
+def topic_of(subject: str) -> str:
+    """A subject without what only the gate tells apart: its values, and which of a test's parameters failed."""
+    return mask(_WHICH_PARAMETERS.sub("", subject))
 
 
 @lru_cache(maxsize=100_000)

@@ -14,6 +14,10 @@ _COMPARED = re.compile(rf"{_QUOTED.pattern}|\[[^\[\]]*\]|\{{[^{{}}]*\}}|<[^<>]*>
 _EVERYDAY = re.compile(
     r"NullPointerException|'NoneType'|by zero|Cannot read propert|nil pointer|nil:NilClass|'None' value"
 )
+_SYMPTOM = re.compile(
+    r"forked VM terminated|(?:error|timeout) in the fork|crashed while running|Test Executor <n>' finished with"
+    r"|[wW]orker (?:process )?(?:exited unexpectedly|encountered <n> child)|[tT]est host process crashed"
+)
 _PUNCTUATION = re.compile(r"'[^\w\s',]{1,2}'")
 _FILE_NAME = re.compile(r"<(?:path|url)>/([\w./+-]+)")
 _CODE_NAME = re.compile(r"\b[a-z]{2,}(?:[A-Z]|_)[a-z]{2}")
@@ -41,7 +45,7 @@ def words(message: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(_plain(message)))
 
 
-def _telling_words(message: str) -> set[str]:
+def telling_words(message: str) -> set[str]:
     return {word for word in words(_ERROR_TYPE.sub(" ", message)) if len(word) > 1} - _COMMON_WORDS
 
 
@@ -51,12 +55,17 @@ def is_bland(message: str) -> bool:
     if lies_outside(message):
         return False
     if _ASSERTION.search(message):
-        return len(_telling_words(_COMPARED.sub(" ", message))) < 5
-    if message.endswith(":") or _EVERYDAY.search(message):
+        return len(telling_words(_COMPARED.sub(" ", message))) < 5
+    if message.endswith(":") or _EVERYDAY.search(message) or is_symptom(message):
         return True
     if _symbols(message) or _CODE_NAME.search(_ERROR_TYPE.sub(" ", message)):
         return False
-    return len(_telling_words(message)) < 2
+    return len(telling_words(message)) < 2
+
+
+def is_symptom(message: str) -> bool:
+    """Whether it says only that the process which ran a test is gone."""
+    return _SYMPTOM.search(message) is not None
 
 
 def traits(message: str) -> str:

@@ -55,6 +55,7 @@ _LIBRARY_FILE = re.compile(
 )
 _LIBRARY_PACKAGE = re.compile(
     r"(?:javax?|jdk|sun|com\.sun|kotlinx?|scala|groovy|junit|System|Microsoft|Xunit|NUnit|io\.(?:netty|grpc)|com\.google"
+    r"|androidx?|com\.android|dalvik"
     r"|org\.(?:junit|testng|opentest4j|mockito|assertj|hamcrest|awaitility|gradle|codehaus|springframework|scalatest"
     r"|spockframework|apache\.maven))\."
 )
@@ -66,6 +67,7 @@ _GENERATED = re.compile(
 _ARGUMENTS = re.compile(r"\((?!\*\w|anonymous).*|^.*/(?=[\w.-]+\.)")
 _NO_NAME = re.compile(r"(?:\w+\.)?<(?:anonymous|module|top \(required\)|main)>")
 _ASSERTS = re.compile(r"(?:^|\.)_?(?:[aA]ssert\w*|fail|check(?:State|Argument|NotNull))$")
+_UTILITY = re.compile(r"(?:utils?|helpers?)(?:_test)?\.\w+$", re.IGNORECASE)
 _DEFINITION = re.compile(r"[>\s]*+(?:async )?def (\w+)")
 
 
@@ -106,14 +108,17 @@ def own_frames(lines: Sequence[str], focus: int, test: str = "") -> list[Frame]:
         )
     )
     if home := _ORGANISATION.match(test):
-        own = [pair for pair in own if pair[1].package.startswith(home[0])] or own
+        own = [pair for pair in own if pair[1].package.startswith(home[0]) or "TestUtil" in pair[1].file] or own
     frames = [Frame(index, _function(lines, index, frame), frame.file) for index, frame in own]
     return frames or list(_check_places(lines, focus))[:1]
 
 
 def place_of(frames: Sequence[Frame]) -> str:
     """A project's own assertion helpers are passed over, since every check fails in them."""
-    callers = list(dropwhile(lambda frame: _ASSERTS.search(frame.function), frames)) or frames
+    callers = list(dropwhile(lambda frame: _ASSERTS.search(frame.function), frames)) or list(frames)
+    if callers and _UTILITY.search(file := callers[0].file):
+        # The rest of its own file says nothing of who called it.
+        callers[1:] = list(dropwhile(lambda frame: frame.file == file, callers[1:])) or callers[1:]
     return " < ".join(list(dict.fromkeys(map(str, callers)))[:_PLACE_FRAMES])
 
 

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from failsig.history.together import together
 from failsig.settings import Settings
-from failsig.signatures.clustering import Point, grow
+from failsig.signatures.clustering import Point, grow, join_companions
 from failsig.signatures.generic_lines import learn_generic
+from failsig.signatures.helpers import by_caller, learn_helpers
 from failsig.signatures.members import Member, causes_of, examples_of
 from failsig.signatures.placing import place_newcomers
 from failsig.signatures.vectors import embed_causes, embed_wordings
 from failsig.signatures.words import Rarity, wording_of
 from failsig.store import Store, fingerprints as stored, vectors
 from failsig.store.corrections import add_followers, bound_verdicts, load_corrections
+from failsig.store.database import set_meta
 from failsig.store.known import KnownFailures
 from failsig.store.rederivation import bring_fingerprints_up_to_date, is_outdated
 from failsig.store.signatures import load_lineages, load_reviews, regroup
@@ -42,7 +45,7 @@ def needs_clustering(db: sqlite3.Connection, settings: Settings) -> bool:
 
 
 def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
-    everyone = _prepared_members(store)
+    everyone = _prepared_members(store, settings)
     members = [member for member in everyone if not member.generic]
     examples = examples_of(members)
     with store.read() as db:
@@ -53,7 +56,7 @@ def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
         vector_of = _embed(new, rarity, settings, workers)[0] if embedded else {}
         placed, followers = place_newcomers(members, vector_of, KnownFailures(db), load_corrections(db))
         afresh = not embedded or len(examples) >= _GROWTH * rarity.causes
-        fixed = _reviewed_clusters(db, members, settings) if afresh else set()
+        fixed = _reviewed_clusters(db, members, settings)
         embedding = examples if afresh else new
         recurring = stored.recurring_causes(db, [example.cause for example in embedding])
     if afresh:
@@ -63,6 +66,7 @@ def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
     loose = {member.cause for member in members if afresh or member.id not in placed}
     points = {e.cause: Point(e.traits, vector_of[e.cause], e.cause in recurring) for e in embedding if e.cause in loose}
     clusters, reach_of = grow(members, placed, points, fixed)
+    clusters = join_companions(members, clusters, _companions(store, clusters), fixed)
     clusters |= {member.id: f"generic {member.id}" for member in everyone if member.generic}
     causes = causes_of(embedding)
     rows = [
@@ -81,13 +85,31 @@ def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
     return Clustered(len(everyone), len(after), len(after - before), len(before - after), len(new))
 
 
-def _prepared_members(store: Store) -> list[Member]:
+def _prepared_members(store: Store, settings: Settings) -> list[Member]:
     with store.write() as db:
         bring_fingerprints_up_to_date(db)
         bound_verdicts(db)
         members = stored.load_members(db)
         changed = stored.set_learned_generic(db, learn_generic(members, stored.picked_together(db)))
+        changed |= _tell_callers_apart(db, members, settings)
         return stored.load_members(db) if changed else members
+
+
+def _tell_callers_apart(db: sqlite3.Connection, members: Sequence[Member], settings: Settings) -> bool:
+    """Returns whether that changed any. What was grouped before its frame was known for a helper is grouped again."""
+    helpers = learn_helpers(members)
+    set_meta(db, "helpers", sorted(helpers))
+    moved = [new for own in members if (new := by_caller(own, helpers)) != own] if helpers else []
+    kept = {None, *_reviewed_clusters(db, members, settings)} if moved else set()
+    stored.set_causes(db, (own if own.cluster in kept else own._replace(cluster=None, signature=None) for own in moved))
+    return bool(moved)
+
+
+def _companions(store: Store, clusters: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    with store.read() as db:
+        wanted = {clusters.get(fingerprint) for fingerprint in stored.in_company(db)}
+        jobs = stored.jobs_with(db, [fingerprint for fingerprint, cluster in clusters.items() if cluster in wanted])
+        return together((change, [clusters[fingerprint] for fingerprint in own]) for change, own in jobs)
 
 
 def _embed(

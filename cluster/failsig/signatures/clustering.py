@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from failsig.fingerprints.wording import is_bland
+from failsig.fingerprints import topic_of
+from failsig.fingerprints.wording import is_bland, is_symptom
 from failsig.signatures.encoder import Floats
 from failsig.signatures.members import Member
 from failsig.signatures.vectors import Points
 
 ALWAYS_NEAR = 0.04
 """Cosine distance. Nearer than this, two causes are as good as one."""
-HORIZON = 0.23
+HORIZON = 0.22
 """Causes that are further apart are no neighbours, however lonely they are."""
 ONE_OFF_HORIZON = 0.18
 """The same for two causes that were each seen once."""
@@ -67,6 +68,32 @@ def grow(
     }
     of_cause = {member.cause: clusters[member.id] for member in members}
     return clusters, dict(zip(points, reaches([of_cause[cause] for cause in points], edges), strict=True))
+
+
+def join_companions(
+    members: Sequence[Member], clusters: Mapping[str, str], companions: Mapping[str, Sequence[str]], fixed: Set[str]
+) -> dict[str, str]:
+    """Joins clusters that come in the same jobs, if they have the same error, or if one is only the other's symptom.
+
+    Two different errors can come together for weeks and need two fixes, so those stay apart.
+    """
+    if not companions:
+        return dict(clusters)
+    errors = defaultdict(set)
+    for member in members:
+        if clusters[member.id] not in fixed:
+            errors[clusters[member.id]].add((member.message, topic_of(member.subject)))
+    symptoms = {own for own in companions if all(is_symptom(message) for message, _ in errors.get(own, ()))}
+    node = {cluster: number for number, cluster in enumerate(errors)}
+    links = []
+    for own in companions.keys() & node.keys():
+        others = [other for other in companions[own] if other in node]
+        causes = [other for other in others if other not in symptoms] if own in symptoms else []
+        alike = [other for other in others if own in companions.get(other, ()) and errors[own] & errors[other]]
+        links += [(node[own], node[other], 1.0) for other in (causes if len(causes) == 1 else alike)]
+    first: dict[int, str] = {}
+    moves = {own: first.setdefault(part, own) for own, part in zip(node, _parts(links, len(node)), strict=True)}
+    return {fingerprint: moves.get(cluster, cluster) for fingerprint, cluster in clusters.items()}
 
 
 def near_pairs(points: Sequence[Point]) -> Edges:

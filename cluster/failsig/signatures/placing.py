@@ -12,6 +12,7 @@ from failsig.fingerprints import Fingerprint, digest
 from failsig.fingerprints.wording import is_bland
 from failsig.signatures.clustering import distance_rows
 from failsig.signatures.corrections import REGROUPINGS, Correction, CorrectionKind, error_of, lessons_of
+from failsig.signatures.helpers import caller_of
 from failsig.signatures.members import Member
 from failsig.signatures.vectors import Points
 
@@ -38,6 +39,9 @@ def exact_anchor(own: Fingerprint | Member, known: Known) -> Anchor | None:
     """The same failure, known with more or less detail; else the same cause in another test."""
     if (anchor := known.by_id(own.id)) or own.generic:
         return anchor
+    if caller_of(own):
+        # The line alone does not say which caller's it is.
+        return known.by_cause(own.cause)
     if own.id != own.line_id:
         anchor = known.by_id(own.line_id)
     elif own.test:

@@ -20,7 +20,7 @@ from failsig.support.parallel import Workers
 
 # The weights of a Wording's parts, chosen on the sets of docs/figures.md. A bland message says little.
 DISTINCTIVE_WEIGHTS = (1.0, 0.7, 0.0, 0.2, 0.9)
-BLAND_WEIGHTS = (0.5, 0.5, 0.5, 0.4, 1.0)
+BLAND_WEIGHTS = (0.75, 0.5, 0.5, 0.4, 1.0)
 _SUMMARY_WEIGHT = 0.4
 """Beside the line, for the classifier: tails vary with what ran before."""
 _WORDS_PER_TASK = 2048

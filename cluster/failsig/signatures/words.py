@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from failsig.fingerprints import Sighted
-from failsig.fingerprints.masks import PLACEHOLDER, mask
+from failsig.fingerprints import Sighted, topic_of
+from failsig.fingerprints.masks import PLACEHOLDER
 from failsig.fingerprints.outside import lies_outside
 from failsig.fingerprints.wording import is_bland, names_in
 
@@ -37,9 +37,11 @@ class Wording(NamedTuple):
 
 def wording_of(failure: Sighted, tail: str) -> Wording:
     bland = is_bland(failure.message)
-    subject = mask(failure.subject) or ("" if bland else " ".join(names_in(failure.message)))
+    subject = topic_of(failure.subject) or ("" if bland else " ".join(names_in(failure.message)))
     # A lost connection is one cause, whichever host was being asked.
     subject, test = "" if lies_outside(failure.message) else subject, failure.test if bland else ""
+    # The error counts once. Said again in the tail, it would drown out the lines that tell two failures apart.
+    tail = "\n".join(line for line in tail.split("\n") if (failure.message[:40] or "\n") not in line)
     return Wording(*map(words_of, (failure.message, subject, test, failure.place, tail)))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
@@ -11,6 +11,7 @@ from failsig.records import Failure
 from failsig.signatures.members import Member
 from failsig.store.database import as_json
 
+_CHANGE = "coalesce(pr_number, nullif(head_sha, ''), job)"
 _UPSERT = """INSERT INTO fingerprints (id, test, message, cause, traits, generic, error_type, subject, place, line_id,
         parameters, first_seen, example_rank, example_text, example_test, example_message, tail_summary)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -67,10 +68,32 @@ def recurring_causes(db: sqlite3.Connection, causes: Sequence[str]) -> set[str]:
 
 def picked_together(db: sqlite3.Connection) -> Iterator[tuple[str, list[str]]]:
     """The change and the fingerprints of each failed job whose log, tail or report was read."""
-    query = """SELECT job, coalesce(pr_number, nullif(head_sha, ''), job), fingerprint
+    query = f"""SELECT job, {_CHANGE}, fingerprint
         FROM jobs JOIN failures ON job = key WHERE sources AND state = 2 AND NOT passed_on_retry ORDER BY key"""
-    for (_, change), rows in groupby(db.execute(query), key=lambda row: row[:2]):
-        yield str(change), [row[2] for row in rows]
+    return _by_job(db.execute(query))
+
+
+def in_company(db: sqlite3.Connection) -> set[str]:
+    """The fingerprints that some job had beside another."""
+    query = "SELECT DISTINCT fingerprint FROM failures WHERE job IN (SELECT job FROM failures WHERE position = 1)"
+    return {fingerprint for (fingerprint,) in db.execute(query)}
+
+
+def jobs_with(db: sqlite3.Connection, fingerprints: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """The change of each job that had any of these, and which of them it had."""
+    query = f"""SELECT job, {_CHANGE}, fingerprint FROM failures JOIN jobs ON job = key
+        WHERE fingerprint IN (SELECT value FROM json_each(?)) ORDER BY job"""
+    return _by_job(db.execute(query, (as_json(fingerprints),)))
+
+
+def _by_job(rows: sqlite3.Cursor) -> Iterator[tuple[str, list[str]]]:
+    for (_, change), own in groupby(rows, key=lambda row: row[:2]):
+        yield str(change), [row[2] for row in own]
+
+
+def set_causes(db: sqlite3.Connection, members: Iterable[Member]) -> None:
+    query = "UPDATE fingerprints SET cause = ?, traits = ?, cluster = ?, signature = ? WHERE id = ?"
+    db.executemany(query, ((own.cause, own.traits, own.cluster, own.signature, own.id) for own in members))
 
 
 def set_learned_generic(db: sqlite3.Connection, fingerprints: Collection[str]) -> bool:

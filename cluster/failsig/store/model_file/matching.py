@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,11 +11,13 @@ from failsig.history.timeline import Identity, identity_of
 from failsig.records import Failure
 from failsig.settings import Settings
 from failsig.signatures.corrections import error_of
+from failsig.signatures.helpers import by_caller
 from failsig.signatures.members import cause_of
 from failsig.signatures.placing import Anchor, exact_anchor
 from failsig.signatures.vectors import embed_causes, embed_wordings
 from failsig.signatures.words import wording_of
 from failsig.store import Store
+from failsig.store.database import get_meta
 from failsig.store.known import KnownFailures
 from failsig.store.model_file.reading import Model
 from failsig.store.signatures import load_lessons
@@ -43,12 +45,22 @@ class Matcher:
 
     def match(self, failures: Sequence[tuple[Failure, Fingerprint]]) -> list[Match]:
         """Each is matched by itself, so the result does not depend on the batch."""
-        pairs = list(zip((own for _, own in failures), self._read(failures), strict=True))
-        if self._store is None or not pairs:
-            return [self._match(own, reading, None, self._model.lessons) for own, reading in pairs]
+        if self._store is None or not failures:
+            return self._match_all(failures, self._model.meta.get("helpers", ()), None, self._model.lessons)
         with self._store.read() as db:
-            today, lessons = KnownFailures(db), load_lessons(db)
-            return [self._match(own, reading, today, lessons) for own, reading in pairs]
+            helpers = get_meta(db, "helpers") or self._model.meta.get("helpers", ())
+            return self._match_all(failures, helpers, KnownFailures(db), load_lessons(db))
+
+    def _match_all(
+        self,
+        failures: Sequence[tuple[Failure, Fingerprint]],
+        helpers: Collection[str],
+        today: KnownFailures | None,
+        lessons: dict[str, str],
+    ) -> list[Match]:
+        failures = [(failure, by_caller(own, helpers)) for failure, own in failures]
+        pairs = zip(failures, self._read(failures), strict=True)
+        return [self._match(own, reading, today, lessons) for (_, own), reading in pairs]
 
     def _match(
         self, own: Fingerprint, reading: _Reading, today: KnownFailures | None, lessons: dict[str, str]
