@@ -15,7 +15,7 @@ from failsig.signatures.members import Member, examples_of
 from failsig.signatures.words import Wording, wording_of
 from failsig.store import Store
 from failsig.store.fingerprints import load_members, recurring_causes
-from failsig.store.runs import load_recent_runs
+from failsig.store.summaries import load_recent
 from failsig.support.problems import Problems
 
 
@@ -65,6 +65,6 @@ def data_set(name: str, jobs: Sequence[Job], truth: Mapping[str, tuple[str, str]
         with Store(Path(folder)).read() as db:
             examples = examples_of(member for member in load_members(db) if not member.generic)
             recurring = recurring_causes(db, [example.cause for example in examples])
-            first = {run.id: run.failures[0].cause if run.failures else run.id for run in load_recent_runs(db, (), 0)}
+            first = {run.id: run.failures[0].cause if run.failures else run.id for run in load_recent(db, (), 0)}
     wordings = [wording_of(example, example.tail_summary) for example in examples]
     return DataSet(name, examples, wordings, recurring, [Answer(*truth[key], first[key]) for key in truth])

@@ -14,55 +14,59 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-import numpy as np
-
 from failsig import Job, Settings, Triage, Verdict
+from failsig.evaluation.baselines import Truth, always_rerun, seen_elsewhere
 from failsig.evaluation.figures import GateFigures, gate_figures
-from failsig.evaluation.outcomes import Truth, always_rerun, seen_elsewhere
-from failsig.evaluation.replay import batches_of, replay
-from failsig.history.timeline import DAY
+from failsig.evaluation.replay import Replay
+from failsig.history.jobs import DAY, JobSummary
 from failsig.inputs import read_jobs
 from failsig.pipeline.train import train
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
-from failsig.verdicts.classifier.features import FEATURES
-from failsig.verdicts.classifier.training import Schooling, Stage
-from failsig.verdicts.classifier.weights import Classifier, Weights
-from starter import parse_options, sources, starter_from, study_of
+from failsig.verdicts.classifier.weights import Weights
+from starter import parse_options, replay_of, sources, starter_from
 
 TRUTHS = {"FLAKY": Truth(True), "REAL": Truth(False), "BROKEN_TRUNK": Truth(False, breakage=True)}
-SEEN_OR_NOT = Weights(4.0, evidence=np.array([-8.0 * (name == "never seen") for name in FEATURES], np.float32))
-"""In place of the classifier: a failure that another change had is a flake, and any other is real."""
+LEFT_OUT = {"dask": "dask", "ozone-trunk": "ozone-trunk", "ozone-pr": "ozone-trunk"}
+"""The source that each history's starter has not seen."""
 
 
 def every_few_days(first: float, days: int) -> Callable[[float], float]:
     return lambda time: first + (time - first) // (days * DAY) * days * DAY
 
 
-def replayed(project: str, data: Path, stores: Path, starter: Classifier) -> dict[str, GateFigures]:
+def as_pull_request(job: JobSummary) -> JobSummary:
+    """A trunk job, as an innocent change on top of its commit would have had it."""
+    return replace(job, trunk=False, pr=1, change=f"#{job.workflow}", sha=job.workflow, branch="topic")
+
+
+def replayed(project: str, data: Path, stores: Path, starter: Weights) -> dict[str, GateFigures]:
     """The history's `replay.json` says which jobs were flaky, and how often a model is written."""
     plan = json.loads((data / "history" / project / "replay.json").read_text())
     first = datetime.fromisoformat(plan["from"]).replace(tzinfo=UTC).timestamp()
     horizon = every_few_days(first, plan["every_days"])
-    study = study_of(project, data, stores, starter, Settings(excuse_unfinished=True), horizon)
-    runs = [run for run in study.history.runs if run.id in plan["truth"] and run.time >= first]
-    batches, rules = batches_of(runs), study.rules
-
-    def fixed(weights: Weights) -> Schooling:
-        return Schooling([Stage(-math.inf, replace(starter, weights=weights), ())], ())
-
-    calls = {
-        "failsig, excuse_unfinished": replay(batches, rules, study.schooling),
-        "failsig, default settings": replay(batches, replace(rules, settings=Settings()), study.schooling),
-        "the starter, never adapted": replay(batches, rules, fixed(starter.weights)),
-        "without the classifier": replay(batches, rules, fixed(SEEN_OR_NOT)),
-        "seen on two other changes": seen_elsewhere(runs, study.history, horizon, 2),
-        "always rerun": always_rerun(runs),
+    replay = replay_of(project, data, stores, starter, horizon)
+    jobs = [job for job in replay.snapshot.jobs if job.id in plan["truth"] and job.time >= first]
+    if plan.get("as_pull_requests"):
+        jobs = list(map(as_pull_request, jobs))
+    truths = {job: TRUTHS[plan["truth"][job.id]] for job in jobs}
+    verdicts = {
+        "failsig": replay.judge(jobs, Settings()),
+        "with excuse_unfinished": replay.judge(jobs, lax := Settings(excuse_unfinished=True)),
+        "seen on two other changes": seen_elsewhere(jobs, replay.snapshot.jobs, horizon, 2),
+        "always rerun": always_rerun(jobs),
     }
-    truths = {run: TRUTHS[plan["truth"][run.id]] for run in runs}
-    return {name: gate_figures(own, truths) for name, own in calls.items()}  # type: ignore[arg-type]
+    replay.stages = [(-math.inf, Weights())]
+    verdicts["with excuse_unfinished, without the classifier"] = replay.judge(jobs, lax)
+    return {name: gate_figures(own, truths) for name, own in verdicts.items()}
+
+
+def correlations(replay: Replay) -> str:
+    evaluation = replay.evaluation()
+    methods = ", ".join(f"{name} {own['mcc'].value:.2f}" for name, own in evaluation.methods.items())
+    return f"MCC on {evaluation.flaky} flaky and {evaluation.real} real jobs: {methods}"
 
 
 def f1(jobs: Sequence[Job], said_flaky: Sequence[bool]) -> float:
@@ -70,7 +74,7 @@ def f1(jobs: Sequence[Job], said_flaky: Sequence[bool]) -> float:
     return 2 * sum(a and b for a, b in zip(flaky, said_flaky, strict=True)) / (sum(flaky) + sum(said_flaky))
 
 
-def veloren(data: Path, stores: Path, starter: Classifier) -> str:
+def veloren(data: Path, stores: Path, starter: Weights) -> str:
     """Trained once on the earlier jobs. The baseline calls a job flaky unless most under its name were real."""
     folder, store = data / "history" / "veloren", Store(stores / "veloren")
     jobs = list(read_jobs([folder / "jobs.jsonl"], Problems()))
@@ -90,7 +94,7 @@ def veloren(data: Path, stores: Path, starter: Classifier) -> str:
 
 
 def row(name: str, figures: GateFigures) -> str:
-    shares = (figures.recognised, figures.cleared, figures.blamed, figures.told)
+    shares = (figures.unattended, figures.recognised, figures.cleared, figures.blamed, figures.told)
     cells = ["-" if figure.value is None else f"{figure.value:.2f}" for figure in shares]
     missed = figures.let_through
     return f"| {name} | {' | '.join(cells)} | {round((missed.value or 0) * missed.n)} of {missed.n} |"
@@ -99,15 +103,15 @@ def row(name: str, figures: GateFigures) -> str:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         options = parse_options(__doc__, scratch)
-        wording, examples = sources(options.data, options.stores)
-        # Ozone's PRs are of the same project as its trunk, so neither starter has seen that.
-        without_ozone = starter_from(wording, examples, without="ozone-trunk")
-        for project in ("ozone-trunk", "ozone-pr"):
-            rows = replayed(project, options.data, options.stores, without_ozone)
+        data, stores = options.data, options.stores
+        examples = sources(data, stores)
+        for project, source in LEFT_OUT.items():
+            rows = replayed(project, data, stores, starter := starter_from(examples, without=source))
             flakes = rows["always rerun"].cleared.n
-            print(f"| {project}, {flakes} flakes | Recognised | Cleared | Blamed | Real told | Real let through |")
-            print(*(row(name, figures) for name, figures in rows.items()), sep="\n", end="\n\n")
-        print("Veloren:", veloren(options.data, options.stores, starter_from(wording, examples, without="veloren")))
+            print(f"| {project}, {flakes} flakes | No person | Recognised | Cleared | Blamed | Told | Let through |")
+            print(*(row(name, figures) for name, figures in rows.items()), sep="\n")
+            print(correlations(replay_of(project, data, stores, starter)), end="\n\n")
+        print("Veloren:", veloren(data, stores, starter_from(examples, without="veloren")))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Rebuilds models/starter.json, and prints its figures with each project, and each kind of written line, left out.
+"""Rebuilds models/starter.json, and prints its figures with each project left out.
 
 python training/starter.py DATA [--stores FOLDER]
 """
@@ -13,155 +13,121 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from failsig import Failure, Settings, Triage
-from failsig.evaluation.replay import midnight_before
-from failsig.fingerprints import tail_summary
-from failsig.history.evidence import Evidence
-from failsig.history.natures import nature_of
-from failsig.history.timeline import identity_of
+from failsig.evaluation.replay import Replay, midnight_before
+from failsig.history.jobs import summary_of_failure
+from failsig.history.kinds import Wording, kind_of
+from failsig.history.states import Reading
 from failsig.inputs import read_jobs
 from failsig.inputs.job_failures import fingerprint
 from failsig.logs import failure_from_line
-from failsig.pipeline.study import Study
 from failsig.signatures.members import cause_of
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
-from failsig.verdicts.classifier.features import FEATURES, Facts, Text, features_of, probability
-from failsig.verdicts.classifier.fitting import Spreads, fit
-from failsig.verdicts.classifier.observations import Observation
-from failsig.verdicts.classifier.weights import FLAKY_FROM, Classifier, Weights
+from failsig.verdicts.classifier.features import FEATURES, Text, features_of, probability
+from failsig.verdicts.classifier.fitting import Example, Spreads, fit
+from failsig.verdicts.classifier.training import Observation
+from failsig.verdicts.classifier.weights import Weights
+from failsig.verdicts.evidence import Evidence
+from failsig.verdicts.failures import FLAKY_FROM
+from wording import left_out, written_lines
 
 ROOT = Path(__file__).resolve().parents[1]
-PROJECTS = ("ozone-trunk", "ratis", "veloren")
+PROJECTS = ("dask", "ozone-trunk", "ratis", "veloren")
 WRITTEN = "written lines"
-FOLDS = 6
-WORDS_ALONE = Spreads(evidence=2.5, tokens=2.5, embedding=0.0)
 # Words would only tell it which project an example is from.
 EVIDENCE_ALONE = Spreads(evidence=1.5, tokens=0.0, embedding=0.0)
 NO_WORDS = Text(cause_of("", "", "", "", ""), b"")
 JOBS_TO_A_SOURCE = 500
 """A larger source is weighted down to this."""
+FLAKY_SHARES = Wording(outside=1.0, timing=0.7, setup=0.4, logic=0.0, mistake=0.0)
+"""How much of a written line of each class counts as a flake."""
 
 
-class Example(NamedTuple):
-    text: Text
-    features: Sequence[float]
-    flaky: bool
-    weight: float
-
-
-class Line(NamedTuple):
-    facts: Facts
-    text: Text
-    flaky: bool
-    fold: int
-
-
-def written_lines() -> list[Line]:
-    lines = []
-    for name in ("flaky", "real"):
-        blocks = (ROOT / "training" / "starter_lines" / f"{name}.txt").read_text().split("\n\n")
-        for kind, block in enumerate(blocks):
-            for line in block.splitlines():
-                if not line.startswith("#") and (failure := failure_from_line(line)):
-                    lines.append(Line(*without_history(failure), name == "flaky", kind % FOLDS))
-    return lines
-
-
-def without_history(failure: Failure) -> tuple[Facts, Text]:
+def without_history(failure: Failure) -> Evidence:
     own = fingerprint(failure)
-    identity = identity_of(own, None, own.generic)
-    cause = cause_of(own.cause, own.traits, own.test, own.message, tail_summary(failure.tail, failure.message))
-    return Facts(identity, Evidence(nature_of(identity), 0.0, 0.0), 0, 0, 0.0), Text(cause, b"")
+    summary = summary_of_failure(own, None, own.generic)
+    return Evidence(summary, kind_of(summary), 0.0, 0.0)
 
 
-def real_bugs(data: Path, wording: Weights) -> list[list[Facts]]:
-    """The failing tests of each bug in Defects4J."""
-    folder, bugs = data / "history" / "defects4j", defaultdict(list)
-    bug_of = json.loads((folder / "causes.json").read_text())["truth"]
-    for job in read_jobs([folder / "jobs.jsonl.gz"], Problems()):
-        for failure in job.failures[:1]:
-            facts, text = without_history(failure)
-            bugs[bug_of[str(job.id)]].append(facts._replace(text_logit=wording.logit(text)))
+def written_examples() -> Iterator[Example]:
+    """Failures with no history, each read by a model of the wording that has seen none of its kind."""
+    lines = written_lines()
+    for line, wording in zip(lines, left_out(lines), strict=True):
+        features = dict(zip(FEATURES, features_of(without_history(line.failure)), strict=True))
+        read = {f"reads {name}": chance for name, chance in wording._asdict().items()}
+        row, share = [read.get(name, value) for name, value in features.items()], FLAKY_SHARES[line.reads]
+        yield from (
+            Example(NO_WORDS, row, flaky, weight) for flaky, weight in ((True, share), (False, 1 - share)) if weight
+        )
+
+
+def real_bugs(data: Path) -> list[list[Evidence]]:
+    """The failing tests of each bug in Defects4J and GitBug-Java."""
+    bug_of, bugs = json.loads((data / "history/defects4j/causes.json").read_text())["truth"], defaultdict(list)
+    for name in ("defects4j", "gitbug"):
+        for job in read_jobs([next((data / "history" / name).glob("jobs.jsonl*"))], Problems()):
+            for failure in job.failures[:1] or filter(None, map(failure_from_line, job.failure_lines[:1])):
+                bugs[bug_of.get(str(job.id), (job.repo, job.head_sha or job.id))].append(without_history(failure))
     return list(bugs.values())
 
 
-def as_on_prs(flakes: Sequence[Observation], bugs: Sequence[Sequence[Facts]]) -> Iterator[tuple[Facts, bool, float]]:
+def as_on_prs(
+    flakes: Sequence[Observation], bugs: Sequence[Sequence[Evidence]]
+) -> Iterator[tuple[Evidence, bool, float]]:
     """A trunk has a PR's flakes but not its bugs, so each flake is paired with a bug that is planted in its job."""
     draw = random.Random(0)
     for flake in flakes:
-        bug, bug_share, known = draw.choice(bugs), draw.random(), flake.facts.evidence
-        job = known.job._replace(flaky=round(known.job.flaky * (1 - bug_share)))
-        yield (
-            flake.facts._replace(evidence=known._replace(on_trunk=False, job=job)),
-            True,
-            (1 - bug_share) * flake.weight,
-        )
-        # Defects4J has only unit tests, so half of the bugs speak in the project's own words, as a timeout does.
-        facts = draw.choice([draw.choice(bug), flake.facts])
-        evidence = Evidence(facts.evidence.nature, 0.0, 0.0, job, known.runs, known.failed_runs)
+        bug, bug_share, known, weight = draw.choice(bugs), draw.random(), flake.evidence, flake.example.weight
+        # Most bugs go with the next commit, and so get a label.
+        moved = round(known.job.flaky * bug_share)
+        job = known.job._replace(flaky=known.job.flaky - moved, real=known.job.real + moved // 2)
+        yield known._replace(on_trunk=False, job=job), True, (1 - bug_share) * weight
+        # Those sets have only unit tests, so half of the bugs speak in the project's own words, as a timeout does.
+        worded = draw.choice([draw.choice(bug), known])
+        planted = Evidence(worded.failure, worded.kind, 0.0, 0.0, job, known.runs, known.failed_runs)
         # A bug that lands in a flaky class looks like any flake that is new.
-        if not known.changes and draw.random() < 0.5:
-            evidence = known._replace(nature=evidence.nature, job=job, on_trunk=False)
-        yield facts._replace(evidence=evidence, others=len(bug) - 1), False, bug_share * flake.weight
+        if not known.reading.changes and draw.random() < 0.5:
+            planted = known._replace(
+                failure=worded.failure, kind=worded.kind, job=job, on_trunk=False, reading=Reading()
+            )
+        yield planted._replace(others=len(bug) - 1), False, bug_share * weight
 
 
-def fit_wording(lines: Sequence[Line]) -> Weights:
-    return fit([Example(line.text, [0.0] * len(FEATURES), line.flaky, 1.0) for line in lines], Weights(), WORDS_ALONE)
-
-
-def written_examples(lines: Sequence[Line]) -> list[Example]:
-    """Failures with no history, each read by a model of the wording that has seen none of its kind."""
-    wordings = [fit_wording([line for line in lines if line.fold != fold]) for fold in range(FOLDS)]
-    return [
-        Example(text, features_of(facts._replace(text_logit=wordings[fold].logit(text))), flaky, 1.0)
-        for facts, text, flaky, fold in lines
-    ]
-
-
-def study_of(
-    project: str,
-    data: Path,
-    stores: Path,
-    starter: Classifier,
-    settings: Settings | None = None,
-    horizon: Callable[[float], float] = midnight_before,
-) -> Study:
+def replay_of(
+    project: str, data: Path, stores: Path, starter: Weights, horizon: Callable[[float], float] = midnight_before
+) -> Replay:
     """Of Veloren, only the jobs that may be trained on. A store that is already there is used again."""
-    folder, settings = data / "history" / project, settings or Settings()
+    folder, settings = data / "history" / project, Settings()
     triage, store = Triage(stores / project, settings), Store(stores / project)
     if not store.exists():
         jobs = list(read_jobs([next(folder.glob("jobs.jsonl*"))], Problems()))
         split = folder / "split.json"
         triage.add(jobs[: json.loads(split.read_text())["train"]] if split.exists() else jobs)
         triage.cluster()
-    return Study(store, take_snapshot(store, settings), settings, Workers(), starter, horizon)
+    return Replay(store, take_snapshot(store, settings), settings, Workers(), starter, horizon)
 
 
-def sources(data: Path, stores: Path) -> tuple[Weights, dict[str, list[Example]]]:
-    """The model of the wording, and the examples by source. Labels are failsig's own signs, or given in the records."""
-    lines = written_lines()
-    wording, found = fit_wording(lines), {WRITTEN: written_examples(lines)}
-    bugs = real_bugs(data, wording)
+def sources(data: Path, stores: Path) -> dict[str, list[Example]]:
+    """The labels are those that failsig finds, or are given in the records."""
+    found, bugs = {WRITTEN: list(written_examples())}, real_bugs(data)
     for project in PROJECTS:
-        observations = study_of(project, data, stores, Classifier(wording, Weights())).observations
-        rows = [(o.facts, o.flaky, o.weight) for o in observations]
-        rows += as_on_prs([o for o in observations if o.flaky and o.run.trunk], bugs)
+        observations = replay_of(project, data, stores, Weights()).observations
+        rows = [(own.evidence, own.label.flaky, own.example.weight) for own in observations]
+        rows += as_on_prs([own for own in observations if own.label.flaky and own.job.trunk], bugs)
         scale = min(JOBS_TO_A_SOURCE / sum(weight for _, _, weight in rows), 1.0)
-        found[project] = [Example(NO_WORDS, features_of(facts), flaky, scale * weight) for facts, flaky, weight in rows]
-    return wording, found
+        found[project] = [Example(NO_WORDS, features_of(own), flaky, scale * weight) for own, flaky, weight in rows]
+    return found
 
 
-def starter_from(wording: Weights, examples: Mapping[str, Sequence[Example]], without: str = "") -> Classifier:
-    chosen = [example for name, own in examples.items() if name != without for example in own]
-    return Classifier(wording, fit(chosen, Weights(), EVIDENCE_ALONE))
+def starter_from(examples: Mapping[str, Sequence[Example]], without: str = "") -> Weights:
+    return fit([one for name, own in examples.items() if name != without for one in own], Weights(), EVIDENCE_ALONE)
 
 
 def describe(examples: Sequence[Example], weights: Weights) -> str:
@@ -185,15 +151,12 @@ def parse_options(description: str | None, scratch: str) -> argparse.Namespace:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         options = parse_options(__doc__, scratch)
-        wording, examples = sources(options.data, options.stores)
-    starter = starter_from(wording, examples)
-    by_text = Weights(evidence=np.array([2.0 * (name == "text") for name in FEATURES], np.float32))
-    for name, own in examples.items():
-        # The written lines are already read by models that left out their kind.
-        weights = starter.weights if name == WRITTEN else starter_from(wording, examples, without=name).weights
-        print(f"{name}: {describe(own, weights)}. The wording alone: {describe(own, by_text)}")
-    print("; ".join(f"{name} {weight:.2f}" for name, weight in starter.weights.to_json()["evidence"].items()))
-    (ROOT / "models" / "starter.json").write_text(json.dumps(starter.to_json(), separators=(",", ":")) + "\n")
+        examples = sources(options.data, options.stores)
+    for name in PROJECTS:
+        print(f"{name}: {describe(examples[name], starter_from(examples, without=name))}")
+    starter = starter_from(examples).to_json()
+    print("; ".join(f"{name} {weight:.2f}" for name, weight in starter["evidence"].items()))
+    (ROOT / "models" / "starter.json").write_text(json.dumps(starter, separators=(",", ":")) + "\n")
 
 
 if __name__ == "__main__":

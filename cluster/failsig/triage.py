@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from failsig.errors import InputError
-from failsig.history.timeline import DAY, moment
+from failsig.history.jobs import DAY, moment
 from failsig.inputs import JobDefaults, read_jobs
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.routine import unpack
@@ -145,16 +145,17 @@ class Triage:
         from failsig.pipeline.train import train
 
         with self._store.alone():
-            return train(self._store, self._clustered_snapshot(), self.settings, self._workers)
+            return train(self._store, self._clustered_snapshot(self._store), self.settings, self._workers)
 
     def evaluate(self) -> Evaluation:
         """Replay the gate on the stored jobs, night by night. Clusters first if there are new failures."""
-        from failsig.pipeline.study import Study
+        from failsig.evaluation.replay import Replay
 
         self._require_store()
-        with self._store.alone():
-            study = Study(self._store, self._clustered_snapshot(), self.settings, self._workers)
-        return study.trial().evaluation
+        store = self._store.up_to_date()
+        with store.alone():
+            replay = Replay(store, self._clustered_snapshot(store), self.settings, self._workers)
+        return replay.evaluation()
 
     def score(
         self,
@@ -325,7 +326,9 @@ class Triage:
         self._require_store()
         audience = Audience(tickets, alerts, dry_run, project, provider, api_url, alert_url, alert_format)
         with self._store.alone():
-            return notify(self._store, catalog_of(self._store, self._clustered_snapshot(), self.settings), audience)
+            return notify(
+                self._store, catalog_of(self._store, self._clustered_snapshot(self._store), self.settings), audience
+            )
 
     def extract(self, inputs: Inputs) -> list[Extracted]:
         """The failures of each log or test report, without verdicts. A file that cannot be read has an `error`."""
@@ -374,7 +377,7 @@ class Triage:
         if path:
             check_output(path)
         with self._store.alone():
-            write_report(self._store, self._clustered_snapshot(), self.settings, path)
+            write_report(self._store, self._clustered_snapshot(self._store), self.settings, path)
         return path or self._store.report_path
 
     def signatures(
@@ -519,14 +522,13 @@ class Triage:
             return load_corrections(db)
 
     def prune(self, keep_days: float) -> int:
-        """Drop the jobs that are this much older than the newest, except reviewed ones. Returns how many."""
+        """Drop the jobs that are this much older than their repository's newest, except reviewed ones."""
         if not keep_days > 0:
             raise InputError(f"the days to keep must be above 0, not {keep_days}")
         self._require_store()
         with self._store.alone():
             with self._store.write() as db:
-                before = stored_jobs.newest_time(db) - keep_days * DAY
-                dropped = stored_jobs.drop_jobs(db, before, list(load_reviews(db).jobs))
+                dropped = stored_jobs.drop_jobs(db, keep_days * DAY, list(load_reviews(db).jobs))
             if dropped:
                 self._store.shrink()
         return dropped
@@ -559,15 +561,15 @@ class Triage:
 
         return fetch_logs(jobs, self.settings, problems, self._routine())
 
-    def _clustered_snapshot(self) -> Snapshot:
+    def _clustered_snapshot(self, store: Store) -> Snapshot:
         from failsig.pipeline.cluster import cluster, needs_clustering
         from failsig.store.snapshot import take_snapshot
 
-        with self._store.read() as db:
+        with store.read() as db:
             behind = needs_clustering(db, self.settings)
         if behind:
-            cluster(self._store, self.settings, self._workers)
-        return take_snapshot(self._store, self.settings)
+            cluster(store, self.settings, self._workers)
+        return take_snapshot(store, self.settings)
 
     def _catalog(self) -> Catalog:
         from failsig.report.insights.loading import catalog_of

@@ -1,7 +1,7 @@
 import pytest
 
 from failsig.history.fixes import is_fixed
-from failsig.history.timeline import DAY
+from failsig.history.jobs import DAY
 
 
 def fixed(failure_days, today, passes_a_day=10):

@@ -2,26 +2,26 @@ import pytest
 
 from failsig.history.changed_files import touched_file
 from failsig.history.marks import class_of
-from failsig.history.natures import Nature, nature_of
-from failsig.history.timeline import identity_of
+from failsig.history.kinds import Kind, kind_of
+from failsig.history.jobs import summary_of_failure
 from failsig.inputs.job_failures import fingerprint
 from failsig.logs import failure_from_line
 
 
 def identity(line, **parts):
     own = fingerprint(failure_from_line(line))
-    return identity_of(own, None, own.generic)._replace(**parts)
+    return summary_of_failure(own, None, own.generic)._replace(**parts)
 
 
 LINES = {
-    Nature.OUTSIDE: [
+    Kind.OUTSIDE: [
         "curl: (56) Recv failure: Connection reset by peer",
         "fatal: unable to access 'https://git.example.com/app.git/': SSL certificate problem: certificate has expired",
         'error building image: Get "https://auth.example.com/token?scope=pull": EOF',
         "./ci/build.sh: line 9: 4711 Killed mvn -B install",
         "FAILED a.py::test_get - OSError: [Errno 28] No space left on device",
     ],
-    Nature.TEST: [
+    Kind.TEST: [
         "FAILED a.py::test_drain - TimeoutError: the pull request queue never emptied",
         "FAILED a.py::test_page - AssertionError: assert 'Bad Gateway' == 'Connection timed out'",
         "FAILED a.py::test_retry - KeyError: 'connection reset'",
@@ -32,8 +32,8 @@ LINES = {
         "FAILED a.py::test_flags - RuntimeError: unknown option rate limit",
         "FAILED a.py::test_splinter - assert 1 == 2",
     ],
-    Nature.ERROR: ["java.lang.OutOfMemoryError: Metaspace", "ConcurrentModificationException: the cache changed"],
-    Nature.MISTAKE: [
+    Kind.ERROR: ["java.lang.OutOfMemoryError: Metaspace", "ConcurrentModificationException: the cache changed"],
+    Kind.MISTAKE: [
         "src/peer.py:12:1: F401 'os' imported but unused",
         "src/net.cc:9:3: error: use of undeclared identifier 'connection_reset'",
         "src/a.go:3:1: undefined: ErrConnectionRefused",
@@ -43,31 +43,31 @@ LINES = {
         "FAILED tests/test_style.py::test_flake8 - AssertionError: assert 1 == 0",
         "FAILED a.py::test_schema - AssertionError: schema.json is out of date",
     ],
-    Nature.POLICY: [
+    Kind.POLICY: [
         "ERROR: this change adds no test. Ask a maintainer for the label no-test.",
         "ValueError: the PR needs two approvals",
         "ValueError: The title must follow our convention",
         "Error: Visual changes must be accepted at https://shots.example.com/build?id=1",
         "Error: the CLA is not signed",
     ],
-    Nature.WRAPPER: [
+    Kind.WRAPPER: [
         "ERROR: the smoke suite in /srv/app/smoke has FAILED!!!",
         "RuntimeError: the night run ended with 3 problems",
         "RuntimeError: some browser tests did not pass",
         "Process completed with exit code 1.",
     ],
-    Nature.REMARK: ["ERROR: giving up", "Error: the kiln is cold", "/ci/checks/lint.sh: Not a directory"],
+    Kind.REMARK: ["ERROR: giving up", "Error: the kiln is cold", "/ci/checks/lint.sh: Not a directory"],
 }
 
 
 @pytest.mark.parametrize(("nature", "line"), [(nature, line) for nature, lines in LINES.items() for line in lines])
 def test_each_line_has_its_nature(nature, line):
-    assert nature_of(identity(line)) is nature
+    assert kind_of(identity(line)) is nature
 
 
 @pytest.mark.parametrize("part", ["subject", "place"])
 def test_a_subject_or_a_place_makes_a_remark_recognisable(part):
-    assert nature_of(identity("ERROR: giving up", **{part: "load (cache.c)"})) is Nature.ERROR
+    assert kind_of(identity("ERROR: giving up", **{part: "load (cache.c)"})) is Kind.ERROR
 
 
 @pytest.mark.parametrize(

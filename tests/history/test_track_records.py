@@ -1,13 +1,13 @@
 import pytest
 
-from failsig.history.signs import Label, Sign
+from failsig.history.labels import Label, Basis
 from failsig.history.track_records import Fates, Record
 
-FLAKY, REAL = [Label(Sign.PASSED_ON_RERUN, True, 1)], [Label(Sign.STAYED, False, 1)]
+FLAKY, REAL = [Label(Basis.PASSED_ON_RERUN, True, 1)], [Label(Basis.STAYED, False, 1)]
 
 
 def test_each_other_change_counts_once_by_its_latest_label_that_was_known():
-    seen = [("a", []), ("a", FLAKY), ("a", REAL), ("b", REAL), ("c", []), ("d", [Label(Sign.GIVEN, True, 5)])]
+    seen = [("a", []), ("a", FLAKY), ("a", REAL), ("b", REAL), ("c", []), ("d", [Label(Basis.GIVEN, True, 5)])]
     fates = Fates(seen, until=2)
     assert [fates.without(change) for change in "xabc"] == [(4, 1, 1), (3, 0, 1), (3, 1, 0), (3, 1, 1)]
 

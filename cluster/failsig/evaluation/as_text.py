@@ -1,29 +1,30 @@
-"""An evaluation as `failsig evaluate` prints it: the decision first, then what it rests on."""
+"""An evaluation as `failsig evaluate` prints it: what a team gets first, then what it rests on."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from failsig.evaluation.figures import Evaluation, Figure, GateFigures
+from failsig.evaluation.figures import Evaluation, GateFigures
+from failsig.evaluation.measures import Figure
 from failsig.report.scores.escaping import terminal_text
-
-_MEASURES = {
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "mcc": "MCC",
-    "calibration_error": "Miscalibration",
-}
+from failsig.support.plurals import counted
 
 
 def evaluation_text(evaluation: Evaluation) -> str:
+    rescued = [f"`failsig run` rescued {counted(evaluation.rescued, 'job')}."] * bool(evaluation.rescued)
     if not (gate := evaluation.gate):
-        return evaluation.advice
+        return "\n".join([*rescued, evaluation.advice])
+    gain = (
+        f"{_count(gate.unattended)} of {evaluation.flaky:,} flaky jobs would have needed no person: "
+        f"{gate.reruns_saved:,} were cleared, and the others rerun. All reruns took {gate.minutes_spent:,.0f} minutes."
+    )
+    methods = [[name, f"{own['mcc'].value:.2f}"] for name, own in evaluation.methods.items()]
     sections = [
-        [evaluation.advice],
+        [*[gain] * bool(evaluation.flaky), *rescued, evaluation.advice],
         [f"Replayed {evaluation.flaky:,} flaky and {evaluation.real:,} real jobs. Brackets hold 95% intervals."],
         _table(
             [
+                ["Flakes that needed no person", _with_interval(gate.unattended)],
                 ["Flakes cleared", _with_interval(gate.cleared)],
                 ["Flakes recognised", _with_interval(gate.recognised)],
                 ["Flakes blamed on the change", _with_interval(gate.blamed)],
@@ -35,12 +36,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
         _let_through(evaluation),
         _table([["Flakes that still blocked", "Jobs"], *([k, f"{n:,}"] for k, n in evaluation.still_blocked.items())]),
         _compared({"as it is set": gate, **evaluation.settings, **evaluation.baselines}),
-        _table(
-            [
-                ["Calling a flake at p_flaky 0.5", *_MEASURES.values()],
-                *([name, *(_plain(of[key]) for key in _MEASURES)] for name, of in evaluation.methods.items()),
-            ]
-        ),
+        _table([["Telling flakes from real failures", "MCC"], *methods]),
     ]
     return "\n\n".join("\n".join(section) for section in sections if section)
 
@@ -56,9 +52,9 @@ def _let_through(evaluation: Evaluation) -> list[str]:
 def _compared(rows: Mapping[str, GateFigures]) -> list[str]:
     return _table(
         [
-            ["Other settings, and baselines", "Cleared", "Blamed", "Let through", "Minutes saved"],
+            ["Other settings, and baselines", "Cleared", "Blamed", "Let through", "Minutes of reruns"],
             *(
-                [name, *map(_count, (own.cleared, own.blamed, own.let_through)), f"{own.minutes_saved:,.0f}"]
+                [name, *map(_count, (own.cleared, own.blamed, own.let_through)), f"{own.minutes_spent:,.0f}"]
                 for name, own in rows.items()
             ),
         ]
@@ -78,7 +74,3 @@ def _with_interval(figure: Figure) -> str:
     if figure.value is None:
         return "-"
     return f"{_count(figure)} of {figure.n:,}, {figure.value:.1%} [{figure.low:.1%}, {figure.high:.1%}]"
-
-
-def _plain(figure: Figure) -> str:
-    return "-" if figure.value is None else f"{figure.value:.2f}"

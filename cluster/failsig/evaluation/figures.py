@@ -7,21 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from failsig.evaluation.measures import CalibrationBin, Figure, calibration_of, needed_to_show, scores_of, share
-from failsig.evaluation.outcomes import Call, Truth
-from failsig.history.timeline import Run, moment
+from failsig.evaluation.baselines import Truth
+from failsig.evaluation.measures import Figure, mcc, needed_to_show, share
+from failsig.history.jobs import JobSummary, moment
 from failsig.records import Verdict
-from failsig.verdicts.job_rules import Judgement
-
-__all__ = ["FAILSIG", "JOB_NAME", "SAME_LINE", "CalibrationBin", "Evaluation", "Figure", "GateFigures", "LetThrough"]
+from failsig.verdicts.gate import JobVerdict
 
 FAILSIG, JOB_NAME, SAME_LINE = "failsig", "job name only", "same line seen on another PR"
 _LISTED = 20
 
-Truths = Mapping[Run, Truth]
-Calls = Sequence[Call | Judgement]
+Truths = Mapping[JobSummary, Truth]
+Verdicts = Sequence[JobVerdict]
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,10 @@ class GateFigures:
     """The share of real failures that did not block."""
     reruns_saved: int
     minutes_saved: float
+    unattended: Figure
+    """The share of flaky jobs that needed no person, since they were cleared or earned a rerun."""
+    minutes_spent: float
+    """On those reruns, and on the reruns that real failures earned."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> GateFigures:
@@ -63,8 +63,7 @@ class Evaluation:
     """Replayed jobs that turned out to be of each class."""
     real: int
     methods: Mapping[str, Mapping[str, Figure]]
-    """By method, then: precision, recall, f1, mcc, calibration_error, real_excused, flaky_excused, unsure."""
-    calibration: Sequence[CalibrationBin]
+    """How well `p_flaky` and two baselines tell flakes from real failures: by method, then `mcc`."""
     ready_to_gate: bool
     advice: str
     gate: GateFigures | None = None
@@ -76,22 +75,23 @@ class Evaluation:
     settings: Mapping[str, GateFigures] = field(default_factory=dict)
     """The same replay with one setting changed."""
     baselines: Mapping[str, GateFigures] = field(default_factory=dict)
+    rescued: int = 0
+    """Stored jobs in which a test failed, and that `failsig run` let through."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Evaluation:
-        """Older stores have only the first six fields."""
         return cls(
             data["flaky"],
             data["real"],
             {name: {key: Figure(**f) for key, f in figures.items()} for name, figures in data["methods"].items()},
-            [CalibrationBin(**entry) for entry in data["calibration"]],
             data["ready_to_gate"],
             data["advice"],
-            GateFigures.from_json(data["gate"]) if data.get("gate") else None,
-            [LetThrough(**entry) for entry in data.get("let_through", ())],
-            data.get("still_blocked", {}),
-            {name: GateFigures.from_json(entry) for name, entry in data.get("settings", {}).items()},
-            {name: GateFigures.from_json(entry) for name, entry in data.get("baselines", {}).items()},
+            data["gate"] and GateFigures.from_json(data["gate"]),
+            [LetThrough(**entry) for entry in data["let_through"]],
+            data["still_blocked"],
+            {name: GateFigures.from_json(own) for name, own in data["settings"].items()},
+            {name: GateFigures.from_json(own) for name, own in data["baselines"].items()},
+            data["rescued"],
         )
 
 
@@ -99,7 +99,6 @@ NOTHING_TO_REPLAY = Evaluation(
     0,
     0,
     {},
-    [],
     False,
     "Not ready to gate: no failed job has both a time and a known outcome, and a job that passed is not replayed. "
     "Outcomes come from reruns, trunk's history, the `label` field and `failsig label`.",
@@ -107,62 +106,69 @@ NOTHING_TO_REPLAY = Evaluation(
 
 
 def evaluation_of(
-    judgements: Sequence[Judgement],
+    verdicts: Verdicts,
     truths: Truths,
     max_missed_real: float,
     *,
-    methods: Mapping[str, Calls],
-    settings: Mapping[str, Calls],
-    baselines: Mapping[str, Calls],
+    rescued: int,
+    methods: Mapping[str, Verdicts],
+    settings: Mapping[str, Verdicts],
+    baselines: Mapping[str, Verdicts],
 ) -> Evaluation:
-    """Each sequence of calls is on the jobs of `truths`."""
-    gate, flaky = gate_figures(judgements, truths), [j for j in judgements if truths[j.run].flaky]
-    missed = sorted((j for j in judgements if _slipped(j, truths[j.run])), key=lambda j: (-j.run.as_of, j.run.id))
+    """Each sequence of verdicts is on the jobs of `truths`."""
+    gate, flaky = gate_figures(verdicts, truths), [own for own in verdicts if truths[own.job].flaky]
+    missed = sorted((own for own in verdicts if _slipped(own, truths)), key=lambda own: (-own.job.as_of, own.job.id))
     return Evaluation(
         len(flaky),
-        len(judgements) - len(flaky),
-        {name: _method_figures(calls, truths) for name, calls in {FAILSIG: judgements, **methods}.items()},
-        calibration_of(np.array([truths[j.run].flaky for j in judgements]), np.array([j.p_flaky for j in judgements])),
+        len(verdicts) - len(flaky),
+        {
+            name: {"mcc": mcc([truths[own.job].flaky for own in said], [own.p_flaky for own in said])}
+            for name, said in {FAILSIG: verdicts, **methods}.items()
+        },
         *_advice(gate, max_missed_real),
         gate,
         list(map(_let_through, missed[:_LISTED])),
-        dict(Counter(sorted(j.obstacle for j in flaky if j.blocking)).most_common()),
-        {name: gate_figures(calls, truths) for name, calls in settings.items()},
-        {name: gate_figures(calls, truths) for name, calls in baselines.items()},
+        dict(Counter(sorted(own.obstacle for own in flaky if own.blocking)).most_common()),
+        {name: gate_figures(said, truths) for name, said in settings.items()},
+        {name: gate_figures(said, truths) for name, said in baselines.items()},
+        rescued,
     )
 
 
-def gate_figures(calls: Calls, truths: Truths) -> GateFigures:
-    flaky, real = ([call for call in calls if truths[call.run].flaky == kind] for kind in (True, False))
-    saved = [call.run for call in flaky if not call.blocking]
+def gate_figures(verdicts: Verdicts, truths: Truths) -> GateFigures:
+    flaky, real = ([own for own in verdicts if truths[own.job].flaky == kind] for kind in (True, False))
+    saved = [own for own in flaky if not own.blocking]
     return GateFigures(
-        cleared=share([not call.blocking for call in flaky]),
-        recognised=share([call.verdict.excused for call in flaky]),
-        blamed=share([call.verdict == Verdict.REAL for call in flaky]),
-        told=share([call.verdict == Verdict.REAL for call in real if not truths[call.run].breakage]),
-        let_through=share([_slipped(call, truths[call.run]) for call in real]),
+        cleared=share([not own.blocking for own in flaky]),
+        recognised=share([own.verdict.excused for own in flaky]),
+        blamed=share([own.verdict == Verdict.REAL for own in flaky]),
+        told=share([own.verdict == Verdict.REAL for own in real if not truths[own.job].breakage]),
+        let_through=share([_slipped(own, truths) for own in real]),
         reruns_saved=len(saved),
-        minutes_saved=round(sum(run.as_of - run.time for run in saved) / 60, 1),
+        minutes_saved=_minutes(saved),
+        unattended=share([not own.blocking or _earns_rerun(own) for own in flaky]),
+        minutes_spent=_minutes([own for own in verdicts if _earns_rerun(own)]),
     )
 
 
-def _slipped(call: Call | Judgement, truth: Truth) -> bool:
+def _earns_rerun(own: JobVerdict) -> bool:
+    return own.blocking and own.verdict in (Verdict.FLAKY, Verdict.UNSURE)
+
+
+def _minutes(verdicts: Verdicts) -> float:
+    return round(sum(own.job.as_of - own.job.time for own in verdicts) / 60, 1)
+
+
+def _slipped(own: JobVerdict, truths: Truths) -> bool:
     """UNSTABLE is the team's own choice, and BROKEN_TRUNK is right for a failure that is on trunk."""
-    rightly = call.verdict == Verdict.UNSTABLE or (truth.breakage and call.verdict == Verdict.BROKEN_TRUNK)
-    return not (truth.flaky or call.blocking or rightly)
+    truth = truths[own.job]
+    rightly = own.verdict == Verdict.UNSTABLE or (truth.breakage and own.verdict == Verdict.BROKEN_TRUNK)
+    return not (truth.flaky or own.blocking or rightly)
 
 
-def _let_through(judgement: Judgement) -> LetThrough:
-    run = judgement.run
-    time = f"{moment(run.as_of):%Y-%m-%dT%H:%M:%SZ}"
-    return LetThrough(run.name, run.id, run.url, time, str(judgement.verdict), judgement.reasons[0])
-
-
-def _method_figures(calls: Calls, truths: Truths) -> dict[str, Figure]:
-    flaky = np.array([truths[call.run].flaky for call in calls])
-    excused, unsure = (np.array([call.verdict == v for call in calls]) for v in (Verdict.FLAKY, Verdict.UNSURE))
-    shares = {"real_excused": excused[~flaky], "flaky_excused": excused[flaky], "unsure": unsure}
-    return scores_of(flaky, np.array([call.p_flaky for call in calls])) | {k: share(v) for k, v in shares.items()}
+def _let_through(own: JobVerdict) -> LetThrough:
+    time = f"{moment(own.job.as_of):%Y-%m-%dT%H:%M:%SZ}"
+    return LetThrough(own.job.name, own.job.id, own.job.url, time, str(own.verdict), own.reasons[0])
 
 
 def _advice(gate: GateFigures, limit: float) -> tuple[bool, str]:

@@ -1,1 +1,1 @@
-"""What earlier jobs say: the timeline, labels, evidence and trunk."""
+"""The one reading of earlier jobs: counts, labels, rates and states."""

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from failsig.history.timeline import Identity
+from failsig.history.jobs import FailureSummary
 from failsig.logs import SCOPE_MARK
 
 _PATH = re.compile(r"[\w@+./-]+\.[A-Za-z]\w*")
 _NAME = re.compile(r"\w+")
+_TEST_AFFIX = re.compile(r"^(?:tests?_|Test(?=[A-Z]))|(?:_tests?|_spec|Tests?|Spec|IT)$")
+_PROSE = (".md", ".rst", ".txt", ".adoc")
 
 
-def touched_file(failure: Identity, changed_files: tuple[str, ...]) -> str:
-    """The changed file that holds its test or is named in its error or its place, else an empty string.
+def touched_file(failure: FailureSummary, changed_files: tuple[str, ...]) -> str:
+    """The changed file that holds its test, that its test is named after, or that its error or its place names.
 
     It errs towards a match, which can only keep a block.
     """
@@ -30,6 +32,9 @@ def touched_file(failure: Identity, changed_files: tuple[str, ...]) -> str:
                 return str(path)
     # Most runners name a test by its class or module, not by its file, and Go by its package's folder.
     names = _NAME.findall(_PATH.sub(_unless_a_file, failure.test))
+    files = [PurePosixPath(named).name.partition(".")[0] for named in _PATH.findall(failure.test) if "/" in named]
+    tested = [*files, *(_TEST_AFFIX.sub("", name) for name in [*files, *names[:-1]] or names)]
+    names += [name for name in tested if name in by_stem and by_stem[name].suffix not in _PROSE]
     package = failure.test.partition(SCOPE_MARK)[0] if SCOPE_MARK in failure.test else ""
     in_package = (path for paths in by_name.values() for path in paths if package.endswith(f"/{path.parent}"))
     return str(next((by_stem[name] for name in names if name in by_stem), "") or next(in_package, ""))
@@ -45,4 +50,5 @@ def _indexed(changed_files: Sequence[str]) -> tuple[dict[str, list[PurePosixPath
     paths = [PurePosixPath(name.replace("\\", "/")) for name in changed_files]
     for path in paths:
         by_name.setdefault(path.name, []).append(path)
-    return by_name, {path.name.partition(".")[0]: path for path in paths}
+    code_last = sorted(paths, key=lambda path: path.suffix not in _PROSE)
+    return by_name, {path.name.partition(".")[0]: path for path in code_last}

@@ -1,130 +1,108 @@
-"""Whether trunk has a failure too."""
+"""One job's results on trunk, and the rows of commits on which it had a failure."""
 
 from __future__ import annotations
 
-import math
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from failsig.history.executions import FINISHED
-from failsig.history.marks import Mark, Sought, mark_of
-from failsig.history.timeline import DAY, Run, State
+from failsig.history.jobs import FINISHED, JobSummary, Outcome
 from failsig.inputs.job_names import parse_name
 
 _SHORTEST_SHA = 7
 
+Shown = Container[tuple[str, float]]
+"""The name and the end of each job that had the failure in question."""
 
-class TrunkRun(NamedTuple):
+
+class TrunkJob(NamedTuple):
     """Model files hold these fields, in this order."""
 
-    sha: str
+    commit: str
     name: str
     attempt: int
     time: float
     ended: float
-    state: int
-    marks: Sequence[Mark]
+    outcome: int
+    reached_tests: bool
     url: str
 
 
-class TrunkCommit(NamedTuple):
-    """One job on one trunk commit: the latest attempt of each shard."""
+class Streak(NamedTuple):
+    """Commits in a row that had one failure."""
 
-    sha: str
-    time: float
-    shards: Mapping[str, TrunkRun]
-
-    @property
-    def passed(self) -> bool:
-        return all(run.state == State.PASSED for run in self.shards.values())
-
-    def showing(self, sought: Sought, name: str) -> TrunkRun | None:
-        """Tests move between shards, so any will do, but not another runner of a shard that passed under this name."""
-        own = self.shards.get(name)
-        spared = parse_name(name).shard if own and own.state == State.PASSED else None
-        showing = (run for run in self.shards.values() if any(map(sought.is_shown_by, run.marks)))
-        return next((run for run in showing if parse_name(run.name).shard != spared), None)
-
-    def settles(self, broken: TrunkCommit) -> bool:
-        """Whether as many shards have finished here as the broken commit has."""
-        return sum(run.state in FINISHED for run in self.shards.values()) >= max(len(broken.shards), len(self.shards))
+    jobs: Sequence[TrunkJob]
+    """One that had it for each commit, oldest first."""
+    last_good: str
+    repair: TrunkJob | None
+    """Of the commit that ended it."""
+    passed: bool
+    """Every shard passed on that commit."""
 
 
-class Breakage(NamedTuple):
-    run: TrunkRun
-    fixed_in: str
-    """A later commit on which every shard passed, if there is one."""
-    excuses: bool
-    """False where the job names no base and trunk has moved on, so that the job may have had the fix."""
-
-
-def trunk_run(run: Run) -> TrunkRun:
-    failed = run.state == State.FAILED
-    marks = [mark_of(failure) for failure in run.failures if not failure.generic] if failed else ()
-    return TrunkRun(run.change, run.name, run.attempt or 1, run.time, run.as_of, run.state, marks, run.url * failed)
+def trunk_job(job: JobSummary) -> TrunkJob:
+    failed, reached = job.outcome == Outcome.FAILED, any(failure.test for failure in job.failures)
+    return TrunkJob(job.change, job.name, job.attempt or 1, job.time, job.as_of, job.outcome, reached, job.url * failed)
 
 
 class Trunk:
-    """One job's runs on trunk."""
+    def __init__(self, jobs: Iterable[TrunkJob]) -> None:
+        by_commit = defaultdict(list)
+        for job in sorted(jobs, key=lambda job: (job.attempt, job.time, job.outcome)):
+            by_commit[job.commit].append(job)
+        # By first attempt, so that a late rerun does not make an old commit the newest.
+        self._commits = sorted(by_commit.values(), key=lambda own: (min(job.time for job in own), own[0].commit))
+        self._positions = {own[0].commit: at for at, own in enumerate(self._commits)}
 
-    def __init__(self, runs: Sequence[TrunkRun]) -> None:
-        self._runs = runs
-        self._lines = {mark.line for run in runs for mark in run.marks}
+    def position(self, commit: str) -> int | None:
+        """Either side may have the commit's id cut short."""
+        if commit in self._positions or len(commit) < _SHORTEST_SHA:
+            return self._positions.get(commit)
+        return next((at for own, at in self._positions.items() if _same_commit(own, commit)), None)
 
-    def breakage(self, sought: Sought, run: Run, known_until: float = math.inf) -> Breakage | None:
-        if self._lines.isdisjoint((sought.mark.line, sought.older_name)):
+    def streak(self, at: int, shown: Shown, in_test: bool, job: JobSummary, until: float) -> Streak | None:
+        """The one through the commit at this position, as `job` saw it by then. None if that commit has no part."""
+        if not (first := _showing(shards := self._shards(at, until), shown, job.name)):
             return None
-        if run.base_sha:
-            return self._at_base(sought, run, known_until)
-        # With neither a base nor a time, nothing says which commit of trunk the job was built on.
-        return self._of_last_day(sought, run, known_until) if run.as_of else None
 
-    def _at_base(self, sought: Sought, run: Run, known_until: float) -> Breakage | None:
-        shas = (runs[0].sha for runs in self._by_commit)
-        at = next((n for n, sha in enumerate(shas) if _same_commit(sha, run.base_sha)), len(self._by_commit))
-        base = next(_commits(self._by_commit[at : at + 1], known_until), None)
-        if base is None or base.sha == run.sha or not (showing := base.showing(sought, run.name)):
-            return None
-        return Breakage(showing, _fix(base, _commits(self._by_commit[at + 1 :], known_until)), excuses=True)
+        def walk(positions: Iterable[int]) -> tuple[list[TrunkJob], Mapping[str, TrunkJob]]:
+            found = []
+            for position in positions:
+                own = self._shards(position, until)
+                if showing := _showing(own, shown, job.name):
+                    found.append(showing)
+                elif _got_past(own, len(shards), in_test) and self._commits[position][0].commit != job.change:
+                    return found, own
+            return found, {}
 
-    def _of_last_day(self, sought: Sought, run: Run, known_until: float) -> Breakage | None:
-        start, end = (bisect_right(self._by_commit, time, key=_start) for time in (run.as_of - DAY, run.as_of))
-        later: list[TrunkCommit] = []
-        for commit in _commits(reversed(self._by_commit[start:end]), known_until):
-            if commit.sha == run.change:
-                continue
-            if showing := commit.showing(sought, run.name):
-                moved_on = any(other.settles(commit) for other in later)
-                return Breakage(showing, _fix(commit, reversed(later)), excuses=not moved_on)
-            later.append(commit)
-        return None
+        (earlier, before), (later, after) = walk(range(at - 1, -1, -1)), walk(range(at + 1, len(self._commits)))
+        return Streak(
+            [*earlier[::-1], first, *later],
+            next((own.commit for own in before.values()), ""),
+            max(after.values(), key=lambda own: own.ended, default=None),
+            bool(after) and all(own.outcome == Outcome.PASSED for own in after.values()),
+        )
 
-    @cached_property
-    def _by_commit(self) -> list[list[TrunkRun]]:
-        """Oldest first, by first attempt, so that a late rerun does not make an old commit the newest."""
-        by_sha = defaultdict(list)
-        for run in sorted(self._runs, key=lambda run: (run.attempt, run.time, run.state)):
-            by_sha[run.sha].append(run)
-        return sorted(by_sha.values(), key=lambda runs: (_start(runs), runs[0].sha))
+    def _shards(self, at: int, until: float) -> dict[str, TrunkJob]:
+        """The latest attempt of each."""
+        return {job.name: job for job in self._commits[at] if job.ended < until}
 
 
-def _start(runs: Iterable[TrunkRun]) -> float:
-    return min(run.time for run in runs)
+def _showing(shards: Mapping[str, TrunkJob], shown: Shown, name: str) -> TrunkJob | None:
+    """Tests move between shards, so any will do, but not another runner of a shard that passed under this name."""
+    own = shards.get(name)
+    spared = parse_name(name).shard if own and own.outcome == Outcome.PASSED else None
+    showing = (job for job in shards.values() if job.outcome == Outcome.FAILED and (job.name, job.ended) in shown)
+    return next((job for job in showing if parse_name(job.name).shard != spared), None)
 
 
-def _commits(by_commit: Iterable[Sequence[TrunkRun]], known_until: float) -> Iterator[TrunkCommit]:
-    for runs in by_commit:
-        if shards := {run.name: run for run in runs if run.ended < known_until}:
-            yield TrunkCommit(runs[0].sha, _start(runs), shards)
-
-
-def _fix(broken: TrunkCommit, later: Iterable[TrunkCommit]) -> str:
-    return next((commit.sha for commit in later if commit.passed and commit.settles(broken)), "")
+def _got_past(shards: Mapping[str, TrunkJob], expected: int, in_test: bool) -> bool:
+    """Whether a commit without the failure shows that it is gone: all shards finished, and got as far."""
+    done = [job for job in shards.values() if job.outcome in FINISHED]
+    reached = all(job.outcome == Outcome.PASSED or job.reached_tests or not in_test for job in done)
+    return reached and len(done) >= max(expected, len(shards))
 
 
 def _same_commit(sha: str, other: str) -> bool:
-    short, long = (sha, other) if len(sha) < len(other) else (other, sha)
-    return short == long or (len(long) >= 40 and len(short) >= _SHORTEST_SHA and long.startswith(short))
+    short, long = sorted((sha, other), key=len)
+    return len(long) >= 40 and len(short) >= _SHORTEST_SHA and long.startswith(short)

@@ -12,7 +12,7 @@ _NUMBERED_SHARD = re.compile(
     r"|[ ,_-]*(?<![a-z])(?:shard|chunk)[ _-]?\d+\b",
     re.IGNORECASE,
 )
-_UNSTABLE = re.compile(r" \((?:[^()]*, )?unstable(?:, [^()]*)?\)(?: / |$)")
+_UNSTABLE = re.compile(r" \([^(),]+, \d+, \d+, (?:[^()]*, )?unstable(?:, [^()]*)?\)(?: / |$)")
 
 
 class JobName(NamedTuple):
@@ -32,7 +32,7 @@ def parse_name(name: str) -> JobName:
 
 
 def says_unstable(name: str) -> bool:
-    """Whether it is a whole value of the job's matrix. A workflow's name does not count: a PR's title can be in it."""
+    """As Dr. CI marks it, after the shard. A workflow's name does not count: a PR's title can be in it."""
     return _UNSTABLE.search(name.partition(" / ")[2] or name) is not None
 
 

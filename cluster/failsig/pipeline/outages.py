@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-from failsig.history.evidence import OUTAGE_HOURS
-from failsig.history.natures import outside_fault
-from failsig.history.timeline import identity_of
+from failsig.history.jobs import summary_of_failure
+from failsig.history.kinds import Kind, kind_of
 from failsig.inputs.job_failures import fingerprint
 from failsig.providers.interface import CommitRuns
 from failsig.providers.transport import BudgetSpentError, RemoteError
 from failsig.records import Job, Scores
+from failsig.verdicts.failures import OUTAGE_HOURS
 
 # A few more than the gate asks for, since some may share an author.
 _MOST_CHANGES = 5
@@ -39,4 +39,4 @@ def jobs_hit_alike(commit: CommitRuns, scores: Scores) -> list[Job]:
 
 def _outside_faults(jobs: Iterable[Job]) -> set[str]:
     prints = (fingerprint(failure) for job in jobs for failure in job.failures)
-    return {own.message for own in prints if outside_fault(identity_of(own, None, own.generic))}
+    return {own.message for own in prints if kind_of(summary_of_failure(own, None, own.generic)) is Kind.OUTSIDE}

@@ -11,7 +11,7 @@ from datetime import date
 from failsig.errors import InputError
 from failsig.fingerprints import SEVERAL_PARAMETERS
 from failsig.fingerprints.masks import mask_test
-from failsig.history.timeline import moment
+from failsig.history.jobs import moment
 from failsig.pipeline.review import check_texts
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store.corrections import add_correction, load_corrections

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sqlite3
 
-from failsig.history.ledger import newest_of
-from failsig.history.timeline import Identity, Run, telling
+from failsig.history.jobs import FailureSummary, JobSummary, telling
+from failsig.history.reviews import Quarantined, quarantined_tests
 from failsig.inputs.job_failures import fingerprint
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
@@ -14,8 +14,8 @@ from failsig.store.database import get_meta
 from failsig.store.jobs import failures_of_jobs, revision_before_last
 from failsig.store.model_file.matching import Matcher
 from failsig.store.passing_logs import routine_of
-from failsig.store.runs import load_recent_runs
 from failsig.store.signatures import load_reviews
+from failsig.store.summaries import load_recent
 
 MOST_RECENT_JOBS = 50_000
 
@@ -25,12 +25,12 @@ class RecentJobs:
         self._store, self._settings, self._matcher = store, settings, matcher
         self._revision = self._model_revision = model_revision
         self._regroupings = 0
-        self._identities: dict[str, Identity] = {}
-        self.runs: dict[int, Run] = {}
+        self._signed: dict[str, FailureSummary] = {}
+        self.jobs: dict[int, JobSummary] = {}
         self.reviews: dict[str, Review] = {}
         self.aliases: dict[str, str] = {}
         self.salt = ""
-        self.newest = 0.0
+        self.quarantine: list[Quarantined] = []
         self.left_some_out = False
 
     def refresh(self) -> bool:
@@ -38,17 +38,17 @@ class RecentJobs:
         with self._store.read() as db:
             reviews = load_reviews(db)
             self.reviews, self.aliases, self.salt = reviews.signatures, reviews.aliases, get_meta(db, "salt")
+            self.quarantine = quarantined_tests(reviews.corrections)
             if (regroupings := get_meta(db, "regroupings", 0)) != self._regroupings:
-                self._regroupings, self._revision, self._identities = regroupings, self._model_revision, {}
+                self._regroupings, self._revision, self._signed = regroupings, self._model_revision, {}
             revision = get_meta(db, "revision", 0)
             if revision <= self._revision:
                 return False
             start = max(self._revision, revision_before_last(db, MOST_RECENT_JOBS))
             self.left_some_out |= start > self._revision
-            runs = load_recent_runs(db, self._settings.trunk_branches, start)
-            self._match(db, runs)
-        self.runs |= {run.key: run for run in runs}
-        self.newest = newest_of(run.as_of for run in self.runs.values())
+            jobs = load_recent(db, self._settings.trunk_branches, start)
+            self._match(db, jobs)
+        self.jobs |= {job.key: job for job in jobs}
         self._revision = revision
         return True
 
@@ -56,19 +56,22 @@ class RecentJobs:
         with self._store.read() as db:
             return routine_of(db, repo, family)
 
-    def _match(self, db: sqlite3.Connection, runs: list[Run]) -> None:
+    def _match(self, db: sqlite3.Connection, jobs: list[JobSummary]) -> None:
         """As a scored failure is, so that those which are not clustered yet have a signature too."""
         unknown = {
-            failure.fingerprint: run.key
-            for run in runs
-            for failure in run.failures + run.retried
-            if failure.fingerprint not in self._identities
+            failure.fingerprint: job.key
+            for job in jobs
+            for failure in job.failures + job.retried
+            if failure.fingerprint not in self._signed
         }
         stored = failures_of_jobs(db, list(unknown.values()))
         examples = [stored[key, own] for own, key in unknown.items()]
         matches = self._matcher.match([(failure, fingerprint(failure)) for failure in examples])
-        self._identities |= {own: match.identity for own, match in zip(unknown, matches, strict=True)}
-        for run in runs:
-            if run.failures or run.retried:
-                run.failures = telling([self._identities[failure.fingerprint] for failure in run.failures])
-                run.retried = tuple(self._identities[failure.fingerprint] for failure in run.retried)
+        self._signed |= {own: match.identity for own, match in zip(unknown, matches, strict=True)}
+        for job in jobs:
+            if job.failures or job.retried:
+                job.failures = telling(list(map(self._with_signature, job.failures)))
+                job.retried = tuple(map(self._with_signature, job.retried))
+
+    def _with_signature(self, failure: FailureSummary) -> FailureSummary:
+        return self._signed[failure.fingerprint]._replace(numbers=failure.numbers, attempts=failure.attempts)

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from failsig.errors import InputError
-from failsig.history.timeline import moment, seconds
+from failsig.history.jobs import moment, seconds
 from failsig.signatures.corrections import REGROUPINGS, Correction, CorrectionKind, Review, scope_of, shared_errors
 from failsig.store.corrections import add_correction, load_corrections, mark_undone
 from failsig.store.fingerprints import load_members

@@ -11,7 +11,7 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
-from failsig.history.timeline import Identity, seconds, telling
+from failsig.history.jobs import FailureSummary, seconds, telling
 from failsig.inputs import job_to_record
 from failsig.records import Job, LabelSource, Verdict
 from failsig.signatures.corrections import REGROUPINGS, CorrectionKind, Review
@@ -19,8 +19,8 @@ from failsig.signatures.ids import ID_LENGTH, Lineage
 from failsig.store import Store
 from failsig.store.corrections import add_correction
 from failsig.store.jobs import all_jobs, count_jobs, find_jobs
-from failsig.store.runs import load_identities
 from failsig.store.signatures import Reviews, adopt_id, adopt_lineage, load_lineages, load_reviews
+from failsig.store.summaries import load_failures
 from failsig.support.problems import Problems
 
 _SIGNATURE_ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
@@ -31,7 +31,7 @@ _MALFORMED = (KeyError, TypeError, ValueError)
 def export(store: Store) -> Iterator[dict[str, Any]]:
     """Every line is a job, so what belongs to no job rides on the last one."""
     with store.read() as db:
-        identities, reviews, total = load_identities(db), load_reviews(db), count_jobs(db)
+        identities, reviews, total = load_failures(db), load_reviews(db), count_jobs(db)
         unwritten = dict(reviews.signatures)
         for number, (key, job) in enumerate(all_jobs(db), 1):
             failures, review = identities.get(key, []), reviews.jobs.get(key)
@@ -115,7 +115,7 @@ def _quarantine_records(reviews: Reviews) -> list[dict[str, Any]]:
 
 
 def _lineage_records(
-    reviews: Reviews, lineages: Iterable[Lineage], identities: Iterable[Iterable[Identity]]
+    reviews: Reviews, lineages: Iterable[Lineage], identities: Iterable[Iterable[FailureSummary]]
 ) -> list[dict[str, Any]]:
     """Of the ids that were corrected or merged. A founder that was pruned gives way to a fingerprint that has jobs."""
     involved = {

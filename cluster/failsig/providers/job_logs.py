@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from failsig.history.timeline import is_trunk
+from failsig.history.jobs import is_trunk
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.merging import with_picked
 from failsig.logs import read_log, read_passing_log

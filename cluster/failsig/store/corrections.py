@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from failsig.history.timeline import moment
+from failsig.history.jobs import moment
 from failsig.signatures.corrections import Correction, CorrectionKind, scope_of
 from failsig.store.database import as_json
 from failsig.store.fingerprints import load_members

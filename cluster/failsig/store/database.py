@@ -5,10 +5,12 @@ from __future__ import annotations
 import logging
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
@@ -43,6 +45,8 @@ class Store:
         self.model_path = folder / "model.failsig"
         self.report_path = folder / "report.html"
         self.digest_path = folder / "digest.md"
+        self._migrated_copy: tuple[TemporaryDirectory[str], Store] | None = None
+        self._copying = threading.Lock()
 
     def exists(self) -> bool:
         if self.path.exists() and not self.path.stat().st_size:
@@ -52,8 +56,7 @@ class Store:
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
         """A consistent view. A store that does not exist reads as empty, and is not created."""
-        with self._in_words(), closing(self._open_to_read()) as db:
-            self._migrate(db)
+        with self._in_words(), closing(self.up_to_date()._open_to_read()) as db:
             db.execute("BEGIN")
             yield db
 
@@ -81,6 +84,23 @@ class Store:
         finally:
             lock.release()
 
+    def up_to_date(self) -> Store:
+        """Itself, or for an older store a temporary copy that is migrated, so that reading changes nothing."""
+        if not self.exists():
+            return self
+        with self._in_words(), closing(self._open_to_read()) as db:
+            if self._version(db) == len(MIGRATIONS):
+                return self
+            with self._copying:
+                if not self._migrated_copy:
+                    folder = TemporaryDirectory(prefix="failsig-")
+                    copy = Store(Path(folder.name))
+                    with closing(sqlite3.connect(copy.path, isolation_level=None)) as target:
+                        db.backup(target)
+                        self._migrate(target)
+                    self._migrated_copy = folder, copy
+                return self._migrated_copy[1]
+
     def shrink(self) -> None:
         """Gives the room of deleted rows back to the disk."""
         with self._in_words(), self._open_to_write() as db:
@@ -88,17 +108,12 @@ class Store:
 
     def _open_to_read(self) -> sqlite3.Connection:
         if not self.exists():
-            return sqlite3.connect(":memory:", isolation_level=None)
+            self._migrate(db := sqlite3.connect(":memory:", isolation_level=None))
+            return db
         # WAL mode writes beside the file even to read it, unless told that nobody can be writing.
         frozen = not os.access(self.folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
         address = self.path.absolute().as_uri() + ("?immutable=1" if frozen else "")
-        db = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
-        if os.access(self.folder, os.W_OK) or self._version(db) == len(MIGRATIONS):
-            return db
-        # An older store that is read-only is migrated in a temporary copy.
-        with closing(db):
-            db.backup(copy := sqlite3.connect("", isolation_level=None))
-        return copy
+        return sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
 
     @contextmanager
     def _open_to_write(self) -> Iterator[sqlite3.Connection]:
@@ -109,9 +124,18 @@ class Store:
         if not self.exists():
             self._create()
         with closing(sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)) as db:
+            if 0 < (version := self._version(db)) < len(MIGRATIONS):
+                self._keep_copy(db, version)
             self._migrate(db)
             db.execute("PRAGMA cache_size = -200000")
             yield db
+
+    def _keep_copy(self, db: sqlite3.Connection, version: int) -> None:
+        """The older release can go on with it."""
+        kept = self.folder / f"store.format-{version}.sqlite"
+        with replacing(kept) as draft, closing(sqlite3.connect(draft)) as copy:
+            db.backup(copy)
+        logger.info("The store is migrated to a newer format. It is kept as it was in %s.", kept)
 
     def _create(self) -> None:
         """The file appears whole, so that an empty one is always a fault."""
@@ -136,7 +160,10 @@ class Store:
             for statement in chain.from_iterable(MIGRATIONS[version:]):
                 db.execute(statement)
             if 0 < version < len(MIGRATIONS):
+                from failsig.store.rederivation import upgrade_signatures
+
                 mask_again(db)
+                upgrade_signatures(db)
             db.execute("INSERT OR IGNORE INTO meta VALUES ('salt', json_quote(lower(hex(randomblob(16)))))")
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

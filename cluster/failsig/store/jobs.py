@@ -11,29 +11,54 @@ from typing import Any
 
 import orjson
 
-from failsig.history.ledger import newest_of
-from failsig.history.timeline import moment, seconds, state_of
+from failsig.history.jobs import DAY, moment, outcome_of, seconds
+from failsig.history.runs import newest_of
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.masking import FAILURE_TEXTS, LINE_FIELDS
 from failsig.inputs.merging import Prepared, merged
-from failsig.records import Account, Failure, Job, LabelSource, Verdict
+from failsig.records import Account, Failure, Job, LabelSource, Trial, Verdict
 from failsig.settings import Patterns
 from failsig.store.database import as_json, get_meta, set_meta
 from failsig.store.fingerprints import Examples
+from failsig.store.passes import add_passes
 
-_DETAILS = ("job_name", "workflow_id", "log_url", "step", "log_tail", "allowed_to_fail", "account")
+_DETAILS = (
+    "job_name",
+    "workflow_id",
+    "log_url",
+    "step",
+    "log_tail",
+    "allowed_to_fail",
+    "account",
+    "trials",
+    "let_through",
+)
 _LISTS = (*LINE_FIELDS, "changed_files")
 _AS_THEY_ARE = (
     *("repo", "name", "conclusion", "head_sha", "head_branch", "head_repo", "base_sha", "pr_number", "run_attempt"),
     *("runner_name", "html_url", "author_hash"),
 )
-_FAILURE_PARTS = ("line_number", *FAILURE_TEXTS)
-_DERIVED = ("key", "id", "time", "completed_at", "label", "label_source", "details", "state", "sources", "revision")
+_FAILURE_PARTS = ("line_number", "attempts", *FAILURE_TEXTS)
+_DERIVED = (
+    "key",
+    "id",
+    "time",
+    "completed_at",
+    "label",
+    "label_source",
+    "details",
+    "state",
+    "sources",
+    "revision",
+    "names_tests",
+)
 _JOB_COLUMNS = (*_DERIVED, *_AS_THEY_ARE)
 _FAILURE_COLUMNS = ("job", "position", "fingerprint", "passed_on_retry", "picked", *_FAILURE_PARTS)
 _JOBS = f"SELECT {', '.join(_JOB_COLUMNS)} FROM jobs"
 _FAILURES = f"SELECT {', '.join(_FAILURE_COLUMNS)} FROM failures WHERE job IN (SELECT value FROM json_each(?))"
 _plain_fields, _failure_parts = attrgetter(*_AS_THEY_ARE), attrgetter(*_FAILURE_PARTS)
+# What a job's report named, so that it is counted once.
+_PASSES, _SKIPS = 1, 2
 _PAGE = 2000
 
 
@@ -47,15 +72,20 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
     """Returns how many jobs are new, and how many known ones gained something."""
     rows = _rows(db, [prepared.job for prepared in arriving])
     keys = {(row["repo"], row["id"]): row["key"] for row in rows}
+    named = {(row["repo"], row["id"]): row["names_tests"] for row in rows}
     before = {
         (row["repo"], row["id"]): Prepared(job, row["sources"])
         for row, job in zip(rows, _jobs_of(db, rows), strict=True)
     }
-    after = dict(before)
+    after, naming = dict(before), {}
     for prepared in arriving:
-        if prepared.job.routine_lines:
-            prepared = prepared._replace(job=replace(prepared.job, routine_lines=()))
-        identity = (prepared.job.repo, str(prepared.job.id))
+        job, identity = prepared.job, (prepared.job.repo, str(prepared.job.id))
+        if job.routine_lines or job.passed_test_names or job.skipped_test_names:
+            prepared = prepared._replace(
+                job=replace(job, routine_lines=(), passed_test_names=(), skipped_test_names=())
+            )
+            if (job.passed_test_names or job.skipped_test_names) and not named.get(identity):
+                naming[identity], named[identity] = job, _PASSES if job.passed_test_names else _SKIPS
         if (known := after.get(identity)) and prepared.sources and not known.sources:
             # Its account may say that the log had not been read, which no longer holds.
             unfinished = known.job.account.unfinished if known.job.account else ""
@@ -66,7 +96,7 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
     changed = [
         (identity, prepared)
         for identity, prepared in after.items()
-        if identity not in before or prepared[:2] != before[identity][:2]
+        if identity not in before or identity in naming or prepared[:2] != before[identity][:2]
     ]
     if not changed:
         return 0, 0
@@ -78,7 +108,7 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
             key = last_key = last_key + 1
         else:
             db.execute("DELETE FROM failures WHERE job = ?", (key,))
-        job_rows.append(_job_row(key, job, sources, revision))
+        job_rows.append(_job_row(key, job, sources, revision, named.get(identity, 0)))
         if not counted:
             continue
         picked = {id(failure): number for number, failure in enumerate(job.failures)}
@@ -89,6 +119,7 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
     for table, columns, values in (("jobs", _JOB_COLUMNS, job_rows), ("failures", _FAILURE_COLUMNS, failure_rows)):
         db.executemany(f"REPLACE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", values)
     examples.save(db)
+    add_passes(db, naming.values())
     set_meta(db, "revision", revision)
     set_meta(db, "last_job", last_key)
     new = len(after) - len(before)
@@ -109,6 +140,11 @@ def jobs_since(db: sqlite3.Connection, revision: int, repo: str, family: str) ->
     return list(_jobs_of(db, _select(db, query, revision, repo, family).fetchall()))
 
 
+def stored_jobs(db: sqlite3.Connection, like: Sequence[Job]) -> Iterator[Job]:
+    """Those with the repository and id of one of these."""
+    return _jobs_of(db, _rows(db, like))
+
+
 def failures_of_jobs(db: sqlite3.Connection, keys: Sequence[int]) -> dict[tuple[int, str], Failure]:
     """By job key and fingerprint."""
     return {(row["job"], row["fingerprint"]): _failure(row) for row in _select(db, _FAILURES, as_json(list(keys)))}
@@ -124,8 +160,9 @@ def count_jobs(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT count(*) FROM jobs").fetchone()[0])
 
 
-def newest_time(db: sqlite3.Connection) -> float:
-    return newest_of(time for (time,) in db.execute("SELECT max(time, completed_at) FROM jobs"))
+def newest_time(db: sqlite3.Connection, repo: str | None = None) -> float:
+    query = "SELECT max(time, completed_at) FROM jobs WHERE repo = coalesce(?, repo)"
+    return newest_of(time for (time,) in db.execute(query, (repo,)))
 
 
 def revision_before_last(db: sqlite3.Connection, count: int) -> int:
@@ -134,14 +171,18 @@ def revision_before_last(db: sqlite3.Connection, count: int) -> int:
     return row[0] if row else 0
 
 
-def drop_jobs(db: sqlite3.Connection, before: float, keep: Sequence[int]) -> int:
-    """Jobs without a time stay. So do fingerprints, which carry the signatures' ids."""
-    old = """SELECT key FROM jobs WHERE max(time, completed_at) > 0 AND max(time, completed_at) < ?
+def drop_jobs(db: sqlite3.Connection, keep_seconds: float, keep: Sequence[int]) -> int:
+    """Each repository has its own clock. Jobs without a time stay, and so do fingerprints, which carry the ids."""
+    old = """SELECT key FROM jobs WHERE repo = ? AND max(time, completed_at) > 0 AND max(time, completed_at) < ?
         AND label_source != 'reviewer' AND key NOT IN (SELECT value FROM json_each(?))"""
-    parameters = (before, as_json(list(keep)))
-    for table in ("failures", "verdicts"):
-        db.execute(f"DELETE FROM {table} WHERE job IN ({old})", parameters)
-    return db.execute(f"DELETE FROM jobs WHERE key IN ({old})", parameters).rowcount
+    dropped = 0
+    for (repo,) in db.execute("SELECT DISTINCT repo FROM jobs").fetchall():
+        parameters = (repo, newest_time(db, repo) - keep_seconds, as_json(list(keep)))
+        for table in ("failures", "verdicts"):
+            db.execute(f"DELETE FROM {table} WHERE job IN ({old})", parameters)
+        dropped += db.execute(f"DELETE FROM jobs WHERE key IN ({old})", parameters).rowcount
+        db.execute("DELETE FROM test_passes WHERE repo = ? AND day < ?", (repo, parameters[1] - DAY))
+    return dropped
 
 
 def get_bookmarks(db: sqlite3.Connection, prefix: str) -> dict[str, str]:
@@ -162,13 +203,13 @@ def _rows(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[sqlite3.Row]:
     return [row for repo, own in ids.items() for row in _select(db, query.format(",".join("?" * len(own))), repo, *own)]
 
 
-def _job_row(key: int, job: Job, sources: int, revision: int) -> tuple[object, ...]:
+def _job_row(key: int, job: Job, sources: int, revision: int, named: int) -> tuple[object, ...]:
     details = {name: value for name in (*_DETAILS, *_LISTS) if (value := getattr(job, name))}
     if isinstance(job.id, str) and job.id.lstrip("-").isdecimal():
         details["id_is_text"] = True
     return (
         *(key, str(job.id), seconds(job.time), seconds(job.completed_at), job.label and str(job.label)),
-        *(str(job.label_source), as_json(details) if details else None, int(state_of(job)), sources, revision),
+        *(str(job.label_source), as_json(details) if details else None, int(outcome_of(job)), sources, revision, named),
         *_plain_fields(job),
     )
 
@@ -189,7 +230,7 @@ def _jobs_of(db: sqlite3.Connection, rows: Sequence[sqlite3.Row]) -> Iterator[Jo
             **{name: row[name] for name in _AS_THEY_ARE},
             **more
             | {field: tuple(more[field]) for field in _LISTS if field in more}
-            | {"account": account_of(more.get("account"))},
+            | {"account": account_of(more.get("account")), "trials": trials_of(more.get("trials"))},
         )
 
 
@@ -198,6 +239,10 @@ def account_of(saved: dict[str, Any] | None) -> Account | None:
         return None
     saved.update({name: tuple(saved[name]) for name in ("failed_steps", "left_over", "commands") if name in saved})
     return Account(**saved)
+
+
+def trials_of(saved: list[dict[str, Any]] | None) -> tuple[Trial, ...]:
+    return tuple(Trial(**trial) for trial in saved or ())
 
 
 def _failure(row: sqlite3.Row) -> Failure:

@@ -4,7 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable
 
-from failsig.history.timeline import change_of, seconds
+from failsig.history.jobs import change_of, seconds
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.routine import pack, unpack
 from failsig.records import Job

@@ -66,4 +66,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             repo TEXT NOT NULL, family TEXT NOT NULL, change TEXT NOT NULL, time REAL NOT NULL, lines BLOB NOT NULL,
             on_pull_request INTEGER NOT NULL, PRIMARY KEY (repo, family, change))""",
     ),
+    (
+        "ALTER TABLE failures ADD COLUMN attempts INTEGER NOT NULL DEFAULT 1",
+        "ALTER TABLE jobs ADD COLUMN names_tests INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE fingerprints ADD COLUMN literal TEXT NOT NULL DEFAULT ''",
+        # The next training replays the gate by today's rules.
+        "DELETE FROM meta WHERE key = 'evaluation'",
+        # A test has one row, dated by its first day, until it fails. From then on it has one for each day.
+        """CREATE TABLE test_passes (
+            repo TEXT NOT NULL, test TEXT NOT NULL, day REAL NOT NULL, passes INTEGER NOT NULL,
+            PRIMARY KEY (repo, test, day)) WITHOUT ROWID""",
+    ),
 )

@@ -4,77 +4,80 @@ from __future__ import annotations
 
 import sqlite3
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from failsig.history.ledger import Ledgers, newest_of, regrouped
-from failsig.history.past import RunHistory
-from failsig.history.timeline import Run, State, without_follow_on_jobs
+from failsig.history.index import JobIndex, Key
+from failsig.history.jobs import JobSummary, Outcome, without_follow_on_jobs
+from failsig.history.runs import Tables, newest_of
+from failsig.history.statuses import Statuses
 from failsig.settings import NeverExcuse, Settings
+from failsig.signatures.corrections import Review
 from failsig.signatures.ids import Lineage
 from failsig.signatures.members import Member
 from failsig.store.database import Store, get_meta
 from failsig.store.fingerprints import load_members
 from failsig.store.jobs import failures_of_jobs
-from failsig.store.runs import load_timeline
+from failsig.store.passes import load_passes
 from failsig.store.signatures import Reviews, load_lineages, load_reviews
+from failsig.store.summaries import load_passing_extents, load_timeline
 from failsig.verdicts.never_excuse import barring_entry
+from failsig.verdicts.overrides import with_overrides
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    runs: list[Run]
-    """Oldest first, as `members` are."""
+    jobs: list[JobSummary]
+    """Oldest first, as `members` are. Without the passed jobs that bear on no failure."""
     members: list[Member]
     lineages: list[Lineage]
     reviews: Reviews
     revision: int
     newest: float
-    """Time is counted back from here."""
-    by_name: Ledgers
-    """Every job, as columns. `runs` leaves out the passed jobs that bear on no failure."""
-    follow_on_jobs: tuple[str, ...] = ()
+    """Of all repositories. Each also has its own clock."""
+    by_name: Tables
+    """Every job, as columns."""
+    counted: Mapping[Key, Sequence[Any]]
+    """What is kept of the passed jobs besides their columns."""
+    settings: Settings
 
     @cached_property
-    def history(self) -> RunHistory:
+    def index(self) -> JobIndex:
         """Training and the report share it, so that its labels are found once."""
-        return RunHistory(without_follow_on_jobs(self.runs, self.follow_on_jobs), self.shard_ledgers)
+        return JobIndex(without_follow_on_jobs(self.jobs, self.settings.follow_on_jobs), self.by_name, self.counted)
 
-    @cached_property
-    def ledgers(self) -> Ledgers:
-        """By family."""
-        return regrouped(self.by_name, "family")
-
-    @cached_property
-    def shard_ledgers(self) -> Ledgers:
-        return regrouped(self.by_name, "shard")
+    def statuses(self, overrides: Mapping[str, Review]) -> Statuses:
+        reviews = with_overrides(self.reviews.signatures, overrides, self.reviews.aliases)
+        return Statuses(self.index, reviews, self.settings)
 
 
 def take_snapshot(store: Store, settings: Settings) -> Snapshot:
     with store.read() as db:
-        runs, by_name = load_timeline(db, settings.trunk_branches)
+        jobs, by_name = load_timeline(db, settings.trunk_branches)
         if settings.never_excuse != NeverExcuse():
-            _mark_barred(db, runs, settings.never_excuse)
-        newest = newest_of(np.concatenate([[], *(entries["time"] for entries in by_name.values())]))
+            _mark_barred(db, jobs, settings.never_excuse)
         return Snapshot(
-            runs,
+            jobs,
             load_members(db),
             load_lineages(db),
             load_reviews(db),
             get_meta(db, "revision", 0),
-            newest,
+            newest_of(np.concatenate([[], *(rows["time"] for rows in by_name.values())])),
             by_name,
-            settings.follow_on_jobs,
+            {**load_passes(db), **load_passing_extents(db)},
+            settings,
         )
 
 
-def _mark_barred(db: sqlite3.Connection, runs: list[Run], listed: NeverExcuse) -> None:
-    troubled = [run for run in runs if run.state in (State.FAILED, State.CANCELLED)]
+def _mark_barred(db: sqlite3.Connection, jobs: list[JobSummary], listed: NeverExcuse) -> None:
+    troubled = [job for job in jobs if job.outcome in (Outcome.FAILED, Outcome.CANCELLED)]
     standing = defaultdict(list)
-    for (key, _), failure in failures_of_jobs(db, [run.key for run in troubled]).items():
+    for (key, _), failure in failures_of_jobs(db, [job.key for job in troubled]).items():
         if not failure.passed_on_retry:
             standing[key].append(failure)
-    for run in troubled:
-        run.barred = barring_entry(run.name, standing[run.key], listed)
+    for job in troubled:
+        job.barred = barring_entry(job.name, standing[job.key], listed, job.account.left_over if job.account else ())

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from failsig.errors import FailsigError, InputError
-from failsig.history.timeline import is_trunk
+from failsig.history.jobs import is_trunk
 from failsig.inputs import JobDefaults, job_to_record
 from failsig.inputs.defaults import given_fields
 from failsig.inputs.environment import current_job

@@ -30,6 +30,17 @@ def read_overrides(path: Path) -> dict[str, Review]:
         raise InputError(f"{path}: {error}") from None
 
 
+def with_overrides(
+    labels: Mapping[str, Review], overrides: Mapping[str, Review], aliases: Mapping[str, str]
+) -> dict[str, Review]:
+    """Under every id that resolves to their signature. The checked-in file wins."""
+    reviews = dict(labels)
+    for key, review in overrides.items():
+        today = aliases.get(key, key)
+        reviews[today] = review.over(reviews.get(today, Review()))
+    return reviews | {old: reviews[today] for old, today in aliases.items() if today in reviews}
+
+
 def parse_verdict(word: object) -> Verdict:
     name = str(word).strip().upper()
     if name == "FAILED":

@@ -4,7 +4,7 @@ import zlib
 from pathlib import Path
 
 APPLICATION_ID = 0x66736D64  # "fsmd"
-FORMAT = 2
+FORMAT = 3
 CHECKSUM_BYTES = 4
 
 TABLES = """

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from failsig.fingerprints import Fingerprint, tail_summary
-from failsig.history.timeline import Identity, identity_of
+from failsig.history.jobs import FailureSummary, summary_of_failure
 from failsig.records import Failure
 from failsig.settings import Settings
 from failsig.signatures.corrections import error_of
@@ -26,7 +26,7 @@ from failsig.verdicts.classifier.features import Text
 
 
 class Match(NamedTuple):
-    identity: Identity
+    identity: FailureSummary
     text: Text | None
     """None for a generic line."""
 
@@ -71,7 +71,7 @@ class Matcher:
         elif not anchor and reading.nearest:
             anchor = (today and today.by_id(reading.nearest.fingerprint)) or reading.nearest
         generic = own.generic or bool(anchor and anchor.generic)
-        return Match(identity_of(own, anchor.signature if anchor else None, generic), reading.text)
+        return Match(summary_of_failure(own, anchor.signature if anchor else None, generic), reading.text)
 
     def _read(self, failures: Sequence[tuple[Failure, Fingerprint]]) -> list[_Reading]:
         """The model has the vectors of the causes that it knows. The others are embedded."""

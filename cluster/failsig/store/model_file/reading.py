@@ -12,15 +12,15 @@ import orjson
 
 from failsig import fingerprints
 from failsig.errors import FailsigError, InputError
+from failsig.history.reviews import Quarantined
 from failsig.signatures.corrections import Review
-from failsig.signatures.embedding.words import Rarity
 from failsig.signatures.members import Cause
+from failsig.signatures.words import Rarity
 from failsig.store.known import KnownFailures
-from failsig.store.model_file.first_format import FirstFormatFailures
-from failsig.store.model_file.history import saved_history
+from failsig.store.model_file.history import SavedIndex
 from failsig.store.model_file.layout import APPLICATION_ID, CHECKSUM_BYTES, FORMAT, TABLES, checksum
 from failsig.verdicts.classifier.features import Text
-from failsig.verdicts.classifier.weights import Classifier
+from failsig.verdicts.classifier.weights import Weights, shipped_starter
 
 _REBUILD = "Fetch it again, or write a new one with `failsig train`"
 
@@ -28,10 +28,10 @@ _REBUILD = "Fetch it again, or write a new one with `failsig train`"
 class Model:
     """Not safe for two threads at once."""
 
-    def __init__(self, db: sqlite3.Connection, encoder_identity: str = "") -> None:
-        self._db = db
-        self.meta: dict[str, Any] = {k: orjson.loads(v) for k, v in db.execute("SELECT key, value FROM meta")}
-        self.encoder: str = self.meta.get("encoder", encoder_identity)
+    def __init__(self, db: sqlite3.Connection, meta: dict[str, Any], index: SavedIndex) -> None:
+        self._db, self.meta, self.index = db, meta, index
+        self.encoder: str = meta.get("encoder", "")
+        """Empty where it holds no vectors."""
         self.newest: float = self.meta.get("newest", 0.0)
         self.aliases: dict[str, str] = self.meta.get("aliases", {})
         self.reviews = {
@@ -39,17 +39,16 @@ class Model:
             for signature, (details, author, time) in self.meta.get("reviews", {}).items()
         }
         self.lessons: dict[str, str] = self.meta.get("lessons", {})
-        self.classifier = Classifier.from_json(self.meta.get("classifier"))
-        self.format: int = db.execute("PRAGMA user_version").fetchone()[0]
-        self.known = FirstFormatFailures(db) if self.format == 1 else KnownFailures(db, "fingerprints")
-        self.history = saved_history(db, self.format)
+        self.quarantine = list(map(Quarantined._make, meta.get("quarantine", ())))
+        self.weights = Weights.from_json(meta["classifier"]) if "classifier" in meta else shipped_starter()
+        self.known = KnownFailures(db, "fingerprints")
 
     @classmethod
-    def starter(cls, encoder_identity: str) -> Model:
+    def starter(cls) -> Model:
         """No history: the shipped classifier alone."""
         db = sqlite3.connect(":memory:", check_same_thread=False)
         db.executescript(TABLES)
-        return cls(db, encoder_identity)
+        return cls(db, {}, SavedIndex(db))
 
     @classmethod
     def open(cls, path: Path) -> Model:
@@ -62,7 +61,7 @@ class Model:
                 raise FailsigError(
                     f"the model file {path} has format {version}, from a newer release. Upgrade failsig."
                 )
-            model = cls(db) if application == APPLICATION_ID and _is_whole(path) else None
+            model = cls(*_contents(db, version)) if application == APPLICATION_ID and _is_whole(path) else None
         except sqlite3.DatabaseError:
             model = None
         if model is None:
@@ -80,19 +79,27 @@ class Model:
 
     @cached_property
     def rarity(self) -> Rarity:
-        row = self.format > 1 and self._db.execute("SELECT causes, counts FROM rarity").fetchone()
+        row = self._db.execute("SELECT causes, counts FROM rarity").fetchone()
         return Rarity(row[0], orjson.loads(row[1])) if row else Rarity()
 
     def text(self, cause: str) -> Text | None:
         query = "SELECT key, traits, line, tail_summary, text_vector FROM causes WHERE key = ?"
-        row = self.format > 1 and self._db.execute(query, (cause,)).fetchone()
+        row = self._db.execute(query, (cause,)).fetchone()
         return Text(Cause(*row[:-1]), row[-1]) if row else None
 
     def routine(self, repo: str, family: str) -> bytes:
         """The packed hashes of the lines that passing runs of this job print."""
         query = "SELECT lines FROM routine WHERE repo = ? AND family = ?"
-        row = self.format > 1 and self._db.execute(query, (repo, family)).fetchone()
+        row = self._db.execute(query, (repo, family)).fetchone()
         return row[0] if row else b""
+
+
+def _contents(db: sqlite3.Connection, version: int) -> tuple[sqlite3.Connection, dict[str, Any], SavedIndex]:
+    if version < FORMAT:
+        from failsig.store.model_file.old_formats import upgraded
+
+        return upgraded(db, version)
+    return db, {key: orjson.loads(value) for key, value in db.execute("SELECT key, value FROM meta")}, SavedIndex(db)
 
 
 def _is_whole(path: Path) -> bool:

@@ -9,9 +9,10 @@ from contextlib import closing
 import orjson
 
 from failsig.errors import FailsigError
-from failsig.history.past import RunHistory
+from failsig.history.index import JobIndex
 from failsig.signatures.members import Cause, Member
 from failsig.store import Store
+from failsig.store.database import get_meta
 from failsig.store.model_file.history import history_rows
 from failsig.store.model_file.layout import APPLICATION_ID, FORMAT, TABLES, checksum
 from failsig.store.signatures import load_lessons
@@ -24,13 +25,13 @@ def write_model(
     meta: Mapping[str, object],
     members: Sequence[Member],
     causes: Sequence[tuple[Cause, bytes]],
-    history: RunHistory,
+    index: JobIndex,
     routine: Iterable[tuple[str, str, bytes]],
 ) -> None:
     path = store.model_path
     with store.read() as source:
         embedded, rarity = load_causes(source, (cause.key for cause, _ in causes)), load_rarity(source)
-        meta = {**meta, "lessons": load_lessons(source)}
+        meta = {**meta, "lessons": load_lessons(source), "helpers": get_meta(source, "helpers", [])}
     known = sorted((m.id, m.signature, m.generic, m.line_id, m.cause, m.first_seen) for m in members)
     rows = ((*c, text_vector, own.vector, own.reach) for c, text_vector in causes if (own := embedded.get(c.key)))
     with replacing(path) as draft:
@@ -45,7 +46,7 @@ def write_model(
                 db.executemany("INSERT INTO causes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
                 db.execute("INSERT INTO rarity VALUES (?, ?)", (rarity.causes, orjson.dumps(rarity.counts)))
                 db.executemany("INSERT INTO routine VALUES (?, ?, ?)", routine)
-                db.executemany("REPLACE INTO history VALUES (?, ?)", sorted(history_rows(history)))
+                db.executemany("REPLACE INTO history VALUES (?, ?)", sorted(history_rows(index)))
         except sqlite3.OperationalError as error:
             raise FailsigError(f"cannot write {path}: {error}. Check that the disk has room.") from error
         trailer = checksum(draft, draft.stat().st_size)

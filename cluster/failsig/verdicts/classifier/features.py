@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from failsig.fingerprints import lies_outside
 from failsig.fingerprints.wording import words
-from failsig.history.evidence import Evidence
-from failsig.history.natures import Nature, is_about_timing
-from failsig.history.timeline import DAY, Identity
-from failsig.signatures.embedding.vectors import Floats, unpack
+from failsig.history.jobs import DAY
+from failsig.history.kinds import Kind, wording_of
+from failsig.records import Standing
+from failsig.signatures.encoder import Floats
 from failsig.signatures.members import Cause
+from failsig.signatures.vectors import unpack
+from failsig.verdicts.evidence import Evidence
 
 TOKEN_SLOTS = 2**14
 _TAIL_WEIGHT = 0.5
@@ -43,73 +44,65 @@ class Text:
         in_tail = set(words(self._cause.tail_summary)) - in_line
         values = {_slot(token): _TAIL_WEIGHT / math.sqrt(len(in_tail)) for token in in_tail}
         values |= {_slot(token): 1 / math.sqrt(len(in_line)) for token in in_line}
-        nearby = any(map(lies_outside, self._cause.tail_summary.splitlines()))
-        values[_slot("<outside>")] = 1.0 if lies_outside(self._cause.line) else _TAIL_WEIGHT * nearby
         slots = sorted(values)
         return np.array(slots, np.int32), np.array([values[slot] for slot in slots], np.float32)
-
-
-class Facts(NamedTuple):
-    """All that the classifier is told of a failure, besides its text."""
-
-    failure: Identity
-    evidence: Evidence
-    siblings: int
-    """Other jobs on its commit that have it too."""
-    others: int
-    """Other failures in its job."""
-    text_logit: float
 
 
 class Feature(NamedTuple):
     direction: int
     """1 if it can only speak for a flake and -1 if only against, whatever a noisy history suggests; else 0."""
-    of: Callable[[Facts], float]
+    of: Callable[[Evidence], float]
 
 
-def _count(changes: Callable[[Evidence], int]) -> Callable[[Facts], float]:
-    return lambda facts: math.log1p(changes(facts.evidence))
+def _reads_like(name: str) -> Callable[[Evidence], float]:
+    def chance(evidence: Evidence) -> float:
+        assert evidence.failure
+        return float(getattr(wording_of(evidence.failure.message, bool(evidence.failure.test)), name))
+
+    return chance
 
 
-def _share(record: str, outcome: str) -> Callable[[Facts], float]:
-    part, whole = attrgetter(f"evidence.{record}.{outcome}"), attrgetter(f"evidence.{record}.changes")
-    return lambda facts: float(part(facts) / (whole(facts) + 1))
+def _share(tally: str, outcome: str) -> Callable[[Evidence], float]:
+    part, whole = attrgetter(f"{tally}.{outcome}"), attrgetter(f"{tally}.changes")
+    return lambda evidence: float(part(evidence) / (whole(evidence) + 1))
 
 
-def _weeks_unseen(facts: Facts) -> float:
-    latest = facts.evidence.changes[0].latest.time if facts.evidence.changes else 0
-    return math.log1p((facts.evidence.as_of - latest) / (7 * DAY)) if latest else 0.0
+def _weeks_unseen(evidence: Evidence) -> float:
+    sightings = evidence.reading.sightings
+    return math.log1p((evidence.as_of - sightings[0].time) / (7 * DAY)) if sightings else 0.0
 
 
 FEATURES = {
-    "text": Feature(1, lambda facts: facts.text_logit / 2),
-    "outside": Feature(1, lambda facts: facts.evidence.nature is Nature.OUTSIDE),
-    "mistake": Feature(-1, lambda facts: facts.evidence.nature is Nature.MISTAKE),
-    "on trunk": Feature(0, lambda facts: facts.evidence.on_trunk),
-    "in a test": Feature(0, lambda facts: bool(facts.failure.test)),
-    "timing": Feature(1, lambda facts: bool(facts.failure.test and is_about_timing(facts.failure))),
-    "never seen": Feature(-1, lambda facts: not facts.evidence.changes),
-    "changes": Feature(1, _count(lambda evidence: len(evidence.changes))),
-    "flaky changes": Feature(1, _count(lambda evidence: len(evidence.labelled(flaky=True)))),
-    "real changes": Feature(-1, _count(lambda evidence: len(evidence.labelled(flaky=False)))),
-    "confirmed": Feature(1, _count(lambda evidence: len(evidence.confirmed))),
+    "reads outside": Feature(1, _reads_like("outside")),
+    "reads timing": Feature(1, _reads_like("timing")),
+    "reads logic": Feature(-1, _reads_like("logic")),
+    "reads mistake": Feature(-1, _reads_like("mistake")),
+    "on trunk": Feature(0, lambda e: e.on_trunk),
+    "in a test": Feature(0, lambda e: bool(e.failure and e.failure.test)),
+    "never seen": Feature(-1, lambda e: not e.reading.changes),
+    "known flake": Feature(1, lambda e: e.reading.state == Standing.FLAKY),
+    "broken": Feature(-1, lambda e: e.reading.state == Standing.BROKEN),
+    "commits in a row": Feature(
+        -1, lambda e: math.log1p(len(s.jobs)) if (s := e.reading.streak) and not s.repair else 0
+    ),
+    "flaky changes": Feature(1, lambda e: math.log1p(len(e.reading.labelled(flaky=True)))),
+    "real changes": Feature(-1, lambda e: math.log1p(len(e.reading.labelled(flaky=False)))),
     "weeks unseen": Feature(-1, _weeks_unseen),
-    "in a row": Feature(-1, _count(lambda evidence: evidence.in_a_row)),
     **{
-        f"{record.replace('_', ' ')}, {outcome}": Feature(direction, _share(record, outcome))
-        for record in ("other_errors", "same_class", "same_signature", "job")
+        f"{tally.replace('_', ' ')}, {outcome}": Feature(direction, _share(tally, outcome))
+        for tally in ("other_errors", "same_class", "same_signature", "job")
         for outcome, direction in (("flaky", 1), ("real", -1))
     },
-    "job failure rate": Feature(0, lambda facts: facts.evidence.failed_runs / (facts.evidence.runs + 5)),
-    "touched": Feature(-1, lambda facts: bool(facts.evidence.touched)),
-    "siblings": Feature(-1, lambda facts: math.log1p(facts.siblings) * (facts.evidence.nature is not Nature.OUTSIDE)),
-    "new among others": Feature(-1, lambda facts: math.log1p(facts.others) * (not facts.evidence.changes)),
+    "job failure rate": Feature(0, lambda e: e.failed_runs / (e.runs + 5)),
+    "touched": Feature(-1, lambda e: bool(e.touched)),
+    "siblings": Feature(-1, lambda e: math.log1p(e.siblings) * (e.kind is not Kind.OUTSIDE)),
+    "new among others": Feature(-1, lambda e: math.log1p(e.others) * (not e.reading.changes)),
 }
 """Model files hold a weight under each name, so a feature that changes its meaning needs a new one."""
 
 
-def features_of(facts: Facts) -> list[float]:
-    return [float(feature.of(facts)) for feature in FEATURES.values()]
+def features_of(evidence: Evidence) -> list[float]:
+    return [float(feature.of(evidence)) for feature in FEATURES.values()]
 
 
 def probability(logit: float) -> float:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from failsig.verdicts.classifier.features import FEATURES, Text
-from failsig.verdicts.classifier.weights import LOWEST_THRESHOLD, Weights
+from failsig.verdicts.classifier.weights import Weights
 
-REAL_FOR_THRESHOLD = 50
 _LEAST_TO_CALIBRATE = 10
 _STEEPEST = 1.25
 """A history without errors asks for an endless slope, but tomorrow has failures that it never saw."""
@@ -21,17 +20,11 @@ _MOST_STEPS = 60
 _BOUNDS = {1: (0.0, math.inf), 0: (-math.inf, math.inf), -1: (-math.inf, 0.0)}
 
 
-class Weighted(Protocol):
-    """An example to learn from."""
-
-    @property
-    def text(self) -> Text: ...
-    @property
-    def features(self) -> Sequence[float]: ...
-    @property
-    def flaky(self) -> bool: ...
-    @property
-    def weight(self) -> float: ...
+class Example(NamedTuple):
+    text: Text
+    features: Sequence[float]
+    flaky: bool
+    weight: float
 
 
 class Spreads(NamedTuple):
@@ -46,7 +39,7 @@ ADAPTING = Spreads(evidence=1.5, tokens=2.0, embedding=2.0)
 """Chosen by the loss of predictions made in advance, on the public histories."""
 
 
-def fit(examples: Sequence[Weighted], prior: Weights, spreads: Spreads = ADAPTING) -> Weights:
+def fit(examples: Sequence[Example], prior: Weights, spreads: Spreads = ADAPTING) -> Weights:
     from scipy import sparse
 
     if not examples:
@@ -59,7 +52,7 @@ def fit(examples: Sequence[Weighted], prior: Weights, spreads: Spreads = ADAPTIN
     ends = np.cumsum([evidence.shape[1], vectors.shape[1]])
     fitted = _regression(
         np.hstack([evidence, vectors]),
-        sparse.csr_matrix((values, columns, starts)),
+        sparse.csr_matrix((values, columns, starts), shape=(len(examples), len(used))),
         np.array([example.flaky for example in examples]),
         np.array([example.weight for example in examples]),
         np.r_[prior.bias, prior.evidence, np.zeros(vectors.shape[1]), prior.tokens[used]],
@@ -79,14 +72,6 @@ def calibration(logits: Sequence[float], flaky: Sequence[bool]) -> tuple[float, 
     prior, spreads = np.array([1.0, 0.0]), np.full(2, _CALIBRATION_SPREAD)
     slope, offset = _regression(dense, dense[:, :0], np.array(flaky), ones, prior, spreads, [(0.0, _STEEPEST)])
     return float(slope), float(offset)
-
-
-def threshold_for(real_scores: Sequence[float], max_missed_real: float) -> float:
-    """The lowest threshold that would have cleared no more than that share of these real failures."""
-    if len(real_scores) < REAL_FOR_THRESHOLD:
-        return LOWEST_THRESHOLD
-    first_to_block = sorted(real_scores, reverse=True)[math.floor(max_missed_real * len(real_scores))]
-    return max(LOWEST_THRESHOLD, first_to_block + 1e-4)
 
 
 def _regression(

@@ -3,84 +3,99 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from operator import attrgetter
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from failsig.history.evidence import Evidence
-from failsig.verdicts.classifier.features import probability
-from failsig.verdicts.classifier.fitting import calibration, fit, threshold_for
-from failsig.verdicts.classifier.observations import Observation
-from failsig.verdicts.classifier.weights import Classifier
+from failsig.history.index import JobIndex
+from failsig.history.jobs import FailureSummary, JobSummary, Outcome, seconds
+from failsig.history.labels import Basis, Label, standing
+from failsig.records import Verdict
+from failsig.signatures.corrections import Review
+from failsig.verdicts.classifier.features import Text, features_of
+from failsig.verdicts.classifier.fitting import Example, calibration, fit
+from failsig.verdicts.classifier.weights import Weights
+from failsig.verdicts.evidence import Evidence
 
 STAGES = 6
+MOST_OBSERVATIONS = 3000
+"""The newest are kept."""
 _FEWEST_IN_A_STAGE = 5
-_HELD = -100.0
+
+_Labelled = tuple[JobSummary, FailureSummary, Label]
 
 
-class Prediction(NamedTuple):
-    observation: Observation
-    logit: float
-    """From the stage that was in force then, before calibration."""
+class Observation(NamedTuple):
+    """One labelled failure on one change."""
+
+    job: JobSummary
+    label: Label
+    evidence: Evidence
+    example: Example
 
 
-class Stage(NamedTuple):
-    start: float
-    classifier: Classifier
-    real_scores: Sequence[float]
-    """What the threshold was chosen from: for each real job, its `p_flaky` if nothing else held it, else 0."""
-
-    def with_limit(self, max_missed_real: float) -> Stage:
-        threshold = threshold_for(self.real_scores, max_missed_real)
-        return self._replace(classifier=replace(self.classifier, threshold=threshold))
-
-
-@dataclass(frozen=True)
-class Schooling:
-    stages: Sequence[Stage]
-    """From the starter to the classifier that has seen everything."""
-    predictions: Sequence[Prediction]
-
-    def in_force(self, time: float) -> Classifier:
-        return self.stages[bisect_right(self.stages, time, key=attrgetter("start")) - 1].classifier
-
-    def with_limit(self, max_missed_real: float) -> Schooling:
-        return replace(self, stages=[stage.with_limit(max_missed_real) for stage in self.stages])
+def observe(
+    index: JobIndex,
+    evidence_of: Callable[[JobSummary, FailureSummary], Evidence],
+    texts: Mapping[str, Text],
+    reviews: Mapping[str, Review],
+) -> list[Observation]:
+    """Oldest first. `texts` are by cause, `reviews` by signature. The failures of one job weigh one between them."""
+    labelled = _labelled(index, texts, reviews)
+    in_job, observations = Counter(job for job, _, _ in labelled), []
+    for job, failure, label in labelled:
+        evidence = evidence_of(job, failure)
+        example = Example(texts[failure.cause], features_of(evidence), label.flaky, 1 / in_job[job])
+        observations.append(Observation(job, label, evidence, example))
+    return observations
 
 
-def train_in_stages(
-    observations: Sequence[Observation], starter: Classifier, could_clear: Callable[[Evidence], bool]
-) -> Schooling:
-    """`observations` come oldest first. The thresholds are left to `with_limit`."""
+def train_in_stages(observations: Sequence[Observation], starter: Weights) -> list[tuple[float, Weights]]:
+    """From the starter to the classifier that has seen everything, each with the time from which it is in force."""
     size = max(math.ceil(len(observations) / STAGES), _FEWEST_IN_A_STAGE)
     folds = [observations[start : start + size] for start in range(0, len(observations), size)]
-    stages: list[Stage] = []
-    predictions: list[Prediction] = []
+    stages: list[tuple[float, Weights]] = []
+    predicted: list[tuple[Observation, float]] = []
     for fold in [*folds, ()]:
-        start = -math.inf if not stages else fold[0].facts.evidence.known_until if fold else math.inf
-        changes = {(observation.run.repo, observation.run.change) for observation in fold}
-        known = [p for p in predictions if _is_known(p.observation, start, changes)]
-        weights = fit([prediction.observation for prediction in known], starter.weights)
-        slope, offset = calibration([p.logit for p in known], [p.observation.flaky for p in known])
-        scores = [probability(slope * logit + offset) for logit in _of_real_jobs(known, could_clear)]
-        stages.append(Stage(start, replace(starter, weights=weights.scaled(slope, offset)), scores))
-        predictions += [Prediction(o, weights.logit(o.text, o.features)) for o in fold]
-    return Schooling(stages, predictions)
+        start = -math.inf if not stages else fold[0].evidence.known_until if fold else math.inf
+        # A stage learns nothing from the changes that it will predict, whose failures it would know by heart.
+        changes = {(own.job.repo, own.job.change) for own in fold}
+        known = [
+            (own.example, logit)
+            for own, logit in predicted
+            if max(own.label.known_at, own.job.as_of) < start and (own.job.repo, own.job.change) not in changes
+        ]
+        weights = fit([example for example, _ in known], starter)
+        slope, offset = calibration([logit for _, logit in known], [example.flaky for example, _ in known])
+        stages.append((start, weights.scaled(slope, offset)))
+        predicted += [(own, weights.logit(own.example.text, own.example.features)) for own in fold]
+    return stages
 
 
-def _is_known(observation: Observation, start: float, changes: set[tuple[str, str]]) -> bool:
-    """A stage learns nothing from the changes that it will predict, whose failures it would know by heart."""
-    run = observation.run
-    return max(observation.label.known_at, run.as_of) < start and (run.repo, run.change) not in changes
+def _labelled(index: JobIndex, texts: Mapping[str, Text], reviews: Mapping[str, Review]) -> Sequence[_Labelled]:
+    best: dict[tuple[str, str, str], _Labelled] = {}
+    for job in reversed(index.jobs):
+        # Reading further back than is kept lets a change's first copy be the one that stands for it.
+        if len(best) > 2 * MOST_OBSERVATIONS:
+            break
+        for failure in job.failures * (job.outcome == Outcome.FAILED) + job.retried:
+            found = [*index.labels.get((job.key, failure.fingerprint), ()), *_reviewed(job, failure, reviews)]
+            if (label := standing(found)) and not failure.generic and failure.cause in texts:
+                key = job.repo, job.change, failure.fingerprint
+                if key not in best or label[:2] <= best[key][2][:2]:
+                    best[key] = job, failure, label
+    # Dr. CI's buckets are often wrong for a whole PR at once.
+    bucketed = {(f.line_id, job.change) for job, f, label in best.values() if label[:2] == (Basis.DRCI, True)}
+    changes = Counter(line for line, _ in bucketed)
+    usable = [entry for entry in best.values() if entry[2][:2] != (Basis.DRCI, True) or changes[entry[1].line_id] > 1]
+    usable.sort(key=lambda entry: (entry[0].as_of, entry[0].id, entry[1].fingerprint))
+    return usable[-MOST_OBSERVATIONS:]
 
 
-def _of_real_jobs(predictions: Sequence[Prediction], could_clear: Callable[[Evidence], bool]) -> list[float]:
-    """A job gets through only if each of its failures does, so it has the lowest of their logits."""
-    lowest = {prediction.observation.run: math.inf for prediction in predictions if not prediction.observation.flaky}
-    for observation, logit in predictions:
-        if observation.run in lowest:
-            own = logit if could_clear(observation.facts.evidence) else _HELD
-            lowest[observation.run] = min(lowest[observation.run], own)
-    return list(lowest.values())
+def _reviewed(job: JobSummary, failure: FailureSummary, reviews: Mapping[str, Review]) -> list[Label]:
+    """A verdict with an expiry is a reprieve, not a finding, and teaches nothing."""
+    review = reviews.get(failure.group)
+    if not review or review.expires or review.verdict not in (Verdict.FLAKY, Verdict.REAL):
+        return []
+    label = Label(Basis.REVIEWER, review.verdict == Verdict.FLAKY, max(seconds(review.time), job.as_of))
+    return [label] if review.covers(failure) else []

@@ -10,14 +10,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from failsig.signatures.embedding.vectors import Floats
+from failsig.signatures.encoder import Floats
 from failsig.support.shipped import MODELS
 from failsig.verdicts.classifier.features import FEATURES, TOKEN_SLOTS, Text
-
-FLAKY_FROM = 0.7
-REAL_BELOW = 0.3
-LOWEST_THRESHOLD = 0.8
-"""Clearing a flake asks for more than naming it, since a wrong name only costs a rerun."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,25 +55,6 @@ class Weights:
         return cls(data["bias"], tokens, np.array(data["embedding"], np.float32), np.array(evidence, np.float32))
 
 
-@dataclass(frozen=True)
-class Classifier:
-    wording: Weights
-    """Reads the words alone, and is never adapted. Its log-odds are one of the features."""
-    weights: Weights
-    threshold: float = LOWEST_THRESHOLD
-    """A flake with a lower `p_flaky` earns a rerun, but is not cleared."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {"wording": self.wording.to_json(), "weights": self.weights.to_json(), "threshold": self.threshold}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any] | None) -> Classifier:
-        """The starter stands in for none, and for one from the first format, whose features are gone."""
-        if not data or "wording" not in data:
-            return shipped_starter()
-        return cls(Weights.from_json(data["wording"]), Weights.from_json(data["weights"]), data["threshold"])
-
-
 @cache
-def shipped_starter() -> Classifier:
-    return Classifier.from_json(orjson.loads((MODELS / "starter.json").read_bytes()))
+def shipped_starter() -> Weights:
+    return Weights.from_json(orjson.loads((MODELS / "starter.json").read_bytes()))

@@ -1,0 +1,166 @@
+"""Finds which failures were flaky and which were real, without manual work."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from operator import attrgetter
+
+from failsig.history.jobs import DAY, FINISHED, FailureSummary, JobSummary, Outcome, is_rerun
+from failsig.history.kinds import Kind, kind_of
+from failsig.history.labels import Basis, Label
+from failsig.history.recurrence import FirstSightings, Found, across_changes, on_trunk
+from failsig.history.runs import Runs, newest_of
+from failsig.records import LabelSource, Verdict
+
+_COMMITS_TO_STAY = 3
+"""Even a test that fails one run in five does so on the next two commits of a PR only 4% of the time."""
+
+_CLASSES = (Verdict.FLAKY, Verdict.REAL)
+_STATED = {LabelSource.REVIEWER: Basis.REVIEWER, LabelSource.GIVEN: Basis.GIVEN, LabelSource.DRCI: Basis.DRCI}
+# Pairs of runs on one commit grow with the square, and a scheduled job can repeat a commit for months.
+_NEAREST_RUNS = 10
+_WAIT_FOR_OTHERS = 7 * DAY
+
+Labels = dict[tuple[int, str], list[Label]]
+"""By the job's key and the failure's fingerprint, which is empty for a job that has no failure text."""
+
+
+def find_labels(jobs: Sequence[JobSummary], runs_of: Callable[[JobSummary], Runs]) -> Labels:
+    """`jobs` come oldest first. A failure of which nothing is known gets no label: it is not thereby real."""
+    failed = [job for job in jobs if job.outcome == Outcome.FAILED]
+    # What someone has stated outranks the inferred labels, so those are only sought where it is missing.
+    unstated = [job for job in failed if not _is_stated(job) or (job.label == Verdict.REAL and len(job.failures) > 1)]
+    repeated = _groups(jobs, unstated, attrgetter("repo", "shard", "change"))
+    labels: Labels = defaultdict(list)
+    for found in (
+        _stated(failed),
+        _retried(jobs),
+        _on_one_commit(_groups(jobs, failed, attrgetter("repo", "shard", "sha")), runs_of),
+        _stayed(repeated),
+        _went_with_next_commit(repeated, jobs if repeated else ()),
+        on_trunk(jobs),
+        across_changes(_sharing_a_line(failed, unstated), runs_of),
+    ):
+        for job, failure, label in found:
+            labels[job.key, failure.fingerprint if failure else ""].append(label)
+    return dict(labels)
+
+
+def _groups(
+    jobs: Iterable[JobSummary], failed: Iterable[JobSummary], key: Callable[[JobSummary], tuple[str, str, str]]
+) -> list[list[JobSummary]]:
+    """The finished runs that share a key with a failed one, where there are several."""
+    groups: dict[tuple[str, str, str], list[JobSummary]] = {key(job): [] for job in failed if job.sha}
+    for job in jobs if groups else ():
+        if job.outcome in FINISHED and (group := groups.get(key(job))) is not None:
+            group.append(job)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _sharing_a_line(failed: Iterable[JobSummary], others: Iterable[JobSummary]) -> list[JobSummary]:
+    messages = {failure.message for job in others for failure in job.failures}
+    return [job for job in failed if any(failure.message in messages for failure in job.failures)] if messages else []
+
+
+def _is_stated(job: JobSummary) -> bool:
+    return job.label in _CLASSES and job.label_source in _STATED
+
+
+def _stated(failed: Iterable[JobSummary]) -> Found:
+    for job in failed:
+        if _is_stated(job):
+            label = Label(_STATED[job.label_source], job.label == Verdict.FLAKY, job.as_of)
+            # A flaky job is flaky in all its failures. In a real one, a flake may stand beside the cause.
+            for failure in (job.failures if label.flaky else job.failures[:1]) or [None]:
+                yield job, failure, label
+
+
+def _retried(jobs: Iterable[JobSummary]) -> Found:
+    for job in jobs:
+        for failure in job.retried:
+            if all(other.test_or_line != failure.test_or_line for other in job.failures):
+                yield job, failure, Label(Basis.PASSED_ON_RETRY, True, job.as_of)
+
+
+def _on_one_commit(commits: Iterable[Sequence[JobSummary]], runs_of: Callable[[JobSummary], Runs]) -> Found:
+    for commit in commits:
+        for at, job in enumerate(commit):
+            nearest = commit[max(at - _NEAREST_RUNS, 0) : at + _NEAREST_RUNS] if job.outcome == Outcome.FAILED else ()
+            for other in nearest:
+                rerun = is_rerun(other, job)
+                # Twins of one name in one attempt may be different jobs.
+                if rerun or is_rerun(job, other) or (job.workflow and other.workflow not in ("", job.workflow)):
+                    yield from _beside(job, other, rerun, runs_of(job))
+
+
+def _beside(job: JobSummary, other: JobSummary, rerun: bool, runs: Runs) -> Found:
+    """What another run of the same commit shows."""
+    known_at: float | None = max(job.as_of, other.as_of)
+    if other.as_of < job.as_of and not rerun:
+        # Code that passed and then fails may have been broken from outside. It is a flake once the job passes again.
+        known_at = runs.next_pass(job.as_of)
+    for failure in job.failures or [None]:
+        if failure and _shows(other, failure):
+            if rerun:
+                yield job, failure, Label(Basis.FAILED_AGAIN, False, other.as_of)
+        elif known_at is not None and _passed_in(other, failure):
+            by_rerun = rerun and other.outcome == Outcome.PASSED
+            yield (
+                job,
+                failure,
+                Label(Basis.PASSED_ON_RERUN if by_rerun else Basis.PASSED_ON_SAME_COMMIT, True, known_at),
+            )
+
+
+def _shows(job: JobSummary, failure: FailureSummary) -> bool:
+    return job.outcome == Outcome.FAILED and any(own.test_or_line == failure.test_or_line for own in job.failures)
+
+
+def _passed_in(job: JobSummary, failure: FailureSummary | None) -> bool:
+    """A job that failed for another reason proves this only if it ran all its tests and each failure was read."""
+    if job.outcome == Outcome.PASSED:
+        return True
+    if not (failure and failure.test and job.failures and all(other.test for other in job.failures)):
+        return False
+    account = job.account
+    return not account or not (
+        account.unfinished or account.left_over or (account.failed_tests or 0) > account.picked_tests
+    )
+
+
+def _stayed(changes: Iterable[Sequence[JobSummary]]) -> Found:
+    for change in changes:
+        streaks: dict[str, list[tuple[JobSummary, FailureSummary]]] = {}
+        for job in change:
+            failures = job.failures if job.outcome == Outcome.FAILED else ()
+            streaks = {f.fingerprint: [*streaks.get(f.fingerprint, ()), (job, f)] for f in failures}
+            for streak in streaks.values():
+                if len({seen.sha for seen, _ in streak}) >= _COMMITS_TO_STAY:
+                    for seen, failure in (
+                        streak if len({s.sha for s, _ in streak[:-1]}) < _COMMITS_TO_STAY else streak[-1:]
+                    ):
+                        yield seen, failure, Label(Basis.STAYED, False, job.as_of)
+
+
+def _went_with_next_commit(changes: Iterable[Sequence[JobSummary]], jobs: Sequence[JobSummary]) -> Found:
+    """A new flake goes away too, so the label waits to see if other changes get it."""
+    first_seen, newest = FirstSightings(jobs, others=1), newest_of(job.as_of for job in jobs)
+    for job, following in _put_right(changes):
+        settled = following.as_of + _WAIT_FOR_OTHERS
+        for failure in job.failures:
+            elsewhere = first_seen.elsewhere(job, failure)
+            if (kind := kind_of(failure)) is Kind.MISTAKE:
+                yield job, failure, Label(Basis.WENT_WITH_NEXT_COMMIT, False, following.as_of)
+            elif kind in (Kind.ERROR, Kind.REMARK) and settled <= min([newest, *elsewhere]):
+                yield job, failure, Label(Basis.WENT_WITH_NEXT_COMMIT, False, settled)
+
+
+def _put_right(changes: Iterable[Sequence[JobSummary]]) -> Iterator[tuple[JobSummary, JobSummary]]:
+    """Each failed run of a PR whose next commit passed, with that pass."""
+    for change in changes:
+        for job, following in pairwise(change if change[0].pr else ()):
+            is_next_commit = following.sha != job.sha and following.time > job.time
+            if is_next_commit and (job.outcome, following.outcome) == (Outcome.FAILED, Outcome.PASSED):
+                yield job, following

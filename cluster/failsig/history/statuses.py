@@ -1,0 +1,224 @@
+"""The states of tests, of signatures and of trunk, put together from the readings of their failures."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import cached_property
+from typing import NamedTuple
+
+from failsig.fingerprints import SEVERAL_PARAMETERS
+from failsig.history.chance import last_fix
+from failsig.history.index import JobIndex
+from failsig.history.jobs import DAY, FINISHED, HORIZON_DAYS, FailureSummary, JobSummary, Outcome
+from failsig.history.kinds import Kind, kind_of
+from failsig.history.lookup import History
+from failsig.history.reviews import verdict_on
+from failsig.history.states import Reading, is_retired, read
+from failsig.inputs.job_names import is_listed, says_unstable
+from failsig.records import Standing, Verdict
+from failsig.settings import Settings
+from failsig.signatures.corrections import Review
+from failsig.support.plurals import counted
+
+Hits = Sequence[tuple[JobSummary, FailureSummary]]
+"""The failures of one test or one signature, oldest first."""
+_BACK_FOR = 30 * DAY
+# On fewer changes, one mistake that several branches share would explain it as well.
+_SUSPICIOUS_CHANGES = 3
+
+
+class Status(NamedTuple):
+    state: Standing
+    reason: str
+    returned: float = 0.0
+    """When it failed again after its last fix. 0 if it did not."""
+    flaky_tests: tuple[str, ...] = ()
+    """The names, with their parameters, of the tests in which the gate would clear it."""
+
+
+class Breakage(NamedTuple):
+    """One failure of one job on trunk, from the commit that brought it to the one that ended it."""
+
+    failure: FailureSummary | None
+    jobs: Sequence[JobSummary]
+    """One that had it for each commit, oldest first."""
+    last_good: str
+    repair: JobSummary | None
+    flaky: bool
+    """It makes trunk red, but as a flake does."""
+
+
+class Statuses:
+    def __init__(self, index: JobIndex, reviews: Mapping[str, Review], settings: Settings) -> None:
+        self._index, self._reviews, self._settings = index, reviews, settings
+        self._history = History(index, max_real_share=settings.max_missed_real)
+        self._readings: dict[tuple[int, str, float], Reading] = {}
+
+    def newest(self, repo: str) -> float:
+        return self._history.clock(repo, "newest", math.inf)
+
+    def status(self, repo: str, hits: Hits, now: float | None = None, *, of_test: bool = False) -> Status:
+        """A full disk or an import error fails whichever test is running, so with `of_test` those are left out."""
+        until = (self.newest(repo) if now is None else now) + 1
+        hits = [hit for hit in hits if hit[0].as_of < until and not (of_test and self._is_not_its_own(hit, until))]
+        lately = [hit for hit in hits if hit[0].as_of >= until - HORIZON_DAYS * DAY]
+        latest = {(failure.fingerprint, failure.numbers): (job, failure) for job, failure in lately}
+        states = defaultdict(list)
+        for job, failure in self._distinct(list(latest.values()), until):
+            states[self._state(job, failure, until)].append(failure)
+        fixed, returned = self._course(repo, hits, until)
+        changes = len({job.change for job, _ in lately if job.as_of >= returned})
+        if states[Standing.BROKEN]:
+            return Status(Standing.BROKEN, "It fails on trunk now, and not as a known flake does.", returned)
+        if flakes := states[Standing.FLAKY]:
+            reason = f"It failed on {counted(changes, 'change')}, and reruns, trunk or labels show that it is a flake."
+            return Status(Standing.FLAKY, reason, returned, tuple(sorted(set(filter(None, map(_exact_name, flakes))))))
+        if fixed or (states[Standing.FIXED] and not states[Standing.SUSPECT] and not returned):
+            return Status(Standing.FIXED, "It has passed more often since its last failure than its old rate allows.")
+        if returned >= max(until - _BACK_FOR, 1):
+            return Status(Standing.SUSPECT, "It was fixed and has failed again, so that failure blocks.", returned)
+        unexplained = {job.change for job, failure in lately if job.trunk or not self._index.label_of(job, failure)}
+        undated = {job.change for job, _ in hits if not job.as_of}
+        if states[Standing.SUSPECT] or len(unexplained | undated) >= _SUSPICIOUS_CHANGES:
+            reason = f"It failed on {counted(changes + len(undated), 'change')}, but is not shown to be a flake."
+            return Status(Standing.SUSPECT, reason, returned)
+        if not lately and not undated:
+            return Status(Standing.HEALTHY, f"It has had no failure of its own for {HORIZON_DAYS} days.")
+        return Status(Standing.HEALTHY, "Its failures look like those of the changes that had them.")
+
+    def passes(self, repo: str, hits: Hits, start: float = 0.0, end: float = math.inf) -> int:
+        """Without the passed jobs that had it and passed only on retry."""
+        before = self._history.passes(repo, {job.name for job, _ in hits}, "")
+        named = [self._history.passes(repo, {job.name for job, _ in hits}, name) for name in _one_test(hits)]
+        passes = max(own(end) - own(start) for own in named or [before])
+        retried = {job for job, _ in hits if job.outcome == Outcome.PASSED and start <= job.as_of < end}
+        return max(passes - sum(not (named and job.names_passes) for job in retried), 0)
+
+    def runs(self, repo: str, hits: Hits, start: float = 0.0, end: float = math.inf) -> int | None:
+        """Those in which it could have failed. None where no pass of its jobs is stored."""
+        runs = self._history.runs_of(repo, {job.name for job, _ in hits})
+        if not any(own.passes_before(math.inf) for own in runs):
+            return None
+        failures = len({job for job, _ in hits if start <= job.as_of < end})
+        if _one_test(hits) and any(job.names_passes for job, _ in hits):
+            return failures + self.passes(repo, hits, start, end)
+        return max(sum(own.before(end) - own.before(start) for own in runs), failures)
+
+    def latest_on_trunk(self, repo: str) -> JobSummary | None:
+        last = (jobs[-1] for (own, _), jobs in self._on_trunk.items() if own == repo)
+        return max(last, key=lambda job: job.time, default=None)
+
+    def breakages(self, repo: str, since: float) -> list[Breakage]:
+        """Those that last, and those that ended after `since`. Jobs that may fail or are retired have none."""
+        until, found = self.newest(repo) + 1, []
+        for (own, _), jobs in self._on_trunk.items():
+            listed = is_listed(jobs[-1].name, self._settings.unstable_jobs) or says_unstable(jobs[-1].name)
+            if own == repo and not listed:
+                retired = is_retired(self._history, repo, jobs[-1].as_of, until)
+                breakages = self._breakages_of(jobs, since, until)
+                found += [one for one in breakages if (one.repair.as_of >= since if one.repair else not retired)]
+        return found
+
+    def _breakages_of(self, jobs: Sequence[JobSummary], since: float, until: float) -> Iterator[Breakage]:
+        by_end = {(job.name, job.as_of): job for job in jobs}
+        trunk = self._history.trunk(jobs[0].repo, jobs[0].family)
+        shown: dict[str, dict[tuple[str, float], tuple[JobSummary, FailureSummary | None]]] = defaultdict(dict)
+        for job in jobs:
+            if job.outcome == Outcome.FAILED and not job.allowed_to_fail:
+                causes: list[FailureSummary | None] = [own for own in job.failures if not own.generic]
+                for failure in causes or [None]:
+                    shown[failure.fingerprint if failure else ""][job.name, job.as_of] = job, failure
+        for hits in shown.values():
+            covered: set[str] = set()
+            for job, failure in reversed(hits.values()):
+                if job.change in covered or (at := trunk.position(job.change)) is None:
+                    continue
+                if streak := trunk.streak(at, hits, bool(failure and failure.test), as_new_change(job), until):
+                    covered.update(own.commit for own in streak.jobs)
+                    repair = by_end.get((streak.repair.name, streak.repair.ended)) if streak.repair else None
+                    if repair and repair.as_of < since:
+                        break
+                    failed = [by_end[own.name, own.ended] for own in streak.jobs]
+                    # As the gate saw it while it lasted, or as labels have shown it since.
+                    flaky = failure and self._state(job, failure, min(until, failed[-1].as_of + 1) if repair else until)
+                    label = self._index.label_of(job, failure) if repair else None
+                    yield Breakage(
+                        failure,
+                        failed,
+                        streak.last_good,
+                        repair,
+                        flaky == Standing.FLAKY or bool(label and label.confirmed),
+                    )
+
+    @cached_property
+    def _on_trunk(self) -> dict[tuple[str, str], list[JobSummary]]:
+        families = defaultdict(list)
+        for job in self._index.jobs:
+            if job.trunk and job.time and job.outcome in FINISHED:
+                families[job.repo, job.family].append(job)
+        return dict(families)
+
+    def _is_not_its_own(self, hit: tuple[JobSummary, FailureSummary], until: float) -> bool:
+        """What keeps trunk red is shown whatever it is."""
+        return kind_of(hit[1]) is not Kind.ERROR and not (hit[0].trunk and self._state(*hit, until) == Standing.BROKEN)
+
+    def _distinct(self, hits: Hits, until: float) -> Hits:
+        """A failure whose numbers vary is read once, and not for each of their values."""
+        found = []
+        seen: dict[str, set[tuple[str, float]]] = defaultdict(set)
+        for job, failure in reversed(hits):
+            if (job.name, job.as_of) not in seen[failure.fingerprint]:
+                found.append((job, failure))
+                seen[failure.fingerprint].update((s.job, s.time) for s in self._reading(job, failure, until).sightings)
+        return found
+
+    def _reading(self, job: JobSummary, failure: FailureSummary, until: float) -> Reading:
+        if (key := (job.key, failure.fingerprint, until)) not in self._readings:
+            generic = failure.generic
+            self._readings[key] = (
+                Reading() if generic else read(self._history, as_new_change(job), failure, until, until)
+            )
+        return self._readings[key]
+
+    def _state(self, job: JobSummary, failure: FailureSummary, until: float) -> Standing:
+        reading, day = self._reading(job, failure, until), date(1970, 1, 1) + timedelta(seconds=until - 1)
+        state, review = reading.state, self._reviews and verdict_on(failure, reading.sightings, self._reviews, day)
+        if not review or (state == Standing.BROKEN and review.verdict != Verdict.FLAKY):
+            return state
+        if review.verdict == Verdict.FLAKY:
+            return Standing.FLAKY
+        return Standing.SUSPECT if state == Standing.FLAKY else state
+
+    def _course(self, repo: str, hits: Hits, until: float) -> tuple[bool, float]:
+        """Whether all its failures together count as fixed, and else when they last came back after a fix."""
+        times = sorted({job.change: job.as_of for job, _ in hits if job.as_of}.values())
+        passes = self._history.passes(repo, {job.name for job, _ in hits}, next(iter(_one_test(hits)), ""))
+        if not (spent := last_fix(times, passes, until)):
+            return False, 0.0
+        # A test that only ever caught a change's mistake had nothing to be fixed.
+        earlier = [(job, self._index.label_of(job, failure)) for job, failure in hits if job.as_of <= times[spent - 1]]
+        if not any(job.trunk or (label and label.flaky) for job, label in earlier):
+            return False, 0.0
+        return spent == len(times), next((job.as_of for job, _ in hits if job.as_of > times[spent - 1]), 0.0)
+
+
+def as_new_change(job: JobSummary) -> JobSummary:
+    return replace(job, change="#new", sha="new", base_sha="", author="new", trunk=False, changed_files=())
+
+
+def _exact_name(failure: FailureSummary) -> str:
+    """Empty where it is not known which parameters failed. One that was drawn by chance stands for any."""
+    if kind_of(failure) is not Kind.ERROR or failure.test.endswith(SEVERAL_PARAMETERS):
+        return ""
+    return failure.test + ("" if "<id>" in failure.parameters else failure.parameters)
+
+
+def _one_test(hits: Hits) -> list[str]:
+    """The names with parameters of the one test that they are all in, the latest first. None if they are not."""
+    if len({failure.test for _, failure in hits}) != 1 or not hits[0][1].test:
+        return []
+    return list(dict.fromkeys(failure.test + failure.parameters for _, failure in reversed(hits)))

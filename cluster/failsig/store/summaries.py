@@ -1,0 +1,151 @@
+"""Loads the stored jobs as history keeps them."""
+
+from __future__ import annotations
+
+import sqlite3
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import orjson
+
+from failsig.history.index import Key
+from failsig.history.jobs import FailureSummary, JobSummary, Outcome, change_of, is_trunk, numbers_in, telling
+from failsig.history.runs import ROW, Tables, code_of, pack_row
+from failsig.history.whole_job import Extent, extent_of
+from failsig.inputs.job_names import parse_name
+from failsig.records import Account, LabelSource, Trial, Verdict
+from failsig.signatures.corrections import job_reviews
+from failsig.store.corrections import load_corrections
+from failsig.store.jobs import account_of, trials_of
+
+_Failures = dict[int, list[tuple[int, int, FailureSummary]]]
+"""By job: each one's position, whether it passed on retry, and its summary."""
+_TROUBLED = f"(state != {Outcome.PASSED:d} OR key IN (SELECT job FROM failures WHERE passed_on_retry))"
+_VERDICTS = {None: None} | {verdict.value: verdict for verdict in Verdict}
+_SOURCES = {source.value: source for source in LabelSource}
+_COLUMNS = """key, repo, id, name, state, time, completed_at, head_sha, head_branch, head_repo, pr_number, run_attempt,
+    runner_name, coalesce(json_extract(details, '$.workflow_id'), '') || '', names_tests = 1"""
+_MORE_COLUMNS = """html_url, author_hash, base_sha, label, label_source, conclusion, head_branch,
+    json_extract(details, '$.account', '$.allowed_to_fail', '$.changed_files', '$.trials', '$.let_through')"""
+# It does not depend on the order of arrival.
+_IN_ORDER = attrgetter("time", "id", "repo")
+_FINGERPRINTS = """SELECT id, signature, cause, test, message, generic, learned_generic, error_type, subject, place,
+    line_id, parameters FROM fingerprints"""
+
+
+def load_timeline(db: sqlite3.Connection, trunk_branches: Collection[str]) -> tuple[list[JobSummary], Tables]:
+    """The jobs that bear on a failure, oldest first, and all jobs as columns by name.
+
+    A pass bears on a failure if it is on trunk, or of the same shard and the same change or commit.
+    """
+    tables: dict[tuple[str, str], bytearray] = defaultdict(bytearray)
+    failures = _failures_by_job(db, "")
+    jobs = _with_details(db, _TROUBLED, trunk_branches, failures, tables)
+    near = {(job.repo, job.shard, where) for job in jobs for where in (job.change, job.sha) if where}
+    passes = db.execute(f"SELECT {_COLUMNS} FROM jobs WHERE NOT {_TROUBLED}")
+    jobs += _summaries(passes, trunk_branches, tables, near)
+    jobs.sort(key=_IN_ORDER)
+    return jobs, {key: np.frombuffer(packed, ROW) for key, packed in tables.items()}
+
+
+def load_recent(db: sqlite3.Connection, trunk_branches: Collection[str], after_revision: int) -> list[JobSummary]:
+    """All the jobs that were stored or changed since then, oldest first."""
+    recent = f"revision > {after_revision:d}"
+    failures = _failures_by_job(db, f"WHERE {recent}")
+    return sorted(_with_details(db, recent, trunk_branches, failures, defaultdict(bytearray)), key=_IN_ORDER)
+
+
+def _summaries(
+    rows: Iterable[Any],
+    trunk_branches: Collection[str],
+    tables: Mapping[tuple[str, str], bytearray],
+    near: Container[tuple[str, str, str]] | None = None,
+) -> Iterator[JobSummary]:
+    """Enters each row in its table. With `near`, a job that is neither on trunk nor near gives no summary."""
+    shared = sys.intern
+    # This loop runs a million times, so it spells out what `summary_of_job` does.
+    for key, repo, id_, name, state, time, ended, sha, branch, fork, pr, attempt, runner, workflow, named in rows:
+        trunk = branch in trunk_branches and is_trunk(branch, repo, fork, pr, trunk_branches)
+        if trunk:
+            pr = None
+        change, as_of, (family, shard) = change_of(pr, sha, id_), ended if ended > time else time, parse_name(name)
+        tables[repo, name].extend(pack_row(as_of, state, trunk, named, code_of(change), code_of(runner)))
+        if near is None or trunk or (repo, shard, change) in near or (repo, shard, sha) in near:
+            yield JobSummary(
+                key, shared(repo), shared(name), family, shard, state, time or ended, ended, as_of, shared(sha), pr,
+                shared(change), attempt, trunk, shared(runner), id_, shared(workflow), named,
+            )  # fmt: skip
+
+
+def _with_details(
+    db: sqlite3.Connection,
+    condition: str,
+    trunk_branches: Collection[str],
+    failures: _Failures,
+    tables: Mapping[tuple[str, str], bytearray],
+) -> list[JobSummary]:
+    reviews, chosen = job_reviews(load_corrections(db)), f"FROM jobs WHERE {condition} ORDER BY key"
+    jobs = list(_summaries(db.execute(f"SELECT {_COLUMNS} {chosen}"), trunk_branches, tables))
+    rows = db.execute(f"SELECT {_MORE_COLUMNS} {chosen}")
+    # Most jobs have the same few accounts.
+    details_of = lru_cache(maxsize=1000)(_details)
+    for job, (url, author, base_sha, label, source, conclusion, branch, details) in zip(jobs, rows, strict=True):
+        job.url, job.author, job.base_sha = url, author, base_sha
+        job.conclusion, job.branch = sys.intern(conclusion), sys.intern(branch)
+        job.account, job.allowed_to_fail, job.changed_files, job.trials, job.let_through = details_of(details)
+        job.label, job.label_source = _VERDICTS[label], _SOURCES[source]
+        if (review := reviews.get(job.key)) and review.verdict:
+            job.label, job.label_source = review.verdict, LabelSource.REVIEWER
+        found = failures.get(job.key, ())
+        if len(found) == 1 and not found[0][1]:
+            job.failures = (found[0][2],)
+        elif found:
+            job.failures = telling([failure for _, retried, failure in sorted(found) if not retried])
+            job.retried = tuple(failure for _, retried, failure in sorted(found) if retried)
+    return jobs
+
+
+def _details(saved: str | None) -> tuple[Account | None, bool, tuple[str, ...], tuple[Trial, ...], bool]:
+    account, allowed_to_fail, files, trials, let_through = orjson.loads(saved) if saved else [None] * 5
+    changed_files = tuple(map(sys.intern, files or ()))
+    return account_of(account), bool(allowed_to_fail), changed_files, trials_of(trials), bool(let_through)
+
+
+def load_passing_extents(db: sqlite3.Connection) -> dict[Key, list[Extent]]:
+    """Of the passed jobs that have an account, which `load_timeline` gives without one."""
+    query = f"""SELECT repo, name, max(time, completed_at), json_extract(details, '$.account') FROM jobs
+        WHERE NOT {_TROUBLED} AND details LIKE '%"account":%'"""
+    extent = lru_cache(maxsize=1000)(lambda saved: extent_of(0, True, account_of(orjson.loads(saved)) or Account()))
+    found = defaultdict(list)
+    for repo, name, time, saved in db.execute(query):
+        found["extent", repo, parse_name(name).shard].append(extent(saved or "{}")._replace(time=time))
+    return dict(found)
+
+
+def load_failures(db: sqlite3.Connection) -> dict[int, list[FailureSummary]]:
+    """Every failure of each job, by its key, likeliest cause first."""
+    return {key: [row[2] for row in sorted(rows)] for key, rows in _failures_by_job(db, "").items()}
+
+
+def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
+    message = "CASE WHEN message = '' AND test = '' THEN text ELSE message END"
+    rows = f"SELECT job, position, passed_on_retry, fingerprint, {message}, attempts FROM failures"
+    wanted = _FINGERPRINTS
+    if recent:
+        rows += f" WHERE job IN (SELECT key FROM jobs {recent})"
+        wanted += f" WHERE id IN (SELECT fingerprint FROM ({rows}))"
+    summaries = {
+        row[0]: FailureSummary._make((*row[:5], bool(row[5] or row[6]), row[6] > row[5], *row[7:], (), 1))
+        for row in db.execute(wanted)
+    }
+    failures = defaultdict(list)
+    for job, position, retried, fingerprint, message, attempts in db.execute(rows):
+        failure, numbers = summaries[fingerprint], numbers_in(message)
+        own = failure._replace(numbers=numbers, attempts=attempts) if numbers or attempts > 1 else failure
+        failures[job].append((position, retried, own))
+    return dict(failures)
