@@ -22,6 +22,7 @@ GROWING = "PoolTimeoutError: no free slot in the orders pool after 30s"
 ONE_OFF = "NameError: name 'whisk_size' is not defined"
 GENERIC = "Process completed with exit code 1."
 TWO_TESTS = "shop.errors.LedgerError: the ledger does not balance after the refund"
+RACE = "FAILED tests/test_queue.py::test_drain - RuntimeError: the worker queue was drained twice"
 SETTINGS = Settings()
 
 
@@ -91,6 +92,12 @@ def failed_test(name, error="RuntimeError: the worker queue was drained twice"):
     return f"FAILED {name} - {error}"
 
 
+def story():
+    """From trunk's 200th commit on, every fourth has two failures. Another is there all along."""
+    errors = [[RACE, GROWING] if n >= 200 and n % 4 == 0 else STEADY if n % 14 == 1 else None for n in range(300)]
+    return [record(n, n // 10, error, hour=n % 10) for n, error in enumerate(errors)]
+
+
 def triage_with(folder, records):
     triage = Triage(folder, SETTINGS)
     add(triage, records)
@@ -122,8 +129,7 @@ def signature_of(triage, error):
 def serving(triage, token="", webhook_secret=""):
     """Yields the address."""
     from failsig.service.access import Access
-    from failsig.service.server import address_of, build_server, listen
-    from failsig.service.upkeep import clustering
+    from failsig.service.server import address_of, build_server, clustering, listen
 
     access = Access(token, webhook_secret)
     with listen("127.0.0.1", 0, access) as listener, clustering(triage):

@@ -12,14 +12,19 @@ from __future__ import annotations
 import argparse
 import os
 import random
+import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from selenium import webdriver
 
-from failsig import Triage
+from failsig import JobDefaults, Patterns, Triage
+from failsig.inputs import read_jobs
+from failsig.support.opening import decoded, file_chunks
+from failsig.support.problems import Problems
 
+_EXCEPTION = re.compile(r"^((?:[a-z]\w*\.)+\w*(?:Exception|Error))\b.*", re.MULTILINE)
+_SAYS_LITTLE = re.compile(r"^\S+\s*$|test timed out after|\) timed out after")
 _SEARCH_IN_PAGE = """
 const [searches, done] = arguments, found = [];
 (async () => {
@@ -63,16 +68,20 @@ def first_in_page(report: Path, searches: list[str]) -> list[str | None]:
         return found
 
 
-def first_in_command(triage: Triage, searches: list[str]) -> Iterator[str | None]:
-    from failsig.report.insights.search import Filters, select
-
-    # Once, where the command would read the store again for each search.
-    catalog = triage._catalog()
-    for search in searches:
-        found = select(
-            catalog, Filters.checked(search, None, None, "", None, False, False, None), triage.settings.patterns
-        )
-        yield found[0].id if found else None
+def first_exceptions(triage: Triage, history: Path) -> str:
+    """Whether each log's first exception line, if it is no assertion, finds one of that job's signatures."""
+    signatures = {str(job.get("id")): set(job.get("signatures", {}).values()) for job in triage.export()}
+    hits: list[tuple[bool, bool, bool]] = []
+    for job in read_jobs([history], Problems(), input_format=None, defaults=JobDefaults(), patterns=Patterns()):
+        line = job.log_path and _EXCEPTION.search("".join(decoded(file_chunks(job.log_path))))
+        if line and "Assertion" not in line[1] and "ComparisonFailure" not in line[1]:
+            found, right = [signature.id for signature in triage.signatures(line[0])], signatures[str(job.id)]
+            hits.append((bool(right & set(found[:3])), bool(right & set(found)), not _SAYS_LITTLE.search(line[0])))
+    telling = [top for top, _, tells in hits if tells]
+    return (
+        f"of {len(hits)}, {sum(hit[0] for hit in hits)} among the first three and {sum(hit[1] for hit in hits)} at all;"
+        f" of the {len(telling)} that are no bare type or timeout, {sum(telling)} among the first three"
+    )
 
 
 def main() -> None:
@@ -80,15 +89,19 @@ def main() -> None:
     parser.add_argument("stores", nargs="+", type=Path)
     parser.add_argument("--most", type=int, default=300, help="searches of each kind, drawn at random")
     parser.add_argument("--misses", action="store_true", help="print the searches that the page gets wrong")
+    parser.add_argument("--logs", type=Path, help="the store's input, to search for the first exception of each log")
     options = parser.parse_args()
     for store in options.stores:
         triage = Triage(store)
+        if options.logs:
+            print(f"{store}, first exception line: {first_exceptions(triage, options.logs)}", flush=True)
         for kind, right in searches_of(triage).items():
             searches = random.Random(0).sample(sorted(right), min(options.most, len(right)))
             page = first_in_page(store / "report.html", searches)
+            command = [next((found.id for found in triage.signatures(search)), None) for search in searches]
             hits = [
                 sum(found == right[search] for search, found in zip(searches, first, strict=True))
-                for first in (page, first_in_command(triage, searches))
+                for first in (page, command)
             ]
             print(f"{store}, {kind}: of {len(searches)}, page {hits[0]}, command {hits[1]}", flush=True)
             for search, found in zip(searches, page, strict=True):

@@ -19,15 +19,16 @@ from .records import (
     ScoredFailure as ScoredFailure,
     ScoredJob as ScoredJob,
     Scores as Scores,
+    Standing as Standing,
     Trial as Trial,
     Verdict as Verdict,
 )
 from .report.insights.records import (
     Outage as Outage,
+    RateChange as RateChange,
     Signature as Signature,
     SignatureDetail as SignatureDetail,
-    Standing as Standing,
-    TrackedTestDetail as TrackedTestDetail,
+    TrackedTest as TrackedTest,
     TrunkState as TrunkState,
 )
 from .settings import (

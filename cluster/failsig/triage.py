@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +45,9 @@ if TYPE_CHECKING:
     from failsig.pipeline.pulling import Pulled
     from failsig.pipeline.train import Trained
     from failsig.report.insights.catalog import Catalog
-    from failsig.report.insights.records import Signature, SignatureDetail, TrackedTestDetail, TrunkState
+    from failsig.report.insights.loading import Catalogs
+    from failsig.report.insights.records import Signature, SignatureDetail, TrackedTest, TrunkState
+    from failsig.report.page import LivePages
     from failsig.store.snapshot import Snapshot
     from failsig.trials.wrapping import RunResult
 
@@ -79,6 +81,8 @@ class Triage:
         self.settings = settings or Settings.load()
         self._store = Store(self.folder)
         self._workers = Workers(scheduler)
+        self.serving = False
+        """The service sets this. Its store may be empty, and a large one is not read again for each new job."""
         self._scorer: tuple[object, Scorer] | None = None
 
     def nightly(
@@ -93,7 +97,8 @@ class Triage:
         """Ingest, cluster, train, and write the model file and the report."""
         from failsig.pipeline.cluster import cluster
         from failsig.pipeline.train import train
-        from failsig.report.writing import write_report
+        from failsig.report.insights.loading import catalog_of
+        from failsig.report.page import write_report
         from failsig.store.snapshot import take_snapshot
 
         if require_store:
@@ -103,7 +108,7 @@ class Triage:
             clustered = cluster(self._store, self.settings, self._workers)
             snapshot = take_snapshot(self._store, self.settings)
             trained = train(self._store, snapshot, self.settings, self._workers)
-            changes = write_report(self._store, snapshot, self.settings)
+            changes = write_report(catalog_of(self._store, snapshot, self.settings, ""))
         return Night(ingested, clustered, trained, self._store.report_path, changes)
 
     def ingest(
@@ -321,14 +326,11 @@ class Triage:
         in the result's `errors`.
         """
         from failsig.pipeline.notices.notifying import Audience, notify
-        from failsig.report.insights.loading import catalog_of
 
         self._require_store()
         audience = Audience(tickets, alerts, dry_run, project, provider, api_url, alert_url, alert_format)
         with self._store.alone():
-            return notify(
-                self._store, catalog_of(self._store, self._clustered_snapshot(self._store), self.settings), audience
-            )
+            return notify(self._store, self._clustered_snapshot(self._store), self.settings, audience)
 
     def extract(self, inputs: Inputs) -> list[Extracted]:
         """The failures of each log or test report, without verdicts. A file that cannot be read has an `error`."""
@@ -364,21 +366,28 @@ class Triage:
         self._require_store()
         return export(self._store)
 
-    def report(self, output: str | Path | None = None) -> Path:
+    def report(self, output: str | Path | None = None, *, repo: str | None = None) -> Path:
         """Write the HTML report and the Markdown digest into the store, and return the report's path.
 
         With `output`, write only that file: the digest if its name ends in `.md`. Clusters first if there are new
         failures.
         """
-        from failsig.report.writing import check_output, write_report
+        from failsig.report.insights.loading import catalog_of
+        from failsig.report.page import check_output, write_report
 
         self._require_store()
         path = None if output is None else Path(output)
         if path:
             check_output(path)
         with self._store.alone():
-            write_report(self._store, self._clustered_snapshot(self._store), self.settings, path)
+            write_report(catalog_of(self._store, self._clustered_snapshot(self._store), self.settings, repo), path)
         return path or self._store.report_path
+
+    def pages(self, repo: str | None = None) -> LivePages:
+        """The report as `failsig serve` shows it."""
+        from failsig.report.page import LivePages
+
+        return LivePages(self._catalogs.get(repo, self.serving))
 
     def signatures(
         self,
@@ -392,24 +401,27 @@ class Triage:
         generic: bool = False,
         sort: str | None = None,
         owner: str = "",
+        repo: str | None = None,
     ) -> list[Signature]:
         """The signatures of the stored jobs: best match first in a search, else most PRs first.
 
         `search` takes words, or an error or log as it was printed. `job` is part of a job's name. `days` keeps those
-        seen that recently, counted back from the newest job. `recurring` leaves out one-offs. Generic lines come
-        last, and only in a search or with `generic`. `sort` is one of prs, minutes, failures, rate, flaky, last-seen
-        and first-seen. `owner` is a name in CODEOWNERS, or `none`.
+        seen in so many days up to the newest job's, with the figures of that period. `recurring` leaves out one-offs.
+        Generic lines come last, and only in a search or with `generic`. `sort` is one of prs, minutes, failures, rate,
+        flaky, last-seen and first-seen. `owner` is a name in CODEOWNERS, or `none`. In every list, `repo` defaults to
+        that of the CI job, and an empty one stands for all.
         """
-        from failsig.report.insights.search import Filters, select
+        from failsig.report.insights.search import select_signatures
 
-        filters = Filters.checked(search, trend, verdict, job, days, recurring, generic, sort, owner)
-        return select(self._catalog(), filters, self.settings.patterns)
+        return select_signatures(
+            self._catalog(repo), search, trend, verdict, job, days, recurring, generic, sort, owner
+        )
 
-    def signature(self, id: str) -> SignatureDetail:
+    def signature(self, id: str, *, repo: str | None = None) -> SignatureDetail:
         """Everything about one signature, by any id that it ever had, or by one of its fingerprints."""
         from failsig.report.insights.details import detail_of
 
-        return detail_of(self._catalog(), id, self._store, self.settings)
+        return detail_of(self._catalog(repo), id)
 
     def tests(
         self,
@@ -419,17 +431,19 @@ class Triage:
         owner: str = "",
         days: float | None = None,
         quarantined: bool = False,
-    ) -> list[TrackedTestDetail]:
+        repo: str | None = None,
+    ) -> list[TrackedTest]:
         """The tests that have failed, the broken and the flaky ones first. `name` is a test's, or words of it."""
+        from failsig.inputs.environment import current_job
         from failsig.report.insights.search import select_tests
-        from failsig.report.insights.tracked_tests import detail_of_test
 
-        catalog = self._catalog()
-        return [detail_of_test(catalog, test) for test in select_tests(catalog, name, state, owner, days, quarantined)]
+        # Other lists show what the store has if it lacks the job's repository. No test may be skipped for that.
+        catalog = self._catalog(current_job().repo if quarantined and repo is None else repo)
+        return select_tests(catalog, name, state, owner, days, quarantined)
 
-    def trunk(self) -> TrunkState:
+    def trunk(self, *, repo: str | None = None) -> TrunkState:
         """Whether trunk is red, since which commit, and what was repaired lately."""
-        return self._catalog().trunk
+        return self._catalog(repo).trunk
 
     def quarantine(
         self,
@@ -439,14 +453,16 @@ class Triage:
         expires: date | str | None = None,
         note: str | None = None,
         author: str | None = None,
+        repo: str | None = None,
+        seen: datetime | None = None,
     ) -> Correction:
-        """Keep a test in quarantine, whatever its state. `test` is its name, or the end of that."""
+        """Keep a test in quarantine, whatever its state. `test` is its name, or the end of that. See also `label`."""
         from failsig.pipeline import quarantine
 
         self._require_store()
         with self._store.write() as db:
             said = {"ticket": ticket, "expires": expires, "note": note}
-            return quarantine.decide(db, CorrectionKind.QUARANTINE, test, said, author or _user())
+            return quarantine.decide(db, CorrectionKind.QUARANTINE, test, repo, said, author or _user(), seen)
 
     def release(
         self,
@@ -456,6 +472,8 @@ class Triage:
         expires: date | str | None = None,
         note: str | None = None,
         author: str | None = None,
+        repo: str | None = None,
+        seen: datetime | None = None,
     ) -> Correction:
         """Keep a test out of quarantine, even while it is flaky."""
         from failsig.pipeline import quarantine
@@ -463,7 +481,7 @@ class Triage:
         self._require_store()
         with self._store.write() as db:
             said = {"ticket": ticket, "expires": expires, "note": note}
-            return quarantine.decide(db, CorrectionKind.RELEASE, test, said, author or _user())
+            return quarantine.decide(db, CorrectionKind.RELEASE, test, repo, said, author or _user(), seen)
 
     def label(
         self,
@@ -476,13 +494,18 @@ class Triage:
         ticket: str | None = None,
         repo: str | None = None,
         author: str | None = None,
+        seen: datetime | None = None,
     ) -> Correction:
-        """Label a signature or a job, by its id. A signature's verdict overrides failsig's, until it expires."""
+        """Label a signature or a job, by its id. A signature's verdict overrides failsig's, until it expires.
+
+        An empty text or expiry removes the old one. With `seen`, it is refused if someone has decided on the signature
+        since that time.
+        """
         from failsig.pipeline import review
 
         given = {
             "verdict": None if verdict is None else parse_verdict(verdict),
-            "expires": None if expires is None else parse_day(expires),
+            "expires": expires and parse_day(expires),
             "title": title,
             "note": note,
             "ticket": ticket,
@@ -490,7 +513,7 @@ class Triage:
         details = {key: str(value) for key, value in given.items() if value is not None}
         self._require_store()
         with self._store.write() as db:
-            return review.label(db, str(target), repo, details, author or _user())
+            return review.label(db, str(target), repo, details, author or _user(), seen)
 
     def merge(self, into: str, *others: str, author: str | None = None) -> Correction:
         """Make these signatures one. The other ids still resolve."""
@@ -571,13 +594,17 @@ class Triage:
             cluster(store, self.settings, self._workers)
         return take_snapshot(store, self.settings)
 
-    def _catalog(self) -> Catalog:
-        from failsig.report.insights.loading import catalog_of
-        from failsig.store.snapshot import take_snapshot
+    @cached_property
+    def _catalogs(self) -> Catalogs:
+        from failsig.report.insights.loading import Catalogs
 
-        self._require_store()
-        catalog = catalog_of(self._store, take_snapshot(self._store, self.settings), self.settings)
-        if catalog.unclustered:
+        return Catalogs(self._store, self.settings)
+
+    def _catalog(self, repo: str | None) -> Catalog:
+        if not self.serving:
+            self._require_store()
+        catalog = self._catalogs.get(repo, self.serving)
+        if catalog.unclustered and not self.serving:
             logger.warning("Some stored failures have no signature yet. `failsig cluster` gives them one.")
         return catalog
 

@@ -10,8 +10,8 @@ from failsig.evaluation.as_text import evaluation_text
 from failsig.evaluation.measures import scores_of, share
 from failsig.settings import NeverExcuse
 from failsig.store import Store
+from failsig.store.results import load_verdicts
 from failsig.store.snapshot import take_snapshot
-from failsig.store.verdicts import load_verdicts
 from scenarios import BUG, NETWORK, RACE, START, flakes, job, only, rerun, trained
 
 

@@ -103,6 +103,112 @@ def test_trunk_is_red_without_a_cause_and_then_repaired(browser, shop):
     assert f"repaired 2026-02-12 12:10 by {record(0, 42)['head_sha'][:10]}" in browser.one(".trunk li").text
 
 
+def test_the_trunk_card_blames_each_failure_on_its_own_commit_and_fix_first_leads_with_what_is_red(browser, tmp_path):
+    vat, rebuild = failed_test("t.py::test_vat", "KeyError: 'vat'"), failed_test("t.py::test_rebuild")
+    trunk = [record(n, n // 10, vat if 37 <= n <= 40 else rebuild if n > 40 else None, hour=n % 10) for n in range(43)]
+    triage = triage_with(tmp_path / "store", trunk + flakes(made.GROWING, range(4), name="docs"))
+    sha = [job["head_sha"][:10] for job in trunk]
+    browser.open(report_of(triage))
+    broken, repaired = (item.text for item in browser.all(".trunk li"))
+    assert "test_rebuild" in broken and f"first bad {sha[41]} · last good {sha[40]}" in broken
+    assert "test_vat" in repaired and f"by {sha[41]} · first bad {sha[37]}" in repaired
+    assert [title[:16] for title in browser.titles()] == ["t.py::test_rebui", "PoolTimeoutError"]
+    news = browser.one(".news").text.splitlines()
+    assert [line[:20] for line in news if line.startswith("newt.py")] == ["newt.py::test_rebuil"]
+    told = triage_with(tmp_path / "other", trunk[:39])
+    add(told, trunk[39:])
+    assert any(line.startswith("- repaired on trunk: t.py::test_vat") for line in told.nightly().changes)
+
+
+def test_the_news_has_its_own_periods_figures_with_scripts_and_without(browser, shop):
+    browser.open(address := report_of(shop))
+    news, lead = browser.one(".news").text, browser.one("td.lead").text
+    browser.emulate(scripts=False)
+    browser.driver.get("about:blank")
+    browser.driver.get(address)
+    plain = browser.one("main").text
+    growing = plain.partition("Growing in the last 7 days")[2].partition("Back in")[0]
+    assert "\n7 PRs · " in news and "on 7 PRs" in growing
+    assert "on 1 PR;" in plain.partition("Back in the last 7 days")[2].partition("Fix first")[0]
+    assert f"on {lead};" in plain.partition("Fix first")[2].splitlines()[2]
+
+
+def test_without_scripts_trunk_has_all_its_errors(browser, shop):
+    errors = [f"KeyError: '{word}'" for word in ("tax", "fee", "tip", "vat")]
+    add(shop, [record(9000, 41, errors)])
+    browser.emulate(scripts=False)
+    browser.driver.get(report_of(shop))
+    trunk = browser.one("main").text.partition("Trunk is red")[2].partition("first bad commit")[0]
+    assert [error for error in errors if error in trunk] == errors
+
+
+def test_on_a_phone_the_date_shows_and_trunks_error_says_what_it_is(browser, shop):
+    test = "tests/test_replication.py::TestFollowerCatchesUp::test_after_a_snapshot_was_installed"
+    add(shop, [record(9000, 41, failed_test(test, "KeyError: 'term'"))])
+    browser.emulate(360, 667)
+    browser.open(report_of(shop))
+    assert "up to 2026-02-11" in browser.one("h1").text
+    line = browser.one(".trunk .line")
+    for side in ("Height", "Width"):
+        assert line.get_property(f"scroll{side}") == line.get_property(f"client{side}")
+    assert "KeyError: 'term'" in browser.one(".trunk .line").text
+
+
+def test_a_search_keeps_the_period_and_the_owner_and_says_what_they_hide(browser, shop):
+    Path("CODEOWNERS").write_text("* @Example/All")
+    browser.open(f"{report_of(shop)}#/?days=7&owner=example/all")
+    assert browser.titles() and browser.one("[name=owner]").get_property("value") == "@Example/All"
+    browser.one("#search").send_keys(f"{made.GONE}\n")
+    browser.shows("1 more match lies outside the last 7 days or the owner example/all.")
+    assert browser.titles() == []
+    browser.click(".warning a")
+    browser.until(lambda: browser.titles() == [made.GONE])
+
+
+def test_a_pasted_log_is_searched_whole_and_the_page_says_for_what(browser, shop):
+    log = "\n".join(["Collecting the tests", made.GONE, *(f"test {n} of the shop passed" for n in range(2000))])
+    paste = """const clipboardData = new DataTransfer(); clipboardData.setData("text", arguments[0]);
+        document.getElementById("search").dispatchEvent(new ClipboardEvent("paste", { clipboardData }))"""
+    browser.open(f"{report_of(shop)}#/signatures")
+    browser.run(paste, log)
+    assert browser.titles() == [made.GONE]
+    assert "The search is for its 1 line with a known error" in browser.one("#notice").text
+
+
+def test_tests_are_sorted_found_by_a_pasted_line_and_named_in_their_command(browser, tmp_path):
+    def java(name, day):
+        tail = f"[ERROR] com.example.shop.{name}  <<< FAILURE!\njava.lang.IllegalStateException: {name} is sealed"
+        return record(f"{name}-{day}", day, pr=100 + day, conclusion="failure", log_tail=tail)
+
+    jobs = [*(java("CartTest.testTotal", day) for day in (1, 2, 3)), java("VaultTest.testOpen", 9), *passes(range(10))]
+    triage = triage_with(tmp_path / "store", jobs)
+    browser.open(f"{report_of(triage)}#/tests")
+    assert browser.titles() == ["CartTest.testTotal", "VaultTest.testOpen"]
+    browser.choose("sort", "last-seen")
+    assert browser.titles() == ["VaultTest.testOpen", "CartTest.testTotal"]
+    for line in (
+        "[ERROR]   CartTest>BaseTest.testTotal:41->check:7 IllegalState the basket is sealed",
+        "testTotal(com.example.shop.CartTest)  Time elapsed: 0.3 s  <<< ERROR!",
+    ):
+        browser.open(f"{report_of(triage)}#/tests?q={quote(line)}")
+        assert browser.titles() == ["CartTest.testTotal"]
+        assert [test.name for test in triage.tests(line)] == ["com.example.shop.CartTest.testTotal"]
+    browser.click("td a.title")
+    browser.shows("failsig quarantine add com.example.shop.CartTest.testTotal")
+    assert [row.text for row in browser.all(".narrow tbody tr")] == ["2026-01-04 70 2 2.8%", "2025-12-28 30 2 6.3%"]
+
+
+def test_a_signatures_page_tells_its_onset_what_comes_with_it_and_how_to_run_it(browser, tmp_path):
+    triage = triage_with(tmp_path / "store", made.story())
+    detail = triage.signature(signature_of(triage, made.RACE).id)
+    browser.open(f"{report_of(triage)}#/signatures/{detail.signature.id}")
+    text = browser.one("main").text
+    assert f"Onset\n{detail.onset.earliest[:10]} to {detail.onset.latest[:10]}" in text
+    assert browser.all(f"a[href='{detail.onset.compare_url}']")
+    assert made.GROWING[:16] in text.partition("Nearly always comes with")[2].partition("Spread over")[0]
+    assert f"failsig repeat {DRAIN} -- your test command" in text
+
+
 def test_the_period_changes_what_to_fix_first_and_follows_to_the_list(browser, shop):
     browser.open(report_of(shop))
     assert (browser.titles()[0], browser.one("td.lead").text) == (made.STEADY, "15 PRs")
@@ -140,10 +246,12 @@ def test_the_page_ranks_a_search_as_the_command_does(browser, tmp_path):
         tail = f"[ERROR] com.example.shop.{test}  <<< FAILURE!\njava.lang.{error}"
         return record(f"{number}-{day}", day, pr=100 * number + day, conclusion="failure", log_tail=tail)
 
+    frame, taken = "\tat com.example.shop.Port.open(Port.java:7)", "java.net.BindException: Address already in use"
     cases = [
         (range(1, 20), "CartTest.testTotal", "IllegalStateException: the basket is sealed"),
         (range(58, 61), "CartTest.testTotal", "AssertionError: expected [3] but found [2]"),
         (range(40, 60), "CartTest.testTotalTwice", "AssertionError: expected [7] but found [9]"),
+        (range(30, 33), "PortTest.testBind", f"RuntimeException: no server came up\n{frame}\nCaused by: {taken}"),
         (range(59, 61), "VaultTest.testOpen", "IllegalArgumentException: no key 7f3a9c2e1b for /var/run/app/lock"),
     ]
     jobs = [java(day, test, error, n) for n, (days, test, error) in enumerate(cases, 1) for day in days]
@@ -156,7 +264,9 @@ def test_the_page_ranks_a_search_as_the_command_does(browser, tmp_path):
         ("[ERROR]   CartTest.testTotal:41 IllegalStateException the basket is sealed", "1-1"),
         ("2026-03-01T10:00:00Z java.lang.AssertionError: expected [3] but found [2]", "2-60"),
         ("java.lang.AssertionError: expected [7] but found [9]", "3-59"),
-        ("Caused by: java.lang.IllegalArgumentException: no key 00aa11bb22 for /tmp/other/lock", "4-60"),
+        ("Caused by: java.lang.IllegalArgumentException: no key 00aa11bb22 for /tmp/other/lock", "5-60"),
+        ("java.lang.RuntimeException: no server came up", "4-32"),
+        (taken, "4-32"),
     ]:
         found = [signature.id for signature in triage.signatures(search)]
         assert found[0] == by_job[job], search

@@ -7,10 +7,10 @@ import pytest
 
 import report_history as made
 from failsig import InputError, Triage, Verdict
-from failsig.report import page, rows
+from failsig.report import page, page_data
 from failsig.store import Store
 from failsig.store.jobs import find_jobs
-from failsig.store.verdicts import Judged, load_verdicts, save_verdicts
+from failsig.store.results import load_verdicts, save_verdicts
 from report_history import add, record, signature_of, triage_with
 
 
@@ -37,7 +37,7 @@ def test_the_next_night_tells_only_what_changed_since(shop):
     assert changes[0] == "Signatures since the last run (2026-02-10 08:10 UTC): 1 new, 1 back."
     assert changes[1:] == (
         f"- new: {signature_of(shop, 'scone').id} KeyError: 'scone' (1 PR)",
-        f"- back: {signature_of(shop, made.GONE).id} {made.GONE} (11 PRs)",
+        f"- back: {signature_of(shop, made.GONE).id} {made.GONE} (1 PR)",
     )
 
 
@@ -55,7 +55,7 @@ def test_the_minutes_by_verdict_add_up(shop):
 
 def test_a_label_takes_a_signature_off_the_review_queue(shop):
     with Store(shop.folder).write() as db:
-        save_verdicts(db, dict.fromkeys(load_verdicts(db), Judged(Verdict.UNSURE, True, 0.5)), {})
+        save_verdicts(db, dict.fromkeys(load_verdicts(db), (Verdict.UNSURE, True, 0.5)), {})
     first, *rest = data_of(shop)["queue"]
     assert first == [signature_of(shop, made.STEADY).id, 20]
     assert signature_of(shop, made.GENERIC).id not in dict(rest)
@@ -69,7 +69,7 @@ def test_what_was_excused_and_then_kept_failing_on_trunk_is_listed(shop, second_
     add(shop, [record(9000, 41, made.NEW, hour=1), record(9001, 41, second_commit, hour=2)])
     shop.nightly()
     with Store(shop.folder).write() as db:
-        save_verdicts(db, dict.fromkeys(find_jobs(db, "4006").values(), Judged(Verdict.FLAKY, False, 0.9)), {})
+        save_verdicts(db, dict.fromkeys(find_jobs(db, "4006").values(), (Verdict.FLAKY, False, 0.9)), {})
     data = data_of(shop)
     found = [(escape["signature"], escape["excused"]["pr"], escape["commits"]) for escape in data["escapes"]]
     assert (found, data["onTrunk"]) == (([(new, 4006, 2)], [new]) if listed else ([], []))
@@ -112,8 +112,8 @@ def test_a_folder_as_output_and_a_missing_store_are_refused(shop, tmp_path):
 
 def test_what_does_not_fit_the_file_is_left_out_least_important_first(shop, monkeypatch):
     whole = shop.report().read_text()
-    monkeypatch.setattr(rows, "_MOST_ROW_BYTES", 1500)
-    monkeypatch.setattr("failsig.report.insights.tracked_tests._MOST_LISTED", 1)
+    monkeypatch.setattr(page_data, "_MOST_ROW_BYTES", 1500)
+    monkeypatch.setattr("failsig.report.insights.catalog._MOST_LISTED_TESTS", 1)
     room = len(json.dumps(data_of(shop))) + 15_000
     monkeypatch.setattr(page, "_MOST_DATA_BYTES", room)
     html = shop.report().read_text()

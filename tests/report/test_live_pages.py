@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 from pathlib import Path
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -15,6 +16,7 @@ from report_servers import proxy_to
 
 pytest.importorskip("fastapi", reason="the service needs the extra `serve`")
 
+LEFT = "\ue012"
 TOKEN = "a-token-for-these-tests"
 UNSEEN = "AttributeError: 'Basket' object has no attribute 'coupons'"
 
@@ -143,13 +145,109 @@ def test_a_posted_trunk_failure_reaches_an_open_page_with_its_signature(browser,
     browser.shows("does not answer", "#stale")
 
 
-def test_a_refresh_keeps_what_is_being_typed(browser, shop):
+def redrawn(browser, act):
+    heading = browser.one("h1")
+    act()
+    browser.until(lambda: browser.one("h1") != heading)
+
+
+def test_a_refresh_keeps_what_is_typed_the_cursor_and_open_lists(browser, shop):
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{signature_of(shop, made.STEADY).id}")
+        browser.click("summary")
+        browser.one("[name=note]").send_keys("Half a thought", *[LEFT] * 8)
+        redrawn(browser, lambda: post(f"{address}v1/jobs", json=record(9000, 41)))
+        browser.driver.switch_to.active_element.send_keys(" good")
+        assert browser.one("[name=note]").get_property("value") == "Half a good thought"
+        assert browser.one("details").get_property("open")
+
+
+def test_merge_split_and_undo_keep_what_is_typed_elsewhere(browser, shop):
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{signature_of(shop, made.TWO_TESTS).id}")
+        browser.one("[name=note]").send_keys("Half a thought")
+        browser.click("[name=fingerprint]")
+        redrawn(browser, lambda: browser.one("[name=other]").send_keys(f"{signature_of(shop, made.ONE_OFF).id}\n"))
+        assert browser.one("[name=other]").get_property("value") == ""
+        redrawn(browser, lambda: browser.click("#split"))
+        browser.shows("They are now", "#notice")
+        redrawn(browser, lambda: browser.click("#notice span button"))
+        assert browser.one("[name=note]").get_property("value") == "Half a thought"
+
+
+def test_a_page_that_is_behind_does_not_overwrite_a_colleague(browser, shop):
+    key = signature_of(shop, made.NEW).id
+    shop.label(key, "FLAKY", author="bao")
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{key}")
+        browser.run("document.querySelector('[name=expires]').value = '2026-03-31'")
+        redrawn(browser, lambda: shop.label(key, "REAL", author="ada"))
+        browser.click("#save-label")
+        browser.shows(f"there is a newer decision: ada labelled signature {key}: verdict REAL", "#notice")
+        assert len(shop.corrections()) == 2
+        browser.click("#save-label")
+        browser.shows("until 2026-03-31", ".figures")
+    assert (shop.signature(key).review.verdict, shop.corrections()[-1].details) == ("REAL", {"expires": "2026-03-31"})
+
+
+def test_keeping_a_test_in_quarantine_keeps_its_expiry_and_releasing_it_does_not(browser, shop):
+    name = shop.tests()[0].name
+    shop.quarantine(name, expires="2026-03-31")
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/tests/{quote(name, safe='')}")
+        browser.one("[name=note]").send_keys("Still flaky")
+        for action in ("add", "release"):
+            redrawn(browser, lambda action=action: browser.click(f"button[value={action}]"))
+    assert [done.details.get("expires") for done in shop.corrections()] == ["2026-03-31", "2026-03-31", None]
+
+
+def test_a_verdict_on_a_part_is_not_shown_for_the_whole(browser, shop):
+    whole, other = signature_of(shop, made.DISK).id, signature_of(shop, made.NEW).id
+    odd = shop.signature(other).variants[0].fingerprint
+    shop.merge(whole, other)
+    split, part = shop.split(whole, odd)
+    shop.label(part, "UNSTABLE", author="ada")
+    shop.undo(split.number)
+    with made.serving(shop) as address:
+        assert post(f"{address}v1/score", json=record(9000, 41, made.DISK, pr=9000))["jobs"][0]["verdict"] != "UNSTABLE"
+        browser.open(f"{address}#/signatures/{whole}")
+        browser.shows("The verdict UNSTABLE by ada holds for 1 of its 2 fingerprints")
+        assert browser.one(".figures .verdict").text != "UNSTABLE"
+
+
+def test_a_merge_says_first_what_it_will_excuse(browser, shop):
+    flaky, real = signature_of(shop, made.STEADY).id, signature_of(shop, made.NEW).id
+    shop.label(flaky, "FLAKY")
+    warning = f"the label FLAKY of {flaky} also excuses {real} (now REAL)"
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures")
+        for key in (flaky, real):
+            browser.click(f"[value='{key}']")
+        assert warning in browser.one(".merge-bar").text
+        browser.open(f"{address}#/signatures/{real}")
+        browser.one("[name=other]").send_keys(flaky)
+        assert warning in browser.one("#merge-ids").text
+
+
+def test_an_error_is_in_words_keeps_the_text_covers_no_button_and_goes(browser, shop):
     with made.serving(shop) as address:
         browser.open(f"{address}#/signatures/{signature_of(shop, made.NEW).id}")
-        browser.one("[name=note]").send_keys("Half a thou")
-        post(f"{address}v1/jobs", json=record(9000, 41))
-        browser.shows("There are new results", "#notice")
-        assert browser.one("[name=note]").get_property("value") == "Half a thou"
+        browser.run("document.querySelector('[name=note]').value = 'x'.repeat(2001)")
+        # Timers run ten times as fast.
+        browser.run("const wait = setTimeout; window.setTimeout = (act, ms) => wait(act, ms / 10)")
+        browser.click("#save-label")
+        read = "const notice = document.getElementById('notice'); return [notice.innerText, notice.offsetTop]"
+        text, top = browser.until(lambda: (found := browser.run(read))[0] and found)
+        assert text.startswith("Not saved: the note has 2,001 characters; the limit is 2,000.") and top < 50
+        browser.until(lambda: not browser.one("#notice").text)
+        assert len(browser.one("[name=note]").get_property("value")) == 2001
+
+
+def test_a_login_is_the_author_whatever_the_body_says(shop):
+    with made.serving(shop, token=TOKEN) as address:
+        path, body = f"{address}v1/signatures/{signature_of(shop, made.NEW).id}/label", {"note": "x", "author": "bao"}
+        assert post(path, json=body, auth=("ada", TOKEN))["author"] == "ada"
+        assert post(path, json=body, headers={"Authorization": f"Bearer {TOKEN}"})["author"] == "bao"
 
 
 def test_a_webhooks_delivery_reaches_the_page_with_the_error_from_its_log(browser, shop, monkeypatch):

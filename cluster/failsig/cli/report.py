@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from failsig.cli import options
+from failsig.cli.signatures import Repo
 
 _Output = Annotated[
     Path | None,
@@ -15,6 +16,7 @@ _Output = Annotated[
 
 def report(
     output: _Output = None,
+    repo: Repo = None,
     store: options.StoreFolder = None,
     settings: options.SettingsFile = None,
     encoder: options.EncoderName = None,
@@ -24,4 +26,4 @@ def report(
 
     Example: failsig report --output report.html
     """
-    typer.echo(f"Report: {options.open_triage(store, settings, encoder, device).report(output)}")
+    typer.echo(f"Report: {options.open_triage(store, settings, encoder, device).report(output, repo=repo)}")

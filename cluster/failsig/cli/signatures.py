@@ -14,7 +14,8 @@ _Search = Annotated[str, typer.Option("--search", help="Words, or an error as it
 _Trend = Annotated[str | None, typer.Option("--trend", help="new, growing, back, steady or gone.")]
 _Verdict = Annotated[str | None, typer.Option("--verdict", help="Such as FLAKY or UNSURE.")]
 _Job = Annotated[str, typer.Option("--job", help="Seen in a job whose name has this text.")]
-Days = Annotated[float | None, typer.Option("--days", help="Seen within so many days of the newest job.")]
+Days = Annotated[float | None, typer.Option("--days", help="The period, which ends with the newest job's day.")]
+Repo = Annotated[str | None, typer.Option("--repo", help="OWNER/NAME. Default: that of the CI job, else all.")]
 Owner = Annotated[str, typer.Option("--owner", help="As in CODEOWNERS, or none.")]
 _Recurring = Annotated[bool, typer.Option("--recurring", help="Leave out those of a single PR or commit.")]
 _Generic = Annotated[bool, typer.Option("--generic", help="Also list the lines that name no cause.")]
@@ -31,6 +32,7 @@ def signatures(
     verdict: _Verdict = None,
     job: _Job = "",
     owner: Owner = "",
+    repo: Repo = None,
     days: Days = None,
     recurring: _Recurring = False,
     generic: _Generic = False,
@@ -46,7 +48,7 @@ def signatures(
 
     Example: failsig signatures --search "Connection reset by peer" --sort minutes
     """
-    from failsig.report.insights.as_json import detail_to_json, signature_to_json
+    from failsig.report.insights.as_json import detail_to_json, signatures_to_json
     from failsig.report.insights.as_text import detail_text, list_text
     from failsig.report.insights.search import LONGEST_SEARCH
     from failsig.report.scores.json_formats import json_text
@@ -57,7 +59,7 @@ def signatures(
     if signature is not None:
         if any((search, trend, verdict, job, owner, days, recurring, generic, sort, limit)):
             raise InputError("give an ID, or a search with filters, but not both")
-        detail = triage.signature(signature)
+        detail = triage.signature(signature, repo=repo)
         typer.echo(json_text(detail_to_json(detail), indent=2) if as_json else detail_text(detail))
         return
     if search == "-":
@@ -72,10 +74,9 @@ def signatures(
         recurring=recurring,
         generic=generic,
         sort=sort,
+        repo=repo,
     )
     if as_json:
-        typer.echo(
-            json_text({"total": len(found), "signatures": list(map(signature_to_json, found[:limit]))}, indent=2)
-        )
+        typer.echo(json_text(signatures_to_json(found[:limit], len(found)), indent=2))
     else:
         typer.echo(list_text(found[: limit or TABLE_ROWS], len(found)))

@@ -5,16 +5,17 @@ from typing import Annotated
 import typer
 
 from failsig.cli import options
-from failsig.cli.signatures import TABLE_ROWS, Days, Limit, Owner
+from failsig.cli.signatures import TABLE_ROWS, Days, Limit, Owner, Repo
 
 _Name = Annotated[str, typer.Argument(metavar="[NAME]", help="A test's name, or words of it.", show_default=False)]
-_State = Annotated[str | None, typer.Option("--state", help="flaky, broken, fixed or healthy.")]
+_State = Annotated[str | None, typer.Option("--state", help="broken, flaky, suspect, fixed or healthy.")]
 
 
 def tests(
     name: _Name = "",
     state: _State = None,
     owner: Owner = "",
+    repo: Repo = None,
     days: Days = None,
     limit: Limit = None,
     output_format: options.TableOrJson = options.PlainFormat.TABLE,
@@ -29,7 +30,7 @@ def tests(
     from failsig.report.insights.as_text import tracked_detail_text, tracked_list_text
     from failsig.report.scores.json_formats import json_text
 
-    found = options.open_triage(store, settings).tests(name, state=state, owner=owner, days=days)
+    found = options.open_triage(store, settings).tests(name, state=state, owner=owner, days=days, repo=repo)
     if output_format == options.PlainFormat.JSON:
         typer.echo(json_text(tracked_tests_to_json(found[:limit], len(found)), indent=2))
     elif name and len(found) == 1:

@@ -17,8 +17,8 @@ from failsig.store import Store
 from failsig.store.database import get_meta, set_meta
 from failsig.store.model_file.writing import write_model
 from failsig.store.passing_logs import all_routines
+from failsig.store.results import save_verdicts
 from failsig.store.snapshot import Snapshot
-from failsig.store.verdicts import save_verdicts
 from failsig.support.parallel import Workers
 from failsig.support.plurals import counted
 from failsig.verdicts.classifier.weights import Weights

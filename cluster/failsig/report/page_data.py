@@ -1,82 +1,177 @@
-"""What the page's scripts read, as JSON."""
+"""What the page's scripts read, as JSON. Rows are arrays: with 10,000, the keys would weigh more than the values."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import chain, zip_longest
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, zip_longest
 
 import orjson
 
-from failsig.history.timeline import seconds
-from failsig.report.briefing import Briefing
-from failsig.report.insights.catalog import Catalog
-from failsig.report.insights.overview import PRIORITY_DAYS
+from failsig.history.jobs import moment, seconds
+from failsig.report.digest import MOST_OF_EACH
+from failsig.report.insights.catalog import PRIORITY_DAYS, Catalog, Key, TestKey
+from failsig.report.insights.overview import Overview
 from failsig.report.insights.records import Cost, Signature, SignatureDetail, TrackedTest
-from failsig.report.insights.tracked_tests import detail_of_test
-from failsig.report.insights.word_search import LEAST_SHARE, UNFIXED
+from failsig.report.insights.sightings import EPOCH
+from failsig.report.insights.word_search import LEAST_SHARE, LONGEST_TEXT, UNFIXED
 from failsig.report.insights.wording import PACKAGE, VARYING
-from failsig.report.outline import MOST_OF_EACH
-from failsig.report.rows import COLUMNS, PERIOD_DAYS, TEST_COLUMNS, Rows, embedded
+from failsig.report.scores.escaping import shorten
 from failsig.signatures.corrections import Correction
 
+_PERIOD_DAYS = (7, 30, 90)
+_SHARED_COLUMNS = (
+    *("state", "reason", "owners", "ticket", "expires", *Cost._fields, "costs", "first", "last", "daily", "commit"),
+)
+_COLUMNS = (
+    *("id", "title", "template", "note", "variants", "jobNames", "oldIds", "generic", "recurring", "trend", "news"),
+    *("authors", "jobs", "runners", "concentration", "verdict", "label", "reviewed", "overridden", "flaky"),
+    *_SHARED_COLUMNS,
+)
+_TEST_COLUMNS = (
+    *("name", "repo", "retried", "causes", "file", "source", "quarantined", "returned", "news", *_SHARED_COLUMNS),
+)
+_AS_THEY_ARE = (
+    *("jobs", "runners", "first", "latest", "examples", "related", "merged_from", "split_from", "split_into"),
+    *("ticket_text", "review_notes", "category", "onset", "improvement", "together", "commands"),
+)
+_MOST_ROWS, _MOST_ROW_BYTES = 10_000, 9_000_000
+_MOST_TEST_BYTES = 2_000_000
+_MOST_JOB_NAMES = 40
+_MOST_PHRASINGS = 200
+_MOST_CAUSES = 20
 _MOST_ON_TRUNK = 200
 _MOST_OUTAGES = 20
 _MOST_GENERIC_ROWS = 100
 _MOST_TESTS_OF_A_SIGNATURE = 20
-_AS_THEY_ARE = (
-    *("jobs", "runners", "first", "latest", "examples", "related", "merged_from", "split_from", "split_into"),
-    *("ticket_text", "review_notes"),
-)
+_EPOCH_DAY = EPOCH.toordinal()
 
 
-def listed_rows(briefing: Briefing) -> Rows:
-    rows = Rows(briefing.catalog)
-    rows.fill(_by_importance(briefing))
-    return rows
+def embedded(value: object) -> bytes:
+    """JSON that cannot end the script element around it."""
+    return orjson.dumps(value).replace(b"<", rb"\u003c")
 
 
-def _by_importance(briefing: Briefing) -> Iterator[Signature]:
+class Rows:
+    """Texts that rows may share, such as job names and errors, are kept once, and rows point to them."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._starts = [*map(catalog.start_of, _PERIOD_DAYS), catalog.last_run + 1]
+        self._old_ids = defaultdict(list)
+        for old, today in catalog.snapshot.reviews.aliases.items():
+            self._old_ids[today].append(old)
+        self._text_bytes = 0
+        self.texts: dict[str, int] = {}
+        self.signatures: dict[str, bytes] = {}
+        self.tests: dict[TestKey, bytes] = {}
+
+    def fill(self, overview: Overview) -> Rows:
+        signatures = (self._catalog.signatures[key] for key in islice(_by_importance(overview), _MOST_ROWS))
+        self.signatures = self._as_many_as_fit(((s.id, self.of_signature(s)) for s in signatures), _MOST_ROW_BYTES)
+        rows = ((test.key, self.of_test(test)) for test in self._catalog.listed_tests.values())
+        self.tests = self._as_many_as_fit(rows, _MOST_TEST_BYTES)
+        return self
+
+    def of_signature(self, s: Signature) -> list[object]:
+        catalog, decisions, number = self._catalog, self._catalog.decisions, self._number
+        names = islice(dict.fromkeys([job.family for job in catalog.sightings_of(s).jobs]), _MOST_JOB_NAMES)
+        variants = [
+            (number(test), number(message), number(example), seen)
+            for test, message, example, seen in catalog.phrasings_of(s.id)[:_MOST_PHRASINGS]
+        ]
+        return [
+            *(s.id, s.title, number(s.template), decisions.review_of(s.id).note, variants),
+            *(list(map(number, names)), self._old_ids.get(s.id, ()), int(s.generic), int(s.recurring), s.trend),
+            *(catalog.news.get(s.id), s.authors, s.jobs, s.runners),
+            *([shorten(text, LONGEST_TEXT) for text in s.concentration], s.verdict),
+            *(decisions.verdict_on(s.id, catalog.today), int(s.reviewed), int(s.id in decisions.overrides)),
+            *(s.p_flaky, *self._shared(s)),
+        ]
+
+    def of_test(self, t: TrackedTest) -> list[object]:
+        return [
+            *(t.name, t.repo, t.passed_on_retry, list(t.causes.items())[:_MOST_CAUSES], t.file, t.source_url),
+            *(int(t.quarantined), int(t.returned), t.news, *self._shared(t)),
+        ]
+
+    def _shared(self, own: Signature | TrackedTest) -> tuple[object, ...]:
+        first, last, seen = seconds(own.first_seen), seconds(own.last_seen), self._catalog.sightings_of(own)
+        # 0 where none of it lies in the period, and null where all of it does.
+        costs = [
+            0 if last < start else None if first >= start else tuple(seen.cost(self._catalog.statuses, start))
+            for start in self._starts
+        ]
+        daily = [number for day, count in own.daily.items() for number in (day.toordinal() - _EPOCH_DAY, count)]
+        commit = (seen.since(1) or seen.jobs)[0].sha[:10] if seen.jobs else ""
+        totals = (own.changes, own.prs, own.failures, own.runs, own.minutes)
+        standing = own.state, own.reason, own.owners, own.ticket, own.expires
+        return *standing, *totals, costs, int(first), int(last), daily, commit
+
+    def _as_many_as_fit(self, rows: Iterable[tuple[Key, list[object]]], room: int) -> dict[Key, bytes]:
+        kept, room = {}, room + self._text_bytes
+        for key, values in rows:
+            row = embedded(values)
+            room -= len(row) + 1
+            if room < self._text_bytes:
+                break
+            kept[key] = row
+        return kept
+
+    def _number(self, text: str) -> int:
+        text = text[:LONGEST_TEXT]
+        if text not in self.texts:
+            self.texts[text] = len(self.texts)
+            self._text_bytes += len(embedded(text)) + 1
+        return self.texts[text]
+
+
+def _by_importance(overview: Overview) -> Iterator[str]:
     """The order in which signatures get room: what the front pages name, the top of both rankings, then the rest."""
-    catalog = briefing.catalog
+    catalog = overview.catalog
     recurring = [signature for signature in catalog.ranked if signature.recurring and not signature.generic]
     one_offs = [signature for signature in catalog.ranked if not signature.recurring and not signature.generic]
     one_offs.sort(key=lambda signature: -seconds(signature.last_seen))
     generic = [signature for signature in catalog.ranked if signature.generic]
-    rankings = zip_longest(recurring, sorted(recurring, key=lambda s: -s.minutes), chain(*briefing.news.values()))
+    rankings = zip_longest(recurring, sorted(recurring, key=lambda s: -s.minutes), chain(*overview.news.values()))
     ordered = chain(
-        *(found[:MOST_OF_EACH] for found in briefing.news.values()),
-        briefing.on_trunk[:_MOST_ON_TRUNK],
-        (signature for signature, _ in chain(briefing.priorities, briefing.queue)),
-        (catalog.signatures[escape.signature] for escape in briefing.escapes),
+        *(found[:MOST_OF_EACH] for found in overview.news.values()),
+        overview.on_trunk[:_MOST_ON_TRUNK],
+        overview.priorities,
+        (signature for signature, _ in overview.queue),
+        (catalog.signatures[escape.signature] for escape in overview.escapes),
         generic[:_MOST_GENERIC_ROWS],
         chain.from_iterable(rankings),
         one_offs,
         generic,
     )
-    return iter({signature.id: signature for signature in ordered if signature}.values())
+    return iter(dict.fromkeys(signature.id for signature in ordered if signature))
 
 
-def page_json(briefing: Briefing, rows: Rows, version: str = "") -> bytes:
-    """Only a live page has a `version`."""
-    catalog, kept, trunk = briefing.catalog, rows.signatures, briefing.catalog.trunk
+def page_json(overview: Overview, rows: Rows, live: bool) -> bytes:
+    catalog, kept, trunk = overview.catalog, rows.signatures, overview.catalog.trunk
     owned: Iterator[Signature | TrackedTest] = chain(catalog.ranked, catalog.listed_tests.values())
+    decided = (seconds(done.undone_at or done.time) for done in catalog.snapshot.reviews.corrections)
     return embedded(
         {
-            "live": bool(version),
-            "version": version,
-            "scope": briefing.scope,
-            "since": briefing.since,
-            "newest": catalog.snapshot.newest,
+            "live": live,
+            "version": catalog.version if live else "",
+            "lastDecision": moment(max(decided, default=1)) if live else None,
+            "repo": catalog.repo,
+            "scope": overview.scope,
+            "since": overview.since,
+            "until": overview.until,
+            "newest": catalog.newest,
             "signatures": len(catalog.ranked),
-            "testCount": len({*catalog.test_tracks, *catalog.listed_tests}),
+            "testCount": len({*catalog.test_sightings, *catalog.listed_tests}),
             "unclustered": catalog.unclustered,
-            "severalRepos": len(briefing.repos) > 1,
-            "hasPasses": bool(catalog.denominators.with_passes),
-            "shortHistory": not catalog.denominators.until(catalog.last_run),
+            "severalRepos": len(catalog.repos) > 1,
+            "hasPasses": catalog.has_passes,
+            "shortHistory": catalog.oldest > catalog.last_run,
             "varying": VARYING.pattern,
             "package": PACKAGE.pattern,
             "search": {"unfixed": UNFIXED.pattern, "leastShare": LEAST_SHARE},
-            "news": {str(trend): len(found) for trend, found in briefing.news.items()},
+            "news": {str(trend): len(found) for trend, found in overview.news.items()},
             "trunk": {
                 "state": trunk.state,
                 "headline": trunk.headline,
@@ -84,22 +179,22 @@ def page_json(briefing: Briefing, rows: Rows, version: str = "") -> bytes:
                 "broken": trunk.broken,
                 "repaired": [outage for outage in trunk.repaired if not outage.flaky][:_MOST_OUTAGES],
             },
-            "onTrunk": [signature.id for signature in briefing.on_trunk],
+            "onTrunk": [signature.id for signature in overview.on_trunk],
             "owners": sorted({owner for each in owned for owner in each.owners}),
             "priorityDays": PRIORITY_DAYS,
-            "periodDays": PERIOD_DAYS,
-            "periods": briefing.periods and briefing.periods._asdict(),
-            "losses": briefing.losses and briefing.losses._asdict(),
-            "queue": [(signature.id, jobs) for signature, jobs in briefing.queue],
-            "coverage": briefing.coverage._asdict(),
-            "escapes": [escape._asdict() for escape in briefing.escapes],
-            "evaluation": briefing.evaluation,
-            "training": catalog.findings.training,
+            "periodDays": _PERIOD_DAYS,
+            "periods": overview.periods and overview.periods._asdict(),
+            "losses": overview.losses and overview.losses._asdict(),
+            "queue": [(signature.id, jobs) for signature, jobs in overview.queue],
+            "coverage": overview.coverage._asdict(),
+            "escapes": [escape._asdict() for escape in overview.escapes],
+            "evaluation": overview.evaluation,
+            "training": catalog.results.training,
             "texts": list(rows.texts),
             "costColumns": Cost._fields,
-            "columns": COLUMNS,
+            "columns": _COLUMNS,
             "rows": orjson.Fragment(b"[%b]" % b",".join(kept[s.id] for s in catalog.ranked if s.id in kept)),
-            "testColumns": TEST_COLUMNS,
+            "testColumns": _TEST_COLUMNS,
             "tests": orjson.Fragment(b"[%b]" % b",".join(rows.tests.values())),
         }
     )
@@ -107,7 +202,7 @@ def page_json(briefing: Briefing, rows: Rows, version: str = "") -> bytes:
 
 def signature_for_page(catalog: Catalog, detail: SignatureDetail, most_variants: int) -> dict[str, object]:
     """Without what its row holds."""
-    label = catalog.rulebook.labels.get(detail.signature.id)
+    label = catalog.decisions.labels.get(detail.signature.id)
     return {name: getattr(detail, name) for name in _AS_THEY_ARE} | {
         "template": detail.signature.template,
         "label": label and {name: getattr(label, name) for name in ("verdict", "expires", "title", "ticket", "note")},
@@ -120,8 +215,8 @@ def signature_for_page(catalog: Catalog, detail: SignatureDetail, most_variants:
 
 
 def tracked_test_for_page(catalog: Catalog, test: TrackedTest) -> dict[str, object]:
-    detail = detail_of_test(catalog, test)
-    return {"latest": detail.latest, "corrections": list(map(_correction, detail.corrections))}
+    corrections = list(map(_correction, test.corrections))
+    return {"latest": test.latest, "weeks": catalog.weeks_of(test), "corrections": corrections}
 
 
 def _correction(done: Correction) -> dict[str, object]:

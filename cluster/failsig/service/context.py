@@ -13,10 +13,8 @@ from anyio import CapacityLimiter
 from fastapi import Depends, Request, Response
 
 from failsig.errors import InputError
-from failsig.report.insights.loading import LiveCatalog
 from failsig.service.access import Access
 from failsig.service.metrics import Metrics
-from failsig.store import Store
 from failsig.triage import Triage
 
 # A burst of failed jobs must not take the threads that answer requests.
@@ -25,9 +23,9 @@ _DOWNLOADS_AT_ONCE = 2
 
 class Context:
     def __init__(self, triage: Triage, access: Access) -> None:
-        self.triage, self.access, self.store = triage, access, Store(triage.folder)
+        self.triage, self.access = triage, access
         self.metrics = Metrics(triage)
-        self.catalog = LiveCatalog(self.store, triage.settings)
+        triage.serving = True
         self.downloads = CapacityLimiter(_DOWNLOADS_AT_ONCE)
         self._training = threading.Lock()
         self._trained_at = triage.model_file.stat().st_mtime if triage.model_file else 0

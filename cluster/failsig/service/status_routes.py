@@ -1,4 +1,4 @@
-"""For load balancers and monitors: the state of the service, and that of trunk."""
+"""For load balancers and monitors: the state of the service."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from fastapi import APIRouter, Response
 from prometheus_client.exposition import choose_encoder
 
 from failsig.errors import FailsigError
-from failsig.report.insights.as_json import as_plain
 from failsig.service.access import HEALTH_PATH
 from failsig.service.context import Service, json_response
 
@@ -22,12 +21,6 @@ def health(service: Service) -> Response:
         # This route needs no token, and the error names a path.
         raise FailsigError("the store cannot be read") from None
     return json_response({"status": "ok", "trained": bool(service.triage.model_file)})
-
-
-@router.get("/v1/trunk")
-def trunk(service: Service) -> Response:
-    """Whether trunk is red, since which commit, and what was repaired lately."""
-    return json_response(as_plain(service.catalog.get().trunk))
 
 
 @router.get("/metrics", response_class=Response)

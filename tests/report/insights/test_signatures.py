@@ -99,8 +99,30 @@ def test_filters_and_sorts(shop):
     assert [(found.id, found.reviewed) for found in shop.signatures(verdict="unstable")] == [(everything[0].id, True)]
 
 
+def test_a_period_has_its_own_figures_and_ranking(shop):
+    assert shop.signatures(sort="minutes")[0].id == signature_of(shop, made.STEADY).id
+    first = shop.signatures(days=7, sort="minutes")[0]
+    assert (first.id, first.prs, first.minutes) == (signature_of(shop, made.GROWING).id, 7, 70)
+
+
+def test_a_signature_tells_its_onset_and_what_comes_with_it(tmp_path):
+    triage = triage_with(tmp_path / ".failsig", made.story())
+    race, pool, steady = (signature_of(triage, error).id for error in (made.RACE, made.GROWING, made.STEADY))
+    told = json.loads(command(race, "--format", "json").stdout)
+    assert made.story()[200]["head_sha"] in told["onset"]["commits"] and len(told["onset"]["commits"]) < 15
+    assert (told["onset"]["rate_before"], told["together"]) == (0, [pool])
+    assert (triage.signature(steady).onset, triage.signature(steady).together) == (None, ())
+    for expected in (
+        f"- Comes with: `{pool}`",
+        f"[changes]({told['onset']['compare_url']})",
+        "\n    failsig repeat tests/test_queue.py::test_drain -- COMMAND\n",
+        f"--good {told['onset']['before']} --bad {told['onset']['latest']} -- COMMAND\n",
+    ):
+        assert expected in told["ticket_text"]
+
+
 def everything_but(everything, some):
-    return [found.id for found in everything if found not in some]
+    return [found.id for found in everything if found.id not in [other.id for other in some]]
 
 
 def test_the_overrides_file_shows_and_a_broken_one_only_warns(shop, tmp_path, caplog):

@@ -61,10 +61,33 @@ def test_a_fixed_test_leaves_the_quarantine_and_its_next_failure_is_news(queue):
 
     add(queue, [record(2, 23, RACE, pr=2000)])
     assert f"- test failed after a fix: {DRAIN}" in queue.nightly().changes
-    assert (one(queue).state, one(queue).returned, quarantine()) == ("healthy", True, [])
+    assert (one(queue).state, one(queue).returned, quarantine()) == ("suspect", True, [])
     assert (made.signature_of(queue, RACE).trend, made.signature_of(queue, RACE).flaky) == ("back", False)
     add(queue, flakes(RACE, [24, 25]))
     assert quarantine() == [DRAIN]
+
+
+def test_every_list_keeps_to_one_repository_and_in_ci_to_the_jobs(tmp_path, monkeypatch):
+    app = [job | {"repo": "acme/app"} for job in flakes(RACE, range(10)) + passes(range(10))]
+    other = [job | {"repo": "acme/other"} for job in (record(1, 8), record(2, 9, failed_test(TAX)))]
+    triage = triage_with(tmp_path / ".failsig", app + other)
+    assert [test.key for test in triage.tests()] == [("acme/other", TAX), ("acme/app", DRAIN)]
+    assert (triage.trunk(repo="acme/app").state, triage.trunk(repo="ACME/other").state) == ("unknown", "red")
+    assert "test_rate" not in failsig("signatures", "--repo", "acme/app").out
+    assert "test_rate" not in triage.report("app.html", repo="acme/app").read_text()
+    with pytest.raises(InputError, match="choose one of acme/app, acme/other with --repo"):
+        triage.tests(quarantined=True)
+    triage.quarantine(TAX, repo="acme/other")
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    for repo, expected in [("acme/app", [DRAIN]), ("acme/other", [TAX]), ("acme/third", [])]:
+        monkeypatch.setenv("GITHUB_REPOSITORY", repo)
+        assert quarantine() == expected
+        assert [test.name for test in triage.tests()] == (expected or [TAX, DRAIN])
+
+
+def test_only_the_flaky_parameter_is_in_quarantine(tmp_path):
+    triage = triage_with(tmp_path / ".failsig", flakes(failed_test(f"{DRAIN}[redis]"), range(5)) + passes(range(5)))
+    assert one(triage).quarantined_names == (f"{DRAIN}[redis]",)
 
 
 def test_passes_of_another_job_fix_nothing(queue):
@@ -89,16 +112,16 @@ def test_a_flake_that_surefire_retried_is_listed(tmp_path):
 @pytest.mark.parametrize(
     ("records", "state"),
     [
-        pytest.param(flakes(RACE, [1]), "flaky", id="the one PR may have caused it"),
-        pytest.param([record(n, n, RACE, pr=n) for n in range(1, 6)], "flaky", id="no passes to prove it"),
+        pytest.param(flakes(RACE, [1]), "suspect", id="the one PR may have caused it"),
+        pytest.param([record(n, n, RACE, pr=n) for n in range(1, 6)], "suspect", id="no passes to prove it"),
         pytest.param([record(n, n, RACE, pr=n) for n in range(1, 6)] + passes([1]), "healthy", id="never rerun"),
         pytest.param(flakes(RACE, [1, 2]) + passes([100], name="lint"), "healthy", id="long ago"),
         pytest.param(flakes(failed_test(DRAIN, made.DISK), [1, 2, 3]), "healthy", id="a full disk"),
         pytest.param(
-            flakes(RACE, [1, 2]) + [record(n, n, RACE, pr=n, label="REAL") for n in (3, 4, 5)], "healthy", id="real"
+            flakes(RACE, [1, 2]) + [record(n, n, RACE, pr=n, label="REAL") for n in (3, 4, 5)], "suspect", id="real"
         ),
         pytest.param(flakes(RACE, [1, 2]) + [record(n, n, RACE) for n in (3, 4, 5, 6)], "broken", id="always on trunk"),
-        pytest.param([record(1, 1), record(2, 2, RACE), record(3, 3)], "healthy", id="perhaps reverted"),
+        pytest.param([record(1, 1), record(2, 2, RACE), record(3, 3)], "suspect", id="perhaps reverted"),
         pytest.param(
             passes([1]) + [record(n, n, RACE, name="unit (unstable)") for n in range(2, 6)], "broken", id="aside"
         ),
@@ -112,7 +135,7 @@ def test_without_proof_of_a_flake_there_is_no_quarantine(tmp_path, records, stat
 
 def test_a_reviewers_verdict_on_its_signature_counts(queue):
     queue.label(made.signature_of(queue, RACE).id, "REAL")
-    assert (one(queue).state, quarantine()) == ("healthy", [])
+    assert (one(queue).state, quarantine()) == ("suspect", [])
 
 
 def test_a_reviewer_adds_a_test_until_a_day(queue):

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from failsig.history.timeline import DAY
+from failsig.history.jobs import DAY
 from failsig.pipeline.notices.records import Notice, NoticeKind
-from failsig.pipeline.notices.tickets import Details
 from failsig.providers.interface import MergedChange
 from failsig.report.insights.catalog import Catalog
-from failsig.report.insights.records import Outage, SignatureDetail, Trend
-from failsig.report.insights.wording import rate_of, reach_of
+from failsig.report.insights.details import details_of
+from failsig.report.insights.records import Outage, SignatureDetail, Trend, rate_of, reach_of
 from failsig.report.scores.escaping import shorten, terminal_text
 
 BOOKMARK = "notices/alert/"
@@ -49,10 +48,10 @@ class Due(NamedTuple):
 
 
 def alerts_due(
-    catalog: Catalog, details: Details, sent: Mapping[str, str], suspects: Callable[[Outage], Sequence[MergedChange]]
+    catalog: Catalog, sent: Mapping[str, str], merged_between: Callable[[str, str], Sequence[MergedChange]]
 ) -> Due:
     """`sent` holds the bookmarks: for each thing that was told, when it was last seen to hold."""
-    due, now = Due([], {}), catalog.snapshot.newest
+    due, now = Due([], {}), catalog.newest
     told = {_current_key(key, catalog) for key in sent}
 
     def is_news(key: str) -> bool:
@@ -62,15 +61,15 @@ def alerts_due(
     for outage in catalog.trunk.broken:
         key = _trunk_key(outage)
         if (not outage.flaky or key in told) and is_news(key):
-            due.alerts.append(_broken(outage, suspects(outage)))
+            due.alerts.append(_broken(outage, merged_between(outage.last_good, outage.first_bad.commit)))
     for outage in catalog.trunk.repaired:
         # Nobody needs to hear of the end of what they never heard of.
         if (key := _trunk_key(outage)) in told and key not in due.bookmarks:
             due.alerts.append(_repaired(outage))
             due.bookmarks[key] = ""
-    flakes = [s for s in catalog.ranked if s.flaky and s.recurring and s.trend in _FLAKE_NEWS and not s.fixed]
+    flakes = [s for s in catalog.ranked if s.flaky and s.recurring and s.trend in _FLAKE_NEWS]
     untold = [s.id for s in flakes if not s.generic and is_news(f"{BOOKMARK}{s.trend}/{s.id}")]
-    due.alerts.extend(map(_flake, details(untold)))
+    due.alerts.extend(map(_flake, details_of(catalog, untold)))
     for key, last_held in sent.items():
         if float(last_held) < now - _QUIET_DAYS * DAY:
             due.bookmarks.setdefault(key, "")
@@ -117,6 +116,7 @@ def _flake(detail: SignatureDetail) -> Alert:
     signature = detail.signature
     (kind, words), url = _FLAKE_NEWS[signature.trend], detail.latest[0].url if detail.latest else ""
     lines = [(f"Signature {signature.id}: {rate_of(signature)}, on {reach_of(signature)}", url)]
+    lines += [(f"It rose {_quote(detail.onset.in_words)}", detail.onset.compare_url)] if detail.onset else []
     lines += [(f"Ticket: {_quote(signature.ticket)}", signature.ticket)] if signature.ticket else []
     facts = {name: getattr(signature, name) for name in ("failures", "runs", "changes", "owners", "ticket")}
     title = f"{words}: {_quote(detail.ticket_title.partition(': ')[2])}"

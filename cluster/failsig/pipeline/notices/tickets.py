@@ -12,15 +12,16 @@ from typing import NamedTuple
 
 from failsig.errors import FailsigError
 from failsig.pipeline.notices.records import Notice, NoticeKind
-from failsig.providers.interface import Issue, Tracker
+from failsig.providers.interface import Issue, MergedChange, Tracker
 from failsig.providers.transport import RemoteError
 from failsig.report.insights.catalog import Catalog
+from failsig.report.insights.details import details_of
 from failsig.report.insights.overview import priorities
 from failsig.report.insights.records import Signature, SignatureDetail
+from failsig.report.scores.escaping import markdown_text
+from failsig.store.results import TICKET_BOOKMARK
 from failsig.support.plurals import counted
 
-Details = Callable[[Sequence[str]], Iterator[SignatureDetail]]
-BOOKMARK = "notices/ticket/"
 _START, _END = "<!-- failsig ticket", "<!-- end of failsig ticket -->"
 _BLOCK = re.compile(rf"{_START}(?P<fields>(?: \w+=[\w,:+.-]*)+) -->(?:.*{_END})?", re.DOTALL)
 _HANDLE = re.compile(r"@\w[\w.-]*(?:/[\w.-]+)*", re.ASCII)
@@ -55,17 +56,16 @@ class TicketKeeper:
     def __init__(
         self,
         catalog: Catalog,
-        details: Details,
         tracker: Tracker,
         remember: Callable[[Mapping[str, str]], None] | None,
         errors: list[str],
     ) -> None:
-        self._catalog, self._details, self._tracker = catalog, details, tracker
+        self._catalog, self._tracker = catalog, tracker
         self._remember, self._errors = remember, errors
         self._settings = catalog.settings.notify
         self._today = datetime.now(UTC).date().isoformat()
 
-    def keep(self, repo: str) -> Iterator[Notice]:
+    def keep(self) -> Iterator[Notice]:
         issues = sorted(self._tracker.issues(self._settings.ticket_label), key=lambda issue: issue.number)
         tickets = [Ticket(issue, marker) for issue in issues if (marker := _marker_in(issue.body))]
         by_signature: dict[str, list[Ticket]] = {}
@@ -74,7 +74,7 @@ class TicketKeeper:
             covered.update(own := self._signatures_of(ticket.marker))
             if own:
                 by_signature.setdefault(own[0], []).append(ticket)
-        for detail in self._details(list(by_signature)):
+        for detail in details_of(self._catalog, list(by_signature)):
             # An open one is where people are working.
             kept, *doubles = sorted(by_signature[detail.signature.id], key=lambda ticket: not ticket.issue.open)
             with self._going_on():
@@ -82,9 +82,9 @@ class TicketKeeper:
             for double in doubles:
                 with self._going_on():
                     yield from self._close_double(double.issue, kept.issue, detail.signature)
-        wanted = [key for key in self._costly(repo) if key not in covered]
+        wanted = [key for key in self._costly() if key not in covered]
         room = max(self._settings.max_new_tickets - sum(t.marker.opened == self._today for t in tickets), 0)
-        yield from map(self._open, self._details(wanted[:room]))
+        yield from map(self._open, details_of(self._catalog, wanted[:room]))
         if waiting := len(wanted[room:]):
             logger.info("%s must wait for another day, by notify.max_new_tickets.", counted(waiting, "ticket"))
 
@@ -97,19 +97,24 @@ class TicketKeeper:
         causes = set(marker.causes)
         return [s.id for s in catalog.ranked if any(member.cause in causes for member in catalog.members[s.id])]
 
-    def _costly(self, repo: str) -> Iterator[str]:
+    def _costly(self) -> list[str]:
         """One that has a ticket already, a reviewer's or one that the tracker no longer lists, gets no other."""
-        for signature, cost in priorities(self._catalog):
-            wanted = cost.changes >= self._settings.min_changes and not signature.ticket
-            if wanted and any(is_of(hit.run.repo, repo, self._catalog) for hit in self._catalog.tracks[signature.id]):
-                yield signature.id
+        return [s.id for s in priorities(self._catalog) if s.changes >= self._settings.min_changes and not s.ticket]
+
+    def _text(self, detail: SignatureDetail) -> str:
+        """Only the provider knows which PRs the onset's commits came from."""
+        merged = merged_between(self._tracker, detail.onset.before, detail.onset.latest) if detail.onset else ()
+        lines = [f"- PR {change.number}: {markdown_text(change.title)}" for change in merged]
+        return (
+            "\n".join([detail.ticket_text, "", "Merged around its onset:", "", *lines]) if lines else detail.ticket_text
+        )
 
     def _open(self, detail: SignatureDetail) -> Notice:
         signature, label, url = detail.signature, self._settings.ticket_label, ""
-        body = _body_with("", self._marker(signature, self._today), detail.ticket_text, signature.owners)
+        body = _body_with("", self._marker(signature, self._today), self._text(detail), signature.owners)
         if self._remember:
             issue = self._tracker.open_issue(detail.ticket_title, body, [label])
-            self._remember({BOOKMARK + signature.id: (url := issue.url)})
+            self._remember({TICKET_BOOKMARK + signature.id: (url := issue.url)})
             if label.lower() not in map(str.lower, issue.labels):
                 raise FailsigError(
                     f"{url} was opened without the label {label!r}, by which failsig finds its issues. "
@@ -120,7 +125,7 @@ class TicketKeeper:
     def _maintain(self, ticket: Ticket, detail: SignatureDetail) -> Iterator[Notice]:
         (issue, marker), signature = ticket, detail.signature
         if self._remember and not signature.ticket:
-            self._remember({BOOKMARK + signature.id: issue.url})
+            self._remember({TICKET_BOOKMARK + signature.id: issue.url})
         now = self._marker(signature, marker.opened)
         # Whoever reopens a fixed one is not overruled, until it has failed and been fixed once more.
         now = now._replace(fixed=marker.fixed and now.last_failed <= marker.last_failed)
@@ -134,7 +139,7 @@ class TicketKeeper:
             comment = f"Fixed: since its last failure on {day}, there were enough passes for its old rate."
         elif now == marker and _call_to(signature.owners) in issue.body:
             return
-        body = _body_with(issue.body, now, detail.ticket_text, signature.owners)
+        body = _body_with(issue.body, now, self._text(detail), signature.owners)
         if self._remember:
             self._tracker.edit_issue(issue.number, body=body, open=kind == NoticeKind.REOPENED if comment else None)
         yield Notice(kind, issue.title, body, issue.url, (signature.id,))
@@ -144,9 +149,9 @@ class TicketKeeper:
     def _has_spread(self, signature: Signature, closed: Issue) -> bool:
         """After a person's fix, branches that lack it go on failing for a while. So trunk must fail, or many must."""
         after = closed.closed_at.timestamp() if closed.closed_at else math.inf
-        hits = [hit for hit in self._catalog.tracks[signature.id] if hit.run.time > after]
-        changes = len({hit.change for hit in hits})
-        return bool(hits) and (any(hit.run.trunk for hit in hits) or changes >= self._settings.min_changes)
+        later = [job for job in self._catalog.sightings_of(signature).jobs if job.time > after]
+        changes = len({job.change for job in later})
+        return bool(later) and (any(job.trunk for job in later) or changes >= self._settings.min_changes)
 
     def _close_double(self, double: Issue, kept: Issue, signature: Signature) -> Iterator[Notice]:
         if double.open:
@@ -171,9 +176,12 @@ class TicketKeeper:
             self._errors.append(str(error))
 
 
-def is_of(job_repo: str, repo: str, catalog: Catalog) -> bool:
-    """Where a store holds several repositories, each one's tracker hears only of its own."""
-    return job_repo.lower() in (repo.lower(), "") or len(catalog.denominators.repos - {""}) == 1
+def merged_between(tracker: Tracker | None, good: str, bad: str) -> Sequence[MergedChange]:
+    try:
+        return tracker.pull_requests_between(good, bad) if tracker and good and bad else ()
+    except FailsigError as error:
+        logger.warning("The PRs between two commits are not named: %s", error)
+        return ()
 
 
 def _marker_in(body: str) -> Marker | None:

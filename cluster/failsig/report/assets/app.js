@@ -10,7 +10,6 @@ const PAGES = new Map([
 const POLL_SECONDS = 5;
 const main = document.querySelector("main");
 let currentPage = "";
-let hasUnsavedInput = false;
 
 function showNavigation() {
   const link = ([key, [title]]) => h("a", { href: pageAddress(key), "aria-current": key === currentPage && "page" }, title);
@@ -31,23 +30,27 @@ async function showPage(arrived) {
   }
   // The reader may have moved on while the service answered.
   if (address !== location.hash) return;
-  const focused = !arrived && document.activeElement.closest(".controls[role=search] [name]");
   showNavigation();
-  main.replaceChildren(...present([content]));
-  hasUnsavedInput = false;
+  if (arrived) main.replaceChildren();
+  redraw(main, content);
   document.title = `${main.querySelector("h1").textContent} · failsig`;
-  const again = focused && main.querySelector(`[name=${focused.name}]`);
-  (again || main).focus({ preventScroll: true });
-  again?.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
+  if (document.activeElement === document.body || arrived) main.focus({ preventScroll: true });
   if (arrived) scrollTo(0, history.state?.scrolled ?? 0);
 }
 
-async function refresh() {
-  if (document.hidden || (await ask("page/version")).version === data.version) return;
+// A menu that has dropped down, or text that is selected, would not outlast a redraw.
+function isInUse() {
+  const menuIsOpen = CSS.supports("selector(:open)") ? main.querySelector("select:open") : document.activeElement.matches("select");
+  return menuIsOpen || (getSelection().type === "Range" && main.contains(getSelection().anchorNode));
+}
+
+async function reload() {
   adopt(await ask("page/data"));
-  if (!hasUnsavedInput) return showPage(false);
-  const showNow = () => showPage(false).then(dismiss);
-  announce("There are new results. Showing them clears what you have typed. ", h("button", { type: "button", click: showNow }, "Show"));
+  await showPage(false);
+}
+
+async function refresh() {
+  if (!document.hidden && (await ask("page/version")).version !== data.version && !isInUse()) await reload();
 }
 
 async function keepFresh() {
@@ -57,8 +60,6 @@ async function keepFresh() {
 }
 
 main.addEventListener("click", ({ target }) => target.closest("a") && rememberPlace());
-// A list's filters are in the address, and its ticks are kept, so a refresh loses neither.
-main.addEventListener("input", ({ target }) => (hasUnsavedInput ||= !target.closest(".controls[role=search], .mergeable [type=checkbox]")));
 addEventListener("hashchange", () => showPage(true));
 addEventListener("keydown", (event) => {
   const search = document.getElementById("search");

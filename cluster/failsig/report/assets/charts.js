@@ -66,30 +66,3 @@ function columnChart(series, periods, label) {
 function shareBar(share) {
   return h("span", { class: "share" }, h("i", { style: { width: `${100 * share}%` } }));
 }
-
-function calibrationPlot(bins) {
-  const x = (value) => 46 + 240 * value;
-  const y = (value) => 254 - 240 * value;
-  const most = Math.max(...bins.map((bin) => bin.n));
-  const ticks = [0, 0.5, 1].map((tick) => [
-    svg("path", { class: "grid", d: `M${x(0)} ${y(tick)}H${x(1)}M${x(tick)} ${y(0)}V${y(1)}` }),
-    svg("text", { x: x(tick), y: 272, "text-anchor": "middle" }, String(tick)),
-    svg("text", { x: 38, y: y(tick) + 4, "text-anchor": "end" }, String(tick)),
-  ]);
-  const dots = bins.map((bin) =>
-    svg(
-      "circle",
-      { cx: x(bin.predicted), cy: y(bin.observed), r: 3 + 8 * Math.sqrt(bin.n / most) },
-      svg("title", null, `Predicted ${percent(bin.predicted)}; ${percent(bin.observed)} of ${number(bin.n)} were flaky`),
-    ),
-  );
-  return svg(
-    "svg",
-    { class: "calibration", viewBox: "0 0 300 296", role: "img", "aria-label": "Calibration plot" },
-    ticks,
-    svg("path", { class: "ideal", d: `M${x(0)} ${y(0)}L${x(1)} ${y(1)}` }),
-    dots,
-    svg("text", { x: x(0.5), y: 291, "text-anchor": "middle" }, "predicted flaky probability"),
-    svg("text", { transform: `translate(11 ${y(0.5)}) rotate(-90)`, "text-anchor": "middle" }, "share that was flaky"),
-  );
-}

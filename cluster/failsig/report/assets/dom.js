@@ -58,11 +58,53 @@ function table(columns, rows, kind = "") {
   return h("table", { class: kind }, h("thead", null, head), h("tbody", null, body));
 }
 
+const NOTICE_SECONDS = 10;
+let noticeTimer;
+
 function announce(...children) {
   const close = h("button", { type: "button", "aria-label": "Dismiss", click: dismiss }, "×");
-  document.getElementById("notice").replaceChildren(h("span", null, children), close);
+  const notice = document.getElementById("notice");
+  const expire = () => (notice.matches(":hover, :focus-within") ? (noticeTimer = setTimeout(expire, 1000)) : dismiss());
+  notice.replaceChildren(h("span", null, children), close);
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(expire, 1000 * NOTICE_SECONDS);
 }
 
 function dismiss() {
   document.getElementById("notice").replaceChildren();
+}
+
+function placesIn(root) {
+  const [places, counts] = [new Map(), new Map()];
+  for (const element of root.querySelectorAll("form[id], input, select, textarea, button, a, summary, details, pre, .card")) {
+    const name = element.id || element.name || element.getAttribute("href") || element.querySelector("summary")?.textContent.replace(/\d/g, "");
+    const kind = [element.tagName, element.form?.id, name, element.matches("button, [type=checkbox]") && element.value].join();
+    counts.set(kind, (counts.get(kind) ?? 0) + 1);
+    places.set(`${kind} ${counts.get(kind)}`, element);
+  }
+  return places;
+}
+
+function isEdited(input) {
+  return input.type === "checkbox" ? input.checked !== input.defaultChecked : input.value !== input.defaultValue || input.validity.badInput;
+}
+
+// Replaces what `root` holds, and keeps what the reader did there: typed text, ticks, opened lists and the cursor.
+function redraw(root, content) {
+  const [before, focused, scrolled] = [placesIn(root), document.activeElement, scrollY];
+  const selection = [focused.selectionStart, focused.selectionEnd];
+  const edited = [...root.querySelectorAll("form input[name]")].filter(isEdited);
+  root.replaceChildren(...present([content]));
+  for (const [place, fresh] of placesIn(root)) {
+    const old = before.get(place);
+    // The field itself moves over, since half a date has no value to copy.
+    const kept = edited.includes(old) ? old : fresh;
+    if (kept !== fresh) fresh.replaceWith(kept);
+    if (old?.hasAttribute("open")) kept.setAttribute("open", "");
+    if (old?.dataset.seen && edited.some((input) => input.form === fresh || input.form === old)) kept.dataset.seen = old.dataset.seen;
+    if (old !== focused) continue;
+    kept.focus({ preventScroll: true });
+    if (selection[0] != null) kept.setSelectionRange(...selection);
+  }
+  scrollTo(0, scrolled);
 }

@@ -1,30 +1,33 @@
 // Whether the verdicts can be trusted.
 
 const GATE_MEASURES = {
+  unattended: "Flaky jobs that needed no person",
   let_through: "Real failures let through",
   cleared: "Flaky jobs that did not block",
   recognised: "Flaky jobs called flaky, blocking or not",
   blamed: "Flaky jobs called REAL",
   told: "Real failures called REAL",
 };
-const MEASURES = { precision: "Precision", recall: "Recall", f1: "F1", mcc: "MCC", calibration_error: "Calibration error" };
 
 function shareText({ value, n }) {
   return value === null ? "–" : twoLines(percent(value), `${number(value * n)} of ${number(n)}`);
 }
 
-function gateSection({ gate, settings, baselines }) {
-  const headline = ["let_through", "cleared"].map((key) => {
+function gateSection({ gate, settings, baselines, rescued }) {
+  const headline = ["unattended", "let_through", "cleared"].map((key) => {
     const { value, low, high, n } = gate[key];
     return value !== null && figure(GATE_MEASURES[key], `${number(value * n)} of ${number(n)}`, `${percent(value)}; likely between ${percent(low)} and ${percent(high)}`);
   });
-  const saved = figure("Reruns saved", number(gate.reruns_saved), gate.minutes_saved >= 1 && counted(Math.round(gate.minutes_saved), "CI minute"));
+  const minutes = [
+    gate.minutes_saved + gate.minutes_spent >= 1 && figure("CI minutes of reruns", `${number(gate.minutes_saved)} saved`, `${number(gate.minutes_spent)} spent`),
+    rescued > 0 && figure("Rescued by failsig run", counted(rescued, "job")),
+  ];
   const rows = [["With your settings", gate], ...Object.entries(settings).map(([name, own]) => [["With ", h("code", null, name)], own]), ...Object.entries(baselines).map(([name, own]) => [`Baseline: ${name}`, own])];
   const columns = Object.entries(GATE_MEASURES).map(([key, name]) => [name, "number", ([, own]) => shareText(own[key])]);
   return section(
     "If failsig had gated your past jobs",
-    note("Each job whose outcome is known was judged from what came before it."),
-    h("dl", { class: "figures" }, headline, saved),
+    note("Each job whose outcome is known was judged from what came before it. A flaky job needs no person if it is cleared or earns a rerun."),
+    h("dl", { class: "figures" }, headline, minutes),
     tableOf(rows, [["Gate", "wide", ([name]) => name], ...columns]),
   );
 }
@@ -43,21 +46,12 @@ function stillBlockedSection(counts) {
   return rows.length > 0 && section("Why the other flaky jobs still blocked", table([["Reason", "wide"], ["Jobs", "number"]], rows));
 }
 
-function classifierSection({ methods, calibration }) {
+function classifierSection(methods) {
   const cell = ({ value, low, high, n }) => (value === null ? "–" : twoLines(value.toFixed(2), `${low.toFixed(2)} to ${high.toFixed(2)}, n = ${number(n)}`));
-  const rows = Object.entries(MEASURES).map(([key, name]) => [name, ...Object.values(methods).map((of) => cell(of[key]))]);
-  const columns = [["Measure", "wide"], ...Object.keys(methods).map((name) => [name, "number"])];
-  return h(
-    "details",
-    { class: "technical" },
-    h("summary", null, "How good the flaky probability is"),
-    h(
-      "div",
-      { class: "pair uneven" },
-      section("Beside two baselines", note("Ranges are 95% intervals."), table(columns, rows, "stacked")),
-      section("Calibration", note("On the diagonal, a probability means what it says. Larger dots hold more jobs."), calibrationPlot(calibration)),
-    ),
-  );
+  const rows = Object.entries(methods).map(([name, { mcc }]) => [name, cell(mcc)]);
+  const meaning = note("1 tells every flake from every real failure, and 0 is no better than chance. Ranges are 95% intervals.");
+  const summary = h("summary", null, "How good the flaky probability is");
+  return rows.length > 0 && h("details", { class: "technical" }, summary, meaning, table([["Method", "wide"], ["MCC", "number"]], rows, "narrow"));
 }
 
 function escapesSection() {
@@ -89,6 +83,6 @@ function healthPage() {
     escapesSection(),
     coverageSection(data.coverage),
     training && section("Training", note(training.summary)),
-    evaluation?.calibration.length > 0 && classifierSection(evaluation),
+    evaluation && classifierSection(evaluation.methods),
   ];
 }

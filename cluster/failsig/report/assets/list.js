@@ -4,16 +4,15 @@ const VERDICTS = ["FLAKY", "REAL", "BROKEN_TRUNK", "UNSTABLE", "UNSURE"];
 const SEARCH_HINT = "Search, or paste an error or test";
 const MOST_TESTS_OFFERED = 3;
 
-const ORDERS = {
-  "": ["Best match, or most hit", () => 0],
+const COST_ORDERS = {
   prs: ["PRs hit", (row) => row.prs],
   minutes: ["Minutes lost", (row) => row.minutes],
   failures: ["Failures", (row) => row.failures],
   rate: ["Rate", (row) => (row.runs ? row.failures / row.runs : 0)],
-  flaky: ["Flaky probability", (row) => row.flaky ?? 0],
   "last-seen": ["Last seen", (row) => row.last],
   "first-seen": ["First seen", (row) => row.first],
 };
+const ORDERS = { "": ["Best match, or most hit", () => 0], ...COST_ORDERS, flaky: ["Flaky probability", (row) => row.flaky ?? 0] };
 
 const KINDS = {
   all: ["All", () => true],
@@ -27,15 +26,6 @@ const TRENDS = {
   active: ["Not gone", isAlive],
   ...Object.fromEntries(["new", "growing", "back", "steady", "gone"].map((word) => [word, [capitalised(word), (row) => row.trend === word]])),
 };
-
-// An unknown key gets the first option.
-function chosen(options, key) {
-  return (Object.hasOwn(options, key) ? options[key] : Object.values(options)[0])[1];
-}
-
-function named(options) {
-  return Object.entries(options).map(([key, [text]]) => [key, text]);
-}
 
 // A search looks everywhere. Without one, what is one-off or gone stays out of the way, unless nothing else is left.
 function listChoices() {
@@ -52,24 +42,25 @@ function isNews(row, news) {
 function selectRows({ q, show, trend, news, verdict, job, sort }) {
   const query = q?.trim();
   const jobFits = (at) => data.texts[at].toLowerCase().includes(job.trim().toLowerCase());
-  const wanted = within(chosenDays(), query ? searchRows(query) : data.rows).filter(
-    (row) => isOwned(row) && (!news || isNews(row, news)) && (!verdict || row.verdict === verdict) && (!job || row.jobNames.some(jobFits)),
+  const found = (query ? searchRows(query) : data.rows).filter(
+    (row) => (!news || isNews(row, news)) && (!verdict || row.verdict === verdict) && (!job || row.jobNames.some(jobFits)),
   );
+  const wanted = within(chosenDays(), found).filter(isOwned);
   const rows = wanted.filter(chosen(KINDS, show)).filter(chosen(TRENDS, trend));
   const key = chosen(ORDERS, sort);
   rows.sort((a, b) => a.generic - b.generic || key(b) - key(a) || (query ? 0 : b.prs - a.prs || b.changes - a.changes));
-  return { rows, hidden: wanted.length - rows.length };
+  return { rows, hidden: wanted.length - rows.length, outside: (query || news) && outsideChoice(found, "signatures") };
 }
 
 function testsOffered(query) {
-  const tests = query ? data.tests.filter((test) => testFits(test, query)) : [];
+  const tests = query ? searchTests(query) : [];
   const more = tests.length > MOST_TESTS_OFFERED && h("a", { href: pageAddress("tests", { q: query }) }, `all ${number(tests.length)}`);
-  return tests.length > 0 && note("Tests: ", joined([...tests.slice(0, MOST_TESTS_OFFERED).map((test) => h("span", null, testLink(test.name))), more], " · "));
+  return tests.length > 0 && note("Tests: ", joined([...tests.slice(0, MOST_TESTS_OFFERED).map((test) => h("span", null, testLink(test))), more], " · "));
 }
 
 function listResults(firstOf, form) {
   const choices = listChoices();
-  const { rows, hidden } = selectRows(choices);
+  const { rows, hidden, outside } = selectRows(choices);
   for (const name of ["show", "trend"]) form.elements[name].value = choices[name];
   const addressWith = (changes) => pageAddress("signatures", { ...Object.fromEntries(params), ...changes });
   const news = choices.news === "trunk" ? "failing on trunk now" : `${choices.news} ${data.since}`;
@@ -81,6 +72,7 @@ function listResults(firstOf, form) {
   ];
   return [
     h("p", { class: "muted", role: "status" }, summary),
+    outside,
     testsOffered(choices.q?.trim()),
     firstOf(rows, (shown) => mergeable(signatureTable(shown, chosenDays(), { ticks: true }))),
   ];

@@ -36,7 +36,7 @@ function trunkCard() {
     state === "green" && !outages.length && note("Its newest result is of ", commitLink(latest), latest.time && `, at ${timeText(latest.time)} UTC`, "."),
     data.onTrunk.length > 1 && h("a", { href: pageAddress("signatures", { news: "trunk" }) }, `All ${number(data.onTrunk.length)} signatures on trunk`),
   ];
-  const showAll = ({ target }) => target.closest(".card").classList.add("open");
+  const showAll = ({ target }) => target.closest(".card").setAttribute("open", "");
   const tally = present([broken.length > 0 && `${number(broken.length)} open`, repaired.length > 0 && `${number(repaired.length)} repaired`]).join(", ");
   const all = outages.length > 1 && h("button", { type: "button", class: "show-all", click: showAll }, `Show all: ${tally}`);
   return card(`trunk ${state}`, [data.trunk.headline, all], outages.map(outageItem), more);
@@ -57,21 +57,23 @@ function newsCard() {
     testCount("back", "failing after a fix"),
     testCount("fixed", "fixed"),
   ]);
-  const item = (news, link, row) => h("li", null, h("div", { class: "line" }, badge(news), link), h("div", { class: "facts" }, joined([reachParts(row).join(", "), lastSeen(row), verdictBadge(row.verdict)], " · ")));
-  const ofTests = (news) => tests.filter((test) => test.news === news).map((test) => [news, testLink(test.name), test]);
+  // What no longer fails has no figures for this span.
+  const facts = (row) => (["gone", "fixed"].includes(row.news) ? [lastSeen(row)] : [reachParts(row).join(", "), lastSeen(row), verdictBadge(row.verdict)]);
+  const item = (news, link, row) => h("li", null, h("div", { class: "line" }, badge(news), link), h("div", { class: "facts" }, joined(facts(row), " · ")));
+  const ofTests = (news, some) => some.filter((test) => test.news === news).map((test) => [news, testLink(test), test]);
   const ofRows = (some) => some.sort((a, b) => b.changes - a.changes).map((row) => [row.news, signatureLink(row.id), row]);
-  const active = within(data.periodDays[0], rows.filter((row) => row.news !== "gone"));
-  const told = [...ofTests("back"), ...ofRows(active), ...ofTests("fixed"), ...ofRows(rows.filter((row) => row.news === "gone"))];
+  const told = [...ofTests("back", sinceLastRun(tests)), ...ofRows(sinceLastRun(rows.filter(isAlive))), ...ofTests("fixed", tests), ...ofRows(rows.filter((row) => !isAlive(row)))];
   const items = told.slice(0, MOST_IN_CARD).map((parts) => item(...parts));
   const heading = counts.length ? [h("span", { class: "counts" }, counts), " ", muted(data.since)] : `Nothing is new ${data.since}`;
   return card("news", heading, items, data.news.new > 0 && data.shortHistory && note("The history starts within this span, so everything in it is new."));
 }
 
 function fixFirstSection(days) {
-  const rows = within(days, data.rows.filter((row) => row.recurring && !row.generic && isAlive(row) && isOwned(row)));
-  rows.sort((a, b) => b.changes - a.changes || b.minutes - a.minutes);
+  const breaks = (row) => row.state === "broken";
+  const rows = within(days, data.rows.filter((row) => (row.recurring || breaks(row)) && !row.generic && isAlive(row) && isOwned(row)));
+  rows.sort((a, b) => breaks(b) - breaks(a) || b.changes - a.changes || b.minutes - a.minutes);
   return section(
-    ["Fix first ", muted("by the PRs and commits hit")],
+    ["Fix first ", muted(`${rows.some(breaks) ? "what breaks trunk, then " : ""}by the PRs and commits hit`)],
     rows.length ? signatureTable(rows.slice(0, MOST_TO_FIX), days) : note("No recurring failure is active."),
     h("p", null, h("a", { href: pageAddress("signatures", { days }) }, "All signatures")),
   );
@@ -108,7 +110,7 @@ function quickSearch() {
   const input = h("input", { type: "search", id: "search", placeholder: SEARCH_HINT, "aria-label": SEARCH_HINT, paste: pasteAsOneLine });
   const submit = (event) => {
     event.preventDefault();
-    location.hash = `#/signatures?${new URLSearchParams({ q: input.value.slice(-LONGEST_QUERY) })}`;
+    location.hash = pageAddress("signatures", { q: searchFor(input.value) });
   };
   return h("form", { class: "quick", role: "search", submit }, input, h("button", null, "Search"));
 }
@@ -121,7 +123,7 @@ function overviewPage() {
     data.periods && lossesSection(chosenDays(data.priorityDays)),
   ]);
   return [
-    h("div", { class: "top" }, h("div", { class: "scope" }, h("h1", null, "CI failures"), note(data.scope)), form, quickSearch()),
+    h("div", { class: "top" }, h("div", { class: "scope" }, h("h1", null, "CI failures ", muted(data.until)), note(data.scope)), form, quickSearch()),
     results,
     leftOut(data.rows.length, data.signatures, "signatures", "signatures --search TEXT"),
   ];

@@ -24,7 +24,7 @@ function embeddedDetail(kind, key) {
 }
 
 function isAlive(row) {
-  return row.trend !== "gone" && !row.fixed;
+  return row.trend !== "gone";
 }
 
 function signatureLink(id, title) {
@@ -36,8 +36,9 @@ function badge(kind, text = kind) {
 }
 
 function trendBadge(row) {
-  const word = row.generic ? "generic" : row.fixed ? "fixed" : row.trend === "steady" && !row.recurring ? "one-off" : row.trend;
-  return [badge(word), data.onTrunk.includes(row.id) && badge("red", "failing on trunk")];
+  const word = row.generic ? "generic" : row.state === "fixed" ? "fixed" : row.trend === "steady" && !row.recurring ? "one-off" : row.trend;
+  const state = row.state === "broken" ? badge("red", "breaks trunk") : data.onTrunk.includes(row.id) && badge("red", "failing on trunk");
+  return [badge(word), state];
 }
 
 function verdictClass(verdict) {
@@ -102,6 +103,7 @@ function signatureTable(rows, days, { lead, ticks } = {}) {
 
 function verdictBasis(row) {
   if (row.reviewed) return [row.overridden ? "set in the overrides file" : "set by a reviewer", row.expires && h("div", null, `until ${row.expires}`)];
+  if (row.label) return `${row.label} for only a part`;
   return row.flaky !== null && !row.generic && `p_flaky ${row.flaky.toFixed(2)}`;
 }
 

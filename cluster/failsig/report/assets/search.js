@@ -1,5 +1,7 @@
-// Ranks rows against words or a pasted error, by the rule of insights/word_search.py. A test holds the two together.
+// Ranks rows against words or a pasted error, by the rule of insights/search.py. A test holds the two together.
 
+const LONGEST_QUERY = 4000;
+const LONGEST_LINE = 600;
 let searchIndex;
 
 function listOfWords(text) {
@@ -24,7 +26,37 @@ function buildSearchIndex() {
   for (const words of fixed.values()) for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
   // Whole numbers, so that equal sets of words weigh the same in any order.
   const weightOf = (word) => Math.round(100 * Math.log(1 + fixed.size / (counts.get(word) ?? 1)));
-  return { source: data, entries, weigh: (words) => [...words].reduce((sum, word) => sum + weightOf(word), 0) };
+  return { source: data, entries, texts: [...fixed.values()], weightOf, weigh: (words) => [...words].reduce((sum, word) => sum + weightOf(word), 0) };
+}
+
+function currentIndex() {
+  return searchIndex?.source === data ? searchIndex : (searchIndex = buildSearchIndex());
+}
+
+// Of a long log, the lines that hold a known error or test, the most telling first.
+function knownLines(lines) {
+  const { texts, weigh, weightOf } = currentIndex();
+  const byRarestWord = Map.groupBy(texts.filter((words) => words.size), (words) => [...words].reduce((a, b) => (weightOf(b) > weightOf(a) ? b : a)));
+  const found = new Map();
+  for (const line of lines) {
+    const asked = fixedWordsOf(line);
+    for (const words of [...asked].flatMap((word) => byRarestWord.get(word) ?? [])) {
+      if (!found.has(words) && weigh([...words].filter((word) => asked.has(word))) >= data.search.leastShare * weigh(words)) found.set(words, line);
+    }
+  }
+  return [...new Set([...found].sort(([a], [b]) => weigh(b) - weigh(a)).map(([, line]) => line))];
+}
+
+// The search lives in the address, so a long log has to be cut down.
+function searchFor(text) {
+  const oneLine = (some) => some.replace(/\s+/g, " ").trim();
+  if (oneLine(text).length <= LONGEST_QUERY) return oneLine(text);
+  const lines = text.split(/[\r\n]+/).map((line) => oneLine(line.slice(0, LONGEST_LINE)));
+  let room = LONGEST_QUERY;
+  const kept = knownLines(lines).filter((line) => (room -= line.length + 1) >= 0);
+  const what = kept.length ? `its ${counted(kept.length, "line")} with a known error or test` : `its last ${number(LONGEST_QUERY)} characters, since no line has a known error`;
+  announce(`This text is too long to search whole. The search is for ${what}.`);
+  return kept.join(" ") || oneLine(text).slice(-LONGEST_QUERY);
 }
 
 function compareFits(a, b) {
@@ -33,8 +65,7 @@ function compareFits(a, b) {
 }
 
 function rowsLike(query) {
-  if (searchIndex?.source !== data) searchIndex = buildSearchIndex();
-  const { entries, weigh } = searchIndex;
+  const { entries, weigh } = currentIndex();
   const [asked, pairs] = [fixedWordsOf(query), new Set(pairsOf(query))];
   const plain = [...asked].filter((word) => !/\d/.test(word));
   const enough = data.search.leastShare * weigh(plain);
@@ -68,4 +99,13 @@ function rowsContaining(query) {
 function searchRows(query) {
   const found = new Set(present([rowsById.get(query), rowsLike(query), rowsContaining(query)]));
   return [...found].sort((a, b) => a.generic - b.generic);
+}
+
+// Part of a name, or a line that has each word of the name, however its runner orders them.
+function searchTests(query) {
+  const [parts, asked] = [query.toLowerCase().replaceAll("#", ".").split(/\s+/), new Set(listOfWords(query))];
+  return data.tests.filter((test) => {
+    test.words ??= [...fixedWordsOf(test.name.replace(/\[.*\]$/, ""))];
+    return parts.every((part) => test.name.toLowerCase().includes(part)) || (test.words.length > 0 && test.words.every((word) => asked.has(word)));
+  });
 }

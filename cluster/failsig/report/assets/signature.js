@@ -28,8 +28,34 @@ function costFigures(row, firstCommitUrl) {
   ];
 }
 
+function rateChange(label, change) {
+  const commit = (sha) => h("code", null, sha.slice(0, 10));
+  const several = change.commits.length > 1;
+  const range = several ? [commit(change.earliest), " to ", commit(change.latest)] : commit(change.earliest);
+  const rates = `from ${percent(change.rate_before)} to ${percent(change.rate_after)} of trunk's commits`;
+  return figure(label, outsideLink(change.compare_url, range), [several && `one of ${number(change.commits.length)} commits, `, `around ${change.time.slice(0, 10)}`, h("div", null, rates)]);
+}
+
+function storyFigures({ category, onset, improvement }) {
+  return present([
+    category !== "unknown" && figure("Category", capitalised(data.categories[category]), "a guess from its text"),
+    onset && rateChange("Onset", onset),
+    improvement && rateChange("Better since", improvement),
+  ]);
+}
+
+function togetherSection({ together }) {
+  const cell = (id) => (rowsById.has(id) ? signatureCell(rowsById.get(id)) : signatureLink(id));
+  return together.length > 0 && section("Nearly always comes with", h("ul", { class: "history" }, together.map((id) => h("li", null, cell(id)))));
+}
+
+function commandsSection({ commands }) {
+  const block = ([purpose, command]) => h("figure", null, h("figcaption", null, purpose), h("pre", { class: "template" }, `${command} `, h("var", null, "your test command")));
+  return Object.keys(commands).length > 0 && section("Run it yourself", Object.entries(commands).map(block));
+}
+
 function testsSection({ tests, test_count }) {
-  const columns = [["Test", "wide", ({ name }) => testLink(name)], ["Failures", "number", ({ failures }) => number(failures)]];
+  const columns = [["Test", "wide", testLink], ["Failures", "number", ({ failures }) => number(failures)]];
   const more = test_count > tests.length && note(`And ${number(test_count - tests.length)} more.`);
   return tests.length > 0 && section(`Seen in ${counted(test_count, "test")}`, tableOf(tests, columns), more);
 }
@@ -136,9 +162,11 @@ function ticketSection(text) {
 function detailSections(row, detail) {
   const spread = [spreadSection("job", detail.jobs, row.jobs, row.failures), spreadSection("runner", detail.runners, row.runners, row.failures)];
   return [
+    togetherSection(detail),
     h("div", { class: "pair" }, spread),
     testsSection(detail),
     detail.examples.length > 0 && section("Examples", detail.examples.map(exampleBlock)),
+    commandsSection(detail),
     detail.latest.length > 0 && latestSection(row, detail.latest),
     membersSection(row, detail),
     relatedSection(row, detail.related),
@@ -159,7 +187,9 @@ async function signaturePage(id) {
     template && h("pre", { class: "template" }, marked(template), onlyTest && h("span", { class: "muted" }, "in ", breakable(onlyTest))),
     row.generic > 0 && warning("This line names no cause, so its jobs may have nothing in common. Give failsig their logs."),
     row.note && h("blockquote", null, row.note),
+    !row.generic && row.reason && h("p", null, badge(row.state), row.reason),
     h("dl", { class: "figures" }, costFigures(row, detail?.first?.commit_url), verdict),
+    detail && storyFigures(detail).length > 0 && h("dl", { class: "figures" }, storyFigures(detail)),
     detail?.review_notes.map((sentence) => warning(sentence)),
     row.concentration.map((sentence) => warning(`Beyond chance: ${sentence}.`)),
     data.live && reviewSection(row, detail.label),

@@ -2,7 +2,6 @@
 // They live in the address, so that a view can be sent to someone.
 
 const ROWS_AT_ONCE = 50;
-const LONGEST_QUERY = 4000;
 let params = new URLSearchParams();
 
 function pageAddress(page, more = {}) {
@@ -21,24 +20,43 @@ function chartPeriods(days) {
   return days ? { first_day: Math.floor(data.newest / DAY) + 1 - days, days_each: 1, columns: days } : data.periods;
 }
 
-// The rows that were seen in the period, with that period's figures. A cost of null means that all of it lies within.
-function within(days, rows) {
-  if (!days) return rows;
-  const at = data.periodDays.indexOf(days);
+// The rows that were seen in a period, with that period's figures. A cost of null means that all of it lies within.
+function inPeriod(at, rows) {
   return rows.filter((row) => row.costs[at] !== 0).map((row) => ({ ...row, ...(row.costs[at] && rowOf(row.costs[at], data.costColumns)) }));
+}
+
+function within(days, rows) {
+  return days ? inPeriod(data.periodDays.indexOf(days), rows) : rows;
+}
+
+function sinceLastRun(rows) {
+  return inPeriod(data.periodDays.length, rows);
+}
+
+// As `--owner` has it: in any case, and with or without the @.
+function sameOwner(a, b) {
+  const [one, other] = [a, b].map((name) => name.toLowerCase().replace(/^@/, ""));
+  return one === other;
 }
 
 function isOwned({ owners }) {
   const owner = params.get("owner");
-  return !owner || (owner === "none" ? !owners.length : owners.includes(owner));
+  return !owner || (owners.length ? owners : ["none"]).some((name) => sameOwner(name, owner));
+}
+
+// A period or an owner that was chosen earlier must not hide what a search finds without a word.
+function outsideChoice(found, page) {
+  const count = found.length - within(chosenDays(), found).filter(isOwned).length;
+  const where = present([chosenDays() > 0 && `the last ${chosenDays()} days`, params.get("owner") && `the owner ${params.get("owner")}`]);
+  const all = new URLSearchParams([...params].filter(([name]) => !["days", "owner"].includes(name)));
+  return count > 0 && warning(`${number(count)} more ${count === 1 ? "match lies" : "matches lie"} outside ${where.join(" or ")}. `, h("a", { href: `#/${page}?${all}` }, "Show all"));
 }
 
 // Some browsers drop the line breaks of pasted text, which would glue its words together.
 function pasteAsOneLine(event) {
   event.preventDefault();
   const input = event.target;
-  const text = event.clipboardData.getData("text").slice(-LONGEST_QUERY).replace(/\s+/g, " ").trim();
-  input.setRangeText(text, input.selectionStart, input.selectionEnd, "end");
+  input.setRangeText(searchFor(event.clipboardData.getData("text")), input.selectionStart, input.selectionEnd, "end");
   input.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
@@ -61,8 +79,19 @@ function periodMenu(fallback = 0) {
 }
 
 function ownerMenu() {
-  const owners = new Set(present([data.owners, params.get("owner") !== "none" && params.get("owner")]));
-  return owners.size > 0 && menu("Owner", "owner", [["", "Anyone"], ...[...owners].map((owner) => [owner, owner]), ["none", "No owner"]]);
+  const [asked, known] = [params.get("owner"), [...data.owners, "none"]];
+  const owner = asked && (known.find((name) => sameOwner(name, asked)) ?? asked);
+  const options = [...new Set(present([known, owner]))].map((name) => [name, name === "none" ? "No owner" : name]);
+  return (options.length > 1 || owner) && menu("Owner", "owner", [["", "Anyone"], ...options], owner);
+}
+
+// An unknown key gets the first option.
+function chosen(options, key) {
+  return (Object.hasOwn(options, key) ? options[key] : Object.values(options)[0])[1];
+}
+
+function named(options) {
+  return Object.entries(options).map(([key, [text]]) => [key, text]);
 }
 
 // Returns the form and the results. `render` gives the results for today's `params`, and is told how many rows to show.
@@ -82,13 +111,14 @@ function filtered(controls, render) {
     results.replaceChildren(...present([render(firstOf, form)]));
   };
   const update = ({ target }) => {
-    const value = target.value.slice(-LONGEST_QUERY);
+    const value = target.value.length > LONGEST_QUERY ? (target.value = searchFor(target.value)) : target.value;
     value ? params.set(target.name, value) : params.delete(target.name);
     history.replaceState(null, "", `${location.hash.split("?")[0] || "#/"}?${params}`);
     showNavigation();
     show(ROWS_AT_ONCE);
   };
-  for (const control of form.elements) control.addEventListener(control.matches("select") ? "change" : "input", update);
+  form.addEventListener("input", (event) => event.target.matches("select") || update(event));
+  form.addEventListener("change", (event) => event.target.matches("select") && update(event));
   show(history.state?.shown ?? ROWS_AT_ONCE);
   return [form, results];
 }

@@ -7,20 +7,24 @@ from typing import Any
 
 import orjson
 
-from failsig.report.insights.records import Signature, SignatureDetail, TrackedTestDetail
+from failsig.report.insights.records import Signature, SignatureDetail, TrackedTest
 from failsig.signatures.corrections import Correction
 
 
-def signature_to_json(signature: Signature) -> dict[str, Any]:
+def signatures_to_json(signatures: Sequence[Signature], total: int) -> dict[str, Any]:
+    return {"total": total, "signatures": list(map(_signature, signatures))}
+
+
+def _signature(signature: Signature) -> dict[str, Any]:
     return as_plain(signature) | {"rate": signature.rate, "recurring": signature.recurring}
 
 
 def detail_to_json(detail: SignatureDetail) -> dict[str, Any]:
     corrections = _corrections(detail.corrections)
-    return as_plain(detail) | {"signature": signature_to_json(detail.signature), "corrections": corrections}
+    return as_plain(detail) | {"signature": _signature(detail.signature), "corrections": corrections}
 
 
-def tracked_tests_to_json(tests: Sequence[TrackedTestDetail], total: int) -> dict[str, Any]:
+def tracked_tests_to_json(tests: Sequence[TrackedTest], total: int) -> dict[str, Any]:
     listed = [as_plain(test) | {"rate": test.rate, "corrections": _corrections(test.corrections)} for test in tests]
     return {"total": total, "tests": listed}
 

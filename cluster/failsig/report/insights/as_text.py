@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
 
+from failsig.records import Standing
 from failsig.report.insights.records import (
     Example,
     Occurrence,
@@ -12,9 +13,9 @@ from failsig.report.insights.records import (
     Signature,
     SignatureDetail,
     TrackedTest,
-    TrackedTestDetail,
+    rate_of,
+    reach_of,
 )
-from failsig.report.insights.wording import rate_of, reach_of
 from failsig.report.scores.escaping import terminal_text
 from failsig.signatures.corrections import Correction
 from failsig.support.plurals import counted
@@ -31,6 +32,7 @@ def list_text(signatures: Sequence[Signature], total: int) -> str:
 
 
 def tracked_list_text(tests: Sequence[TrackedTest], total: int) -> str:
+    several_repos = len({test.repo for test in tests}) > 1
     rows = [
         (
             *(
@@ -38,16 +40,17 @@ def tracked_list_text(tests: Sequence[TrackedTest], total: int) -> str:
                 f"until {test.expires}" if test.quarantined and test.expires else "yes" if test.quarantined else "-",
             ),
             *(f"{test.changes:,}", _failed_of_runs(test), f"{test.passed_on_retry:,}", _day(test.last_seen)),
-            *(" ".join(test.owners), test.name),
+            *(test.repo * several_repos, " ".join(test.owners), test.name),
         )
         for test in tests
     ]
-    return _table((*_TEST_HEADINGS, "OWNERS", "TEST"), rows, total, "test", "`failsig tests NAME` shows one.")
+    return _table((*_TEST_HEADINGS, "REPO", "OWNERS", "TEST"), rows, total, "test", "`failsig tests NAME` shows one.")
 
 
-def tracked_detail_text(test: TrackedTestDetail) -> str:
+def tracked_detail_text(test: TrackedTest) -> str:
     fields = {
         "state": [f"{test.state}{', in quarantine' * test.quarantined}. {test.reason}"],
+        "skipped": test.quarantined_names if test.quarantined_names != (test.name,) else (),
         "owners": [" ".join(test.owners)],
         "file": [test.file],
         "source": [test.source_url],
@@ -55,6 +58,7 @@ def tracked_detail_text(test: TrackedTestDetail) -> str:
         "rate": [rate_of(test) + (f"; {test.passed_on_retry:,} passed on retry" if test.passed_on_retry else "")],
         "lost": [counted(round(test.minutes), "CI minute") if test.minutes else ""],
         "by day": [_days(test.daily)],
+        "week of": [f"{week.start}: {week.failures:,} failed, {week.passes:,} passed" for week in test.weeks],
         "cause": [f"{key} {count:,}x {test.titles[key]}" for key, count in test.causes.items()],
         "latest": list(map(_sighting, test.latest)),
         "correction": list(map(_correction, test.corrections)),
@@ -69,6 +73,10 @@ def detail_text(detail: SignatureDetail) -> str:
     fields = {
         "template": [signature.template],
         "trend": ["generic: this line names no cause" if signature.generic else _trend(signature)],
+        "state": [f"{signature.state}. {signature.reason}"],
+        "onset": [f"{detail.onset.in_words} {detail.onset.compare_url}" if detail.onset else ""],
+        "better": [detail.improvement.in_words if detail.improvement else ""],
+        "comes with": [", ".join(detail.together)],
         "verdict": [_verdict(detail), *detail.review_notes],
         "owners": [" ".join(signature.owners)],
         "ticket": [signature.ticket],
@@ -89,6 +97,7 @@ def detail_text(detail: SignatureDetail) -> str:
         "split from": [detail.split_from or ""],
         "split off": [", ".join(detail.split_into)],
         "correction": list(map(_correction, detail.corrections)),
+        "try": [f"{command} COMMAND" for command in detail.commands.values()],
     }
     lines = _fields(f"{signature.id} {signature.title}", fields)
     lines += ["", f"Fingerprints, least alike first. To move some out: failsig split {signature.id} FINGERPRINT..."]
@@ -125,7 +134,7 @@ def _cells(s: Signature) -> tuple[str, ...]:
 
 
 def _trend(signature: Signature) -> str:
-    return "fixed" if signature.fixed else signature.trend
+    return signature.state if signature.state in (Standing.FIXED, Standing.BROKEN) else signature.trend
 
 
 def _failed_of_runs(found: Signature | TrackedTest) -> str:

@@ -1,70 +1,89 @@
-"""Every signature and every test of a snapshot, with its figures."""
+"""Every signature and every test of a repository, or of all, with its figures and the state that history gives it."""
 
 from __future__ import annotations
 
+import secrets
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from heapq import nlargest
+from math import ceil
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TypeVar
+
+import numpy as np
 
 from failsig.errors import InputError
-from failsig.fingerprints import SEVERAL_PARAMETERS
-from failsig.history.labels import Labels
-from failsig.history.signs import CONFIRMING, standing
-from failsig.history.timeline import DAY, Identity, Run, State, moment
-from failsig.records import Verdict
+from failsig.history.jobs import DAY, HORIZON_DAYS, FailureSummary, JobSummary, Outcome, moment
+from failsig.history.statuses import Status
+from failsig.records import Standing
 from failsig.report.insights.checkout import Checkout
-from failsig.report.insights.concentration import FEWEST_CHANGES, concentration
-from failsig.report.insights.denominators import Denominators
-from failsig.report.insights.records import Cost, Signature, TrackedTest, Trend, TrunkState
-from failsig.report.insights.reviews import Rulebook
-from failsig.report.insights.track import Hit, Track, day_of, minutes_of
-from failsig.report.insights.trends import RECENT, Course
+from failsig.report.insights.records import Occurrence, Signature, TrackedTest, Trend, TrunkState, Week, name_of_test
+from failsig.report.insights.reviews import Decisions
+from failsig.report.insights.sightings import Sightings, day_of, minutes_of, occurrence_of, source_url
+from failsig.report.insights.trends import WEEK, Placements, is_growing
+from failsig.report.insights.trunk import trunk_of
+from failsig.report.insights.word_search import LONGEST_TEXT, Phrasing, WordIndex, exceptions_in
 from failsig.report.insights.wording import template_of, title_of
 from failsig.settings import Settings
 from failsig.signatures.members import Member
-from failsig.store.findings import Findings
+from failsig.store import Store
+from failsig.store.results import chained_tails, load_results
 from failsig.store.snapshot import Snapshot
 
-if TYPE_CHECKING:
-    from failsig.report.insights.word_search import WordIndex
-
+PRIORITY_DAYS = 30
+"""What failed within so many days is not gone, unless it is fixed."""
+TestKey = tuple[str, str]
+"""A repository, and a test's name without its parameters."""
+_WORST_FIRST = (Standing.BROKEN, Standing.FLAKY, Standing.SUSPECT, Standing.FIXED, Standing.HEALTHY)
+_MOST_LISTED_TESTS = 2000
+_WEEKS_SHOWN = 13
 _FILES_ASKED = 20
 _MOST_OWNERS = 5
+
+Listed = TypeVar("Listed", Signature, TrackedTest)
+Key = TypeVar("Key", str, TestKey)
 
 
 class Catalog:
     def __init__(
-        self,
-        snapshot: Snapshot,
-        findings: Findings,
-        labels: Labels,
-        rulebook: Rulebook,
-        settings: Settings,
-        checkout: Checkout,
+        self, store: Store, snapshot: Snapshot, settings: Settings, decisions: Decisions, checkout: Checkout, repo: str
     ) -> None:
-        self.snapshot, self.findings, self.labels = snapshot, findings, labels
-        self.rulebook, self.settings, self.checkout = rulebook, settings, checkout
-        self.denominators = Denominators(snapshot)
-        self.today = day_of(snapshot.newest // DAY)
-        self.first_run = not findings.previous_newest
-        self.last_run = findings.previous_newest or snapshot.newest - RECENT
+        """An empty `repo` stands for all."""
+        self.store, self.snapshot, self.settings = store, snapshot, settings
+        self.decisions, self.checkout, self.repo = decisions, checkout, repo
+        self.version = secrets.token_hex(8)
+        with store.read() as db:
+            self.results = load_results(db)
+        self.statuses = snapshot.statuses(decisions.overrides)
+        tables = {key: rows for key, rows in snapshot.by_name.items() if repo in ("", key[0])}
+        times = np.concatenate([[], *(rows["time"] for rows in tables.values())])
+        self.repos = sorted({name for name, _ in tables})
+        self.stored, self.has_passes = len(times), any((r["outcome"] == Outcome.PASSED).any() for r in tables.values())
+        self.newest = max(map(self.statuses.newest, self.repos), default=0.0)
+        self.oldest = float(times[times > 0].min(initial=self.newest))
+        self.today = day_of(self.newest // DAY)
+        self.last_run = self.results.previous_newest or self.start_of(7)
         """News is what happened after this."""
-        self.failed = [run for run in snapshot.runs if run.state == State.FAILED]
-        self.tracks: dict[str, Track] = defaultdict(Track)
-        """By signature."""
-        self.test_tracks: dict[str, Track] = defaultdict(Track)
-        self._changes: dict[tuple[str, str], tuple[str, str]] = {}
-        self.failures_by_fingerprint: Counter[str] = Counter()
-        self.unclustered = 0
+        self.placements = Placements(tables)
+        self.jobs = [job for job in snapshot.jobs if job.repo == repo] if repo else snapshot.jobs
+        self.failed = [job for job in self.jobs if job.outcome == Outcome.FAILED]
+        troubled = sorted((job for job in self.jobs if job.failures or job.retried), key=attrgetter("as_of"))
+        self.failures_by_fingerprint = Counter([f.fingerprint for job in troubled for f in job.failures + job.retried])
+        self.unclustered = sum(not all(own.signature for own in job.failures + job.retried) for job in troubled)
         """Jobs with a failure that has no signature yet."""
-        self._gather()
-        self.members = self._members_by_signature()
-        """Commonest first."""
+        self.sightings = _gather(troubled, lambda _, failure: failure.signature)
+        self.test_sightings = _gather(troubled, lambda job, own: (job.repo, name_of_test(own)) if own.test else None)
+        self.members: dict[str, list[Member]] = {}
+        """By signature, commonest first."""
+        for member in sorted(snapshot.members, key=lambda member: -self.failures_by_fingerprint[member.id]):
+            if member.signature:
+                self.members.setdefault(member.signature, []).append(member)
         self.news: dict[str, Trend] = {}
-        self.signatures = {key: self._describe(key) for key in self.members}
-        self.ranked = sorted((s for s in self.signatures.values() if s.failures), key=_rank)
+        self.signatures = {key: self._signature(key) for key in self.members}
+        listed = (signature for signature in self.signatures.values() if signature.failures)
+        self.ranked = sorted(listed, key=lambda s: (s.generic, -s.prs, -s.changes, -s.failures, s.id))
         """Those with a stored job: most PRs first, generic ones last."""
 
     def find(self, signature: str) -> Signature:
@@ -76,96 +95,115 @@ class Catalog:
             raise InputError(f"the store has no signature {signature[:80]!r}; `failsig signatures` lists them")
         return self.signatures[key]
 
-    def cost(self, signature: str, days: int) -> Cost:
-        return self.tracks[signature].cost(self.denominators, self.start_of(days))
-
-    def start_of(self, days: int) -> float:
+    def start_of(self, days: float) -> float:
         """Of a period of whole days that ends with the newest job's."""
-        return (self.snapshot.newest // DAY + 1 - days) * DAY
+        return max(self.newest // DAY + 1 - ceil(min(days, 1e6)), 0) * DAY
 
-    @cached_property
-    def trunk(self) -> TrunkState:
-        from failsig.report.insights.trunk_state import trunk_of
+    def sightings_of(self, own: Signature | TrackedTest) -> Sightings:
+        found = self.sightings.get(own.id) if isinstance(own, Signature) else self.test_sightings.get(own.key)
+        return found or Sightings()
 
-        return trunk_of(self)
+    def since(self, start: float, own: Listed) -> Listed:
+        """With the figures of the period that begins then."""
+        return replace(own, **self.sightings_of(own).cost(self.statuses, start)._asdict()) if start else own
 
-    @cached_property
-    def tests(self) -> Mapping[str, TrackedTest]:
-        """By name: the broken and the flaky ones first, each by the changes that it hit lately."""
-        from failsig.report.insights.tracked_tests import tests_of
+    def occurrence(self, job: JobSummary, failure: FailureSummary | None = None) -> Occurrence:
+        judged = self.results.verdicts.get(job.key)
+        return occurrence_of(
+            job, judged.verdict if judged else None, failure is not None and failure not in job.failures
+        )
 
-        return tests_of(self, self.test_tracks)
+    def weeks_of(self, test: TrackedTest) -> tuple[Week, ...]:
+        seen, weeks = self.sightings_of(test), []
+        for start in (self.start_of(7 * back) for back in range(_WEEKS_SHOWN, 0, -1)) if test.last_seen else ():
+            hits, failures = seen.by_repo[test.repo], seen.position(start + WEEK) - seen.position(start)
+            if runs := self.statuses.runs(test.repo, hits, start, start + WEEK):
+                passes = self.statuses.passes(test.repo, hits, start, start + WEEK)
+                weeks.append(Week(day_of(start // DAY), failures, passes, max(runs, failures)))
+        return tuple(weeks)
 
-    @cached_property
-    def listed_tests(self) -> Mapping[str, TrackedTest]:
-        """Those that the report has room for. Describing every test of a large store would slow each night."""
-        from failsig.report.insights.tracked_tests import most_failing, tests_of
-
-        return tests_of(self, most_failing(self))
+    def phrasings_of(self, signature: str) -> list[Phrasing]:
+        """Newest first."""
+        hits = (hit for own in self.sightings.get(signature, Sightings()).by_repo.values() for hit in own)
+        seen = {failure.fingerprint: int(job.as_of) for job, failure in hits}
+        found: dict[tuple[str, str], Phrasing] = {}
+        for member in sorted((m for m in self.members[signature] if m.id in seen), key=lambda m: -seen[m.id]):
+            for message, example in [(member.message, member.example[:LONGEST_TEXT]), *self._chains.get(member.id, ())]:
+                found.setdefault((member.test, message), Phrasing(member.test, message, example, seen[member.id]))
+        return list(found.values())
 
     @cached_property
     def words(self) -> WordIndex:
-        from failsig.report.insights.word_search import WordIndex
+        return WordIndex({signature.id: self.phrasings_of(signature.id) for signature in self.ranked})
 
-        return WordIndex(self)
+    @cached_property
+    def trunk(self) -> TrunkState:
+        since = min(self.newest - WEEK, self.last_run)
+        breakages = [own for repo in self.repos for own in self.statuses.breakages(repo, since)]
+        latest = max(filter(None, map(self.statuses.latest_on_trunk, self.repos)), key=attrgetter("time"), default=None)
+        return trunk_of(breakages, latest, self.signatures, self.occurrence)
 
-    def _gather(self) -> None:
-        troubled = [run for run in self.snapshot.runs if run.failures or run.retried]
-        troubled.sort(key=attrgetter("as_of"))
-        self.failures_by_fingerprint.update([f.fingerprint for run in troubled for f in run.failures + run.retried])
-        for run in troubled:
-            # Most jobs have one failure, and the general way would double the time of this loop.
-            if len(run.failures) == 1 and not run.retried and (failure := run.failures[0]).signature:
-                hit = self._hit(run, failure, 1)
-                self.tracks[failure.signature].append(hit)
-                if failure.test:
-                    self.test_tracks[name_of_test(failure)].append(hit)
-                continue
-            failures = run.failures + run.retried
-            self.unclustered += not all(failure.signature for failure in failures)
-            self._add(run, self.tracks, [failure.signature or "" for failure in failures])
-            self._add(run, self.test_tracks, list(map(name_of_test, failures)))
+    @cached_property
+    def tests(self) -> Mapping[TestKey, TrackedTest]:
+        """The broken and the flaky ones first, each by the changes that it hit lately."""
+        return self._tests(self.test_sightings)
 
-    def _add(self, run: Run, tracks: Mapping[str, Track], keys: Sequence[str]) -> None:
-        """`keys` are those of its failures, and then of its retried tests. A job's minutes are shared among them."""
-        sharers = len(set(keys[: len(run.failures)]))
-        for key, failure in dict(reversed(list(zip(keys, run.failures + run.retried, strict=True)))).items():
-            if key:
-                tracks[key].append(self._hit(run, failure, sharers))
+    @cached_property
+    def listed_tests(self) -> Mapping[TestKey, TrackedTest]:
+        """Those that the report has room for. Describing every test of a large store would slow each night."""
+        start, seen = self.start_of(HORIZON_DAYS), self.test_sightings
+        most = nlargest(_MOST_LISTED_TESTS, seen, key=lambda k: (len(seen[k].since(start)), seen[k].jobs[-1].as_of, k))
+        return self._tests([*most, *((outage.repo, name) for outage in self.trunk.broken for name in outage.tests)])
 
-    def _hit(self, run: Run, failure: Identity, sharers: int) -> Hit:
-        retried, label = failure not in run.failures, standing(self.labels.get((run.key, failure.fingerprint), ()))
-        minutes = 0.0 if retried else minutes_of(run) / sharers
-        flaky, confirmed = (
-            (True, True) if retried else (label.flaky, label.sign in CONFIRMING) if label else (None, False)
-        )
-        # One tuple for all the hits of a change, of which a large store has hundreds of thousands.
-        change = self._changes.setdefault(key := (run.repo, run.change), key)
-        return Hit(run.as_of, change, run, failure, retried, minutes, flaky, confirmed)
+    @cached_property
+    def _chains(self) -> Mapping[str, list[tuple[str, str]]]:
+        """The exceptions around each fingerprint's own, which are what people often paste."""
+        found: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        with self.store.read() as db:
+            for fingerprint, tail in chained_tails(db):
+                found[fingerprint] += exceptions_in(tail)
+        return found
 
-    def _members_by_signature(self) -> dict[str, list[Member]]:
-        members, counts = defaultdict(list), self.failures_by_fingerprint
-        for member in sorted(self.snapshot.members, key=lambda member: -counts.get(member.id, 0)):
-            if member.signature:
-                members[member.signature].append(member)
-        return dict(members)
+    def _status(self, seen: Sightings, now: float | None = None, of_test: bool = False) -> Status | None:
+        """The worst in any repository."""
+        found = (self.statuses.status(repo, hits, now, of_test=of_test) for repo, hits in seen.by_repo.items())
+        return min(found, key=lambda status: _WORST_FIRST.index(status.state), default=None)
 
-    def _describe(self, key: str) -> Signature:
-        track, members, denominators = self.tracks[key], self.members[key], self.denominators
-        runs, timed, cost = [hit.run for hit in track], track.timed(), track.cost(denominators)
-        jobs = {(run.repo, run.family) for run in runs}
-        course = Course([hit.time for hit in timed], [hit.change for hit in timed], denominators.until)
-        trend, news = course.trend(self.snapshot.newest, self.last_run) if runs else (Trend.GONE, None)
-        progress = track.progress(denominators, self.last_run, self.snapshot.newest)
-        if progress.returned > max(self.last_run, 0) and news in (None, Trend.GROWING) and not progress.fixed_by:
-            trend = news = Trend.BACK
-        generic = all(member.generic for member in members)
+    def _is_gone(self, seen: Sightings, status: Status | None, now: float) -> bool:
+        if not status or status.state != Standing.HEALTHY:
+            return bool(status and status.state == Standing.FIXED)
+        return 0 < seen.jobs[max(seen.position(now + 1) - 1, 0)].as_of <= now - PRIORITY_DAYS * DAY
+
+    def _trend(self, seen: Sightings, status: Status | None) -> tuple[Trend, Trend | None]:
+        """Today's trend, and what is news since the last run, if anything is."""
+        if not status or not (timed := seen.since(1)):
+            return Trend.STEADY if status else Trend.GONE, None
+        last_run, start = self.last_run, min(self.start_of(7), self.last_run)
+        if self._is_gone(seen, status, self.newest):
+            known = timed[-1].as_of <= last_run and self._is_gone(seen, self._status(seen, last_run), last_run)
+            return Trend.GONE, None if known else Trend.GONE
+
+        def grows(now: float) -> bool:
+            return is_growing(seen, lambda *span: self.placements.count(jobs, *span) if self.has_passes else None, now)
+
+        jobs = {(job.repo, job.family) for job in timed}
+        began, trend = (status.returned, Trend.BACK) if timed[0].as_of <= start else (timed[0].as_of, Trend.NEW)
+        growing = grows(self.newest)
+        # A signature that is still new, or back, can be spreading too.
+        spreading = growing and timed[-1].as_of > last_run and not grows(last_run)
+        news = trend if began > last_run else Trend.GROWING if spreading else None
+        return trend if began > start else Trend.GROWING if growing else Trend.STEADY, news
+
+    def _signature(self, key: str) -> Signature:
+        seen, members = self.sightings.get(key) or Sightings(), self.members[key]
+        jobs, timed, cost, status = seen.jobs, seen.since(1), seen.cost(self.statuses), self._status(seen)
+        generic, (trend, news) = all(member.generic for member in members), self._trend(seen, status)
         # A one-off that stays away is no news.
         if news and not generic and (cost.changes > 1 or news == Trend.NEW):
             self.news[key] = news
-        template, outlook = template_of(members), self.findings.outlooks.get(key)
-        review = self.rulebook.review_of(key)
-        reviewed = review.verdict is not None and (review.expires is None or self.today <= review.expires)
+        template, (predicted, p_flaky) = template_of(members), self.results.predicted.get(key, (None, None))
+        review, state = self.decisions.review_of(key), status.state if status else Standing.HEALTHY
+        reviewed = self.decisions.verdict_on(key, self.today) is not None and all(map(review.covers, members))
         return Signature(
             id=key,
             title=review.title or title_of(template, members),
@@ -173,22 +211,24 @@ class Catalog:
             generic=generic,
             trend=trend,
             **cost._asdict(),
-            authors=len({run.author for run in runs if run.author}),
-            jobs=len(jobs),
-            runners=len({run.runner for run in runs if run.runner}),
-            first_seen=moment(timed[0].time) if timed else None,
-            last_seen=moment(timed[-1].time) if timed else None,
-            first_commit=(timed or track)[0].run.sha if runs else "",
-            daily=track.daily(),
-            concentration=concentration(runs, jobs, denominators) if cost.changes >= FEWEST_CHANGES else (),
-            verdict=review.verdict if reviewed else outlook.verdict if outlook else None,
+            authors=len({job.author for job in jobs if job.author}),
+            jobs=len({(job.repo, job.family) for job in jobs}),
+            runners=len({job.runner for job in jobs if job.runner}),
+            first_seen=moment(timed[0].as_of) if timed else None,
+            last_seen=moment(timed[-1].as_of) if timed else None,
+            first_commit=(timed or jobs)[0].sha if jobs else "",
+            daily=seen.daily(),
+            concentration=self.placements.concentration(jobs),
+            verdict=review.verdict if reviewed else predicted,
             reviewed=reviewed,
-            p_flaky=round(outlook.p_flaky, 4) if outlook else None,
-            ticket=review.ticket or self.findings.tickets.get(key, ""),
+            p_flaky=p_flaky and round(p_flaky, 4),
+            ticket=review.ticket or self.results.tickets.get(key, ""),
             owners=() if generic else self._owners_of(members),
-            flaky=review.verdict == Verdict.FLAKY if reviewed else bool(progress.flaky),
-            fixed=bool(progress.fixed_by),
+            flaky=state == Standing.FLAKY,
+            fixed=state == Standing.FIXED,
             expires=review.expires if reviewed else None,
+            state=state,
+            reason=status.reason if status else "",
         )
 
     def _owners_of(self, members: Sequence[Member]) -> tuple[str, ...]:
@@ -201,10 +241,63 @@ class Catalog:
         owners = (owner for file in list(filter(None, files)) or [""] for owner in checkout.owners_of(file))
         return tuple(dict.fromkeys(owners))[:_MOST_OWNERS]
 
+    def _tests(self, wanted: Iterable[TestKey]) -> dict[TestKey, TrackedTest]:
+        """These, and all that a reviewer has decided on."""
+        keys = [(repo, name) for repo in self.repos for name in self.decisions.quarantine]
+        tests = list(map(self._test, sorted({*wanted, *(key for key in keys if self.decisions.on_test(*key))})))
+        start = self.start_of(PRIORITY_DAYS)
+        lately = {test.key: len({job.change for job in self.sightings_of(test).since(start)}) for test in tests}
+        tests.sort(key=lambda test: (_WORST_FIRST.index(test.state), -lately[test.key], -test.changes))
+        return {test.key: test for test in tests}
 
-def name_of_test(failure: Identity | Member) -> str:
-    return failure.test.removesuffix(SEVERAL_PARAMETERS)
+    def _test(self, key: TestKey) -> TrackedTest:
+        (repo, name), seen = key, self.test_sightings.get(key) or Sightings()
+        status, timed, file = self._status(seen, of_test=True), seen.since(1), self.checkout.file_of_test(name)
+        state, reason = (status.state, status.reason) if status else (Standing.HEALTHY, "It has not failed.")
+        back = status.returned if status and state != Standing.FIXED else 0.0
+        before = self._status(seen, self.last_run, True) if state == Standing.FIXED else status
+        newly_fixed = state == Standing.FIXED and not (before and before.state == state)
+        decision, skipped = self.decisions.on_test(repo, name), tuple(status.flaky_tests) if status else ()
+        if holds := bool(decision and decision.holds_on(self.today)):
+            skipped = (name,) if decision and decision.quarantined else ()
+        causes = Counter([failure.signature for failure in seen.failures if failure.signature]).most_common()
+        tickets = [decision and decision.ticket, *(self.signatures[cause].ticket for cause, _ in causes)]
+        cost = seen.cost(self.statuses)
+        return TrackedTest(
+            name=name,
+            state=state,
+            reason=f"{reason} {decision.in_words(self.today)}" if decision else reason,
+            **cost._asdict(),
+            passed_on_retry=sum(own not in job.failures for job, own in zip(seen.jobs, seen.failures, strict=True)),
+            first_seen=moment(timed[0].as_of) if timed else None,
+            last_seen=moment(timed[-1].as_of) if timed else None,
+            daily=seen.daily(),
+            causes=dict(causes),
+            file=file,
+            source_url=source_url(seen.jobs[-1].url, name, file) if seen.jobs else "",
+            owners=self.checkout.owners_of(file),
+            quarantined=bool(skipped),
+            ticket=next(filter(None, tickets), ""),
+            expires=decision.expires if decision and holds else None,
+            returned=back >= max(self.start_of(PRIORITY_DAYS), 1),
+            news="fixed" if newly_fixed else "back" if back > self.last_run else "",
+            titles={cause: self.signatures[cause].title for cause, _ in causes},
+            latest=tuple(self.occurrence(*hit) for hit in seen.latest()),
+            corrections=tuple(self.decisions.corrections_of(repo, name)),
+            repo=repo,
+            quarantined_names=skipped,
+        )
 
 
-def _rank(signature: Signature) -> tuple[bool, int, int, int, str]:
-    return signature.generic, -signature.prs, -signature.changes, -signature.failures, signature.id
+def _gather(
+    jobs: Iterable[JobSummary], key_of: Callable[[JobSummary, FailureSummary], Key | None]
+) -> dict[Key, Sightings]:
+    """A job's minutes are shared among what failed it."""
+    found: dict[Key, Sightings] = defaultdict(Sightings)
+    for job in jobs:
+        keys = [key_of(job, failure) for failure in job.failures + job.retried]
+        standing = set(keys[: len(job.failures)])
+        for key, failure in zip(keys, job.failures + job.retried, strict=True):
+            if key:
+                found[key].add(job, failure, minutes_of(job) / len(standing) if key in standing else 0.0)
+    return dict(found)

@@ -1,22 +1,23 @@
-"""Everything about one signature: its spread, examples, members, relatives and corrections."""
+"""Everything about one signature: its spread, onset, examples, members, relatives and corrections."""
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from failsig.history.timeline import Run
+from failsig.history import onset
+from failsig.history.jobs import FINISHED, JobSummary, moment
+from failsig.history.together import together
 from failsig.records import Failure
-from failsig.report.insights.catalog import Catalog, name_of_test
+from failsig.report.insights.catalog import Catalog
 from failsig.report.insights.likeness import Likeness
-from failsig.report.insights.links import latest_of, sighting_of, source_url
-from failsig.report.insights.records import CountedTest, Example, Place, SignatureDetail
+from failsig.report.insights.records import CountedTest, Example, Place, RateChange, SignatureDetail, name_of_test
+from failsig.report.insights.sightings import Hit, Sightings, compare_url, source_url
 from failsig.report.insights.ticket import ticket_text, ticket_title
-from failsig.report.insights.track import Hit
-from failsig.settings import Settings
+from failsig.report.scores.escaping import terminal_text
 from failsig.signatures.corrections import Correction, CorrectionKind
-from failsig.store import Store
 from failsig.store.jobs import failures_of_jobs
 
 _MOST_PLACES = 8
@@ -25,18 +26,22 @@ _EXAMPLES_TRIED = 4
 _COMPARED_CHARACTERS = 60
 
 
-def detail_of(catalog: Catalog, signature: str, store: Store, settings: Settings) -> SignatureDetail:
-    return next(details_of(catalog, [catalog.find(signature).id], store, settings))
+def detail_of(catalog: Catalog, signature: str) -> SignatureDetail:
+    return next(details_of(catalog, [catalog.find(signature).id]))
 
 
-def details_of(catalog: Catalog, keys: Sequence[str], store: Store, settings: Settings) -> Iterator[SignatureDetail]:
+def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetail]:
     """Lazily, in the order of `keys`. The vectors and the tails of all are read in one go."""
-    likeness = Likeness(catalog, keys, store, settings)
-    latest = {key: latest_of(catalog.tracks[key]) for key in keys}
-    candidates = {key: _example_candidates(hits) for key, hits in latest.items()}
-    with store.read() as db:
-        failures = failures_of_jobs(db, list({hit.run.key for own in candidates.values() for hit in own}))
-    reviews, rulebook = catalog.snapshot.reviews, catalog.rulebook
+    likeness, trunk = Likeness(catalog, keys), _TrunkCommits(catalog.jobs)
+    sightings = {key: catalog.sightings_of(catalog.signatures[key]) for key in keys}
+    candidates = {key: _example_candidates(seen.latest()) for key, seen in sightings.items()}
+    with catalog.store.read() as db:
+        failures = failures_of_jobs(db, list({job.key for own in candidates.values() for job, _ in own}))
+    companions = together(
+        ((job.repo, job.change), {own.signature for own in job.failures if own.signature and not own.generic})
+        for job in catalog.failed
+    )
+    reviews, decisions = catalog.snapshot.reviews, catalog.decisions
     merged_from, split_into, split_from = defaultdict(list), defaultdict(list), {}
     for lineage in catalog.snapshot.lineages:
         if lineage.merged_into:
@@ -46,19 +51,21 @@ def details_of(catalog: Catalog, keys: Sequence[str], store: Store, settings: Se
             split_into[parent].append(lineage.id)
     corrections = _corrections_by_signature(catalog)
     for key in keys:
-        signature, track = catalog.signatures[key], catalog.tracks[key]
-        jobs, runners = _places(catalog, [hit.run for hit in track], signature.runs is not None)
-        found = [(hit, own) for hit in candidates[key] if (own := failures.get((hit.run.key, hit.failure.fingerprint)))]
+        signature, seen, members = catalog.signatures[key], sightings[key], catalog.members[key]
+        jobs, runners = _places(catalog, seen.jobs, signature.runs is not None)
+        found = [(hit, own) for hit in candidates[key] if (own := failures.get((hit[0].key, hit[1].fingerprint)))]
         first_of_each = {own.tail: hit for hit, own in reversed(found) if own.tail}
         with_tails = [(hit, own) for hit, own in found if first_of_each.get(own.tail) is hit] or found[:1]
+        began, improved = (None, None) if signature.generic else trunk.rate_changes(seen)
+        tests = _tests(catalog, seen)
         detail = SignatureDetail(
             signature=signature,
-            review=rulebook.review_of(key) if key in rulebook.labels or key in rulebook.overrides else None,
+            review=decisions.review_of(key) if key in decisions.labels or key in decisions.overrides else None,
             variants=likeness.variants(key),
             jobs=jobs,
             runners=runners,
-            first=sighting_of((track.timed() or track)[0].run, catalog) if track else None,
-            latest=tuple(sighting_of(hit.run, catalog, hit.retried) for hit in latest[key]),
+            first=catalog.occurrence((seen.since(1) or seen.jobs)[0]) if seen.jobs else None,
+            latest=tuple(catalog.occurrence(*hit) for hit in seen.latest()),
             examples=tuple(_example(hit, failure, catalog) for hit, failure in with_tails[:_MOST_EXAMPLES]),
             related=likeness.related(key),
             merged_from=tuple(merged_from.get(key, ())),
@@ -66,32 +73,78 @@ def details_of(catalog: Catalog, keys: Sequence[str], store: Store, settings: Se
             split_into=tuple(split_into.get(key, ())),
             corrections=tuple(corrections.get(key, ())),
             ticket_text="",
-            tests=_tests(catalog, key),
-            review_notes=tuple(rulebook.notes_on(key, catalog.members[key], catalog.today)),
+            tests=tests,
+            review_notes=tuple(decisions.notes_on(key, members, catalog.today)),
+            onset=began,
+            improvement=improved,
+            together=companions.get(key, ()),
+            commands=_commands(tests[0], began) if tests else {},
         )
-        yield replace(detail, ticket_title=ticket_title(detail), ticket_text=ticket_text(detail))
+        titles = {other: catalog.signatures[other].title for other in detail.together}
+        yield replace(detail, ticket_title=ticket_title(detail), ticket_text=ticket_text(detail, titles))
 
 
-def _tests(catalog: Catalog, key: str) -> tuple[CountedTest, ...]:
-    failures: Counter[str] = Counter()
-    for member in catalog.members[key]:
-        if member.test and (count := catalog.failures_by_fingerprint[member.id]):
-            failures[name_of_test(member)] += count
+class _TrunkCommits:
+    """The commits of trunk on which each job ran."""
+
+    def __init__(self, jobs: Sequence[JobSummary]) -> None:
+        self._times: dict[tuple[str, str], float] = {}
+        self._by_job = defaultdict(set)
+        for job in jobs:
+            if job.trunk and job.sha and job.time and job.outcome in FINISHED:
+                self._times.setdefault((job.repo, job.sha), job.time)
+                self._by_job[job.repo, job.family].add(job.sha)
+
+    def rate_changes(self, seen: Sightings) -> tuple[RateChange | None, RateChange | None]:
+        """Its onset and its improvement, in the repository whose trunk had it last."""
+        on_trunk = [job for job in seen.jobs if job.trunk and job.sha]
+        if len(failed := {job.sha for job in on_trunk}) < 2:
+            return None, None
+        repo, url = on_trunk[-1].repo, on_trunk[-1].url
+        ran = set().union(*(self._by_job[repo, family] for family in {job.family for job in seen.jobs}))
+        commits = sorted(ran, key=lambda sha: (self._times[repo, sha], sha))
+
+        def described(change: onset.RateChange | None) -> RateChange | None:
+            if not change:
+                return None
+            before, time = commits[max(commits.index(change.earliest) - 1, 0)], self._times[repo, change.earliest]
+            return RateChange(
+                *(change.earliest, change.latest, change.commits, before, moment(time)),
+                *(round(change.rate_before, 4), round(change.rate_after, 4)),
+                *(repo, compare_url(url, before, change.latest)),
+            )
+
+        changes = onset.rate_changes(commits, [sha in failed for sha in commits])
+        return described(changes.onset), described(changes.improvement)
+
+
+def _commands(test: CountedTest, began: RateChange | None) -> dict[str, str]:
+    name = shlex.quote(terminal_text(test.name))
+    commands = {"Reproduce it, or show that a fix works": f"failsig repeat {name} --"}
+    if began and len(began.commits) > 1:
+        good, bad = (shlex.quote(terminal_text(sha)) for sha in (began.before, began.latest))
+        commands["Find the commit that brought it"] = f"failsig bisect {name} --good {good} --bad {bad} --"
+    return commands
+
+
+def _tests(catalog: Catalog, seen: Sightings) -> tuple[CountedTest, ...]:
+    hits = [(job, name_of_test(own)) for hits in seen.by_repo.values() for job, own in hits if own.test]
+    urls, file_of = {(job.repo, name): job.url for job, name in hits}, catalog.checkout.file_of_test
     return tuple(
-        CountedTest(name, count, source_url(name, catalog.checkout.file_of_test(name), catalog.tracks[key][-1].run))
-        for name, count in failures.most_common()
+        CountedTest(name, count, source_url(urls[repo, name], name, file_of(name)), repo)
+        for (repo, name), count in Counter([(job.repo, name) for job, name in reversed(hits)]).most_common()
     )
 
 
 def _example_candidates(latest: Sequence[Hit]) -> list[Hit]:
     """Different fingerprints first, to show the range."""
-    newest = {hit.failure.fingerprint: hit for hit in reversed(latest)}
-    return sorted(latest, key=lambda hit: newest[hit.failure.fingerprint] is not hit)[:_EXAMPLES_TRIED]
+    newest = {hit[1].fingerprint: hit for hit in reversed(latest)}
+    return sorted(latest, key=lambda hit: newest[hit[1].fingerprint] is not hit)[:_EXAMPLES_TRIED]
 
 
 def _example(hit: Hit, failure: Failure, catalog: Catalog) -> Example:
     tail = tuple(failure.tail.split("\n")) if failure.tail else ()
-    return Example(sighting_of(hit.run, catalog, hit.retried), failure.text, tail, _failure_line(failure, tail))
+    return Example(catalog.occurrence(*hit), failure.text, tail, _failure_line(failure, tail))
 
 
 def _failure_line(failure: Failure, tail: Sequence[str]) -> int | None:
@@ -105,23 +158,19 @@ def _failure_line(failure: Failure, tail: Sequence[str]) -> int | None:
     return None
 
 
-def _places(catalog: Catalog, runs: Sequence[Run], with_runs: bool) -> tuple[tuple[Place, ...], tuple[Place, ...]]:
-    denominators, start = catalog.denominators, runs[0].as_of if runs else 0.0
-    jobs = Counter([(run.repo, run.family) for run in runs])
-    runners = Counter([run.runner for run in runs if run.runner])
+def _places(catalog: Catalog, failed: Sequence[JobSummary], rated: bool) -> tuple[tuple[Place, ...], tuple[Place, ...]]:
+    count, start = catalog.placements.count, failed[0].as_of if failed else 0.0
+    jobs = Counter([(job.repo, job.family) for job in failed])
+    runners = Counter([job.runner for job in failed if job.runner])
     several_repos = len({repo for repo, _ in jobs}) > 1
     return (
         tuple(
-            Place(
-                f"{job[0]}: {job[1]}" if several_repos else job[1],
-                count,
-                denominators.of_jobs([job], start) if job in denominators.with_passes else None,
-            )
-            for job, count in jobs.most_common(_MOST_PLACES)
+            Place(": ".join(job) if several_repos else job[1], failures, count([job], start) if rated else None)
+            for job, failures in jobs.most_common(_MOST_PLACES)
         ),
         tuple(
-            Place(runner, count, denominators.on_runner(jobs, runner, start) if with_runs else None)
-            for runner, count in runners.most_common(_MOST_PLACES)
+            Place(runner, failures, count(jobs, start, runner=runner) if rated else None)
+            for runner, failures in runners.most_common(_MOST_PLACES)
         ),
     )
 

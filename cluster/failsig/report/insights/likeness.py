@@ -10,9 +10,7 @@ import numpy as np
 
 from failsig.report.insights.catalog import Catalog
 from failsig.report.insights.records import Related, Variant
-from failsig.settings import Settings
 from failsig.signatures.embedding.vectors import unpack
-from failsig.store import Store
 from failsig.store.vectors import load_causes
 
 _MOST_CANDIDATES = 4000
@@ -25,7 +23,7 @@ _SAME_TEST_BONUS = 1.0
 class Likeness:
     """For the `wanted` signatures. Their relatives are sought among them, the top ranked, and those of their tests."""
 
-    def __init__(self, catalog: Catalog, wanted: Sequence[str], store: Store, settings: Settings) -> None:
+    def __init__(self, catalog: Catalog, wanted: Sequence[str]) -> None:
         self._catalog = catalog
         self._by_test: dict[str, list[str]] = defaultdict(list)
         for signature in catalog.ranked:
@@ -36,7 +34,7 @@ class Likeness:
         self._keys = [key for key in dict.fromkeys(candidates) if not catalog.members[key][0].generic]
         needed = {member.cause for key in wanted for member in catalog.members[key]}
         needed.update(catalog.members[key][0].cause for key in self._keys)
-        with store.read() as db:
+        with catalog.store.read() as db:
             embedded = load_causes(db, needed)
         # A cause that came after the last clustering has no vector yet.
         self._keys = [key for key in self._keys if catalog.members[key][0].cause in embedded]

@@ -1,19 +1,25 @@
-"""The morning's questions: what changed, what to fix first, what it costs, and what to review."""
+"""The morning's questions: what changed, what to fix first, what it costs, what to review, and what got through."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from failsig.history.timeline import DAY
-from failsig.records import LabelSource, Verdict
-from failsig.report.insights.catalog import Catalog
-from failsig.report.insights.records import Cost, Signature, Trend
-from failsig.report.insights.track import minutes_of
+from failsig.evaluation.figures import Evaluation
+from failsig.history.jobs import DAY, moment
+from failsig.records import LabelSource, Standing, Verdict
+from failsig.report.insights.catalog import PRIORITY_DAYS, Catalog
+from failsig.report.insights.records import Occurrence, Signature, Trend
+from failsig.report.insights.sightings import minutes_of
+from failsig.report.insights.trends import WEEK
+from failsig.support.plurals import counted
 
-NEWS = (Trend.NEW, Trend.GROWING, Trend.BACK, Trend.GONE)
-NOT_JUDGED = "not judged"
-PRIORITY_DAYS = 30
+_NEWS = (Trend.NEW, Trend.GROWING, Trend.BACK, Trend.GONE)
+_NOT_JUDGED = "not judged"
+_MOST_PRIORITIES = 10
+_MOST_QUEUED = 200
+_MOST_ESCAPES = 50
+_FEWEST_BROKEN_COMMITS = 2
 _LONGEST_DAILY_SPAN = 62
 _FEWEST_DAYS = 7
 _MOST_WEEKS = 52
@@ -35,57 +41,103 @@ class Losses(NamedTuple):
     """For each day up to the newest job's."""
 
 
-def news_of(catalog: Catalog) -> dict[Trend, list[Signature]]:
-    """Widest reach first."""
-    news: dict[Trend, list[Signature]] = {trend: [] for trend in NEWS}
-    for signature in catalog.ranked:
-        if trend := catalog.news.get(signature.id):
-            news[trend].append(signature)
-    for signatures in news.values():
-        signatures.sort(key=lambda signature: -signature.changes)
-    return news
+class Coverage(NamedTuple):
+    failed: int
+    only_generic: int
+    no_text: int
 
 
-def priorities(catalog: Catalog, count: int | None = None, days: int = PRIORITY_DAYS) -> list[tuple[Signature, Cost]]:
-    """Recurring signatures that are neither gone nor fixed, by the changes that they hit in these last days."""
-    costs = [(s, catalog.cost(s.id, days)) for s in catalog.ranked if s.recurring and s.alive and not s.generic]
-    return sorted((pair for pair in costs if pair[1].changes), key=lambda pair: (-pair[1].changes, -pair[1].minutes))[
-        :count
-    ]
+class Escape(NamedTuple):
+    """A signature that was excused on a PR and then broke trunk."""
+
+    signature: str
+    excused: Occurrence
+    broke: Occurrence
+    commits: int
+    """How many of trunk's it failed in a row."""
 
 
-def periods_of(catalog: Catalog) -> Periods | None:
-    """None if no job has a time."""
-    if not (oldest := catalog.denominators.oldest):
-        return None
-    last_day = int(catalog.snapshot.newest // DAY)
-    span = last_day - int(oldest // DAY) + 1
+class Overview:
+    """What the page, the digest and the nightly run's output all tell."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.news = {trend: _news(catalog, trend) for trend in _NEWS}
+        on_trunk = dict.fromkeys(key for outage in catalog.trunk.broken for key in outage.signatures)
+        self.on_trunk = [catalog.signatures[key] for key in on_trunk]
+        self.priorities = priorities(catalog)[:_MOST_PRIORITIES]
+        self.periods = _periods(catalog) if catalog.newest else None
+        self.losses = _losses(catalog, self.periods) if self.periods else None
+        self.queue = _review_queue(catalog)[:_MOST_QUEUED]
+        self.coverage = _coverage(catalog)
+        self.escapes = _escapes(catalog)[:_MOST_ESCAPES]
+        self.evaluation = Evaluation.from_json(catalog.results.evaluation) if catalog.results.evaluation else None
+
+    @property
+    def since(self) -> str:
+        """The span that the news covers."""
+        if not (self.catalog.results.previous_newest and self.catalog.newest):
+            return "in the last 7 days"
+        return f"since the last run ({moment(self.catalog.last_run):%Y-%m-%d %H:%M} UTC)"
+
+    @property
+    def until(self) -> str:
+        return f"up to {moment(self.catalog.newest):%Y-%m-%d %H:%M} UTC" if self.catalog.newest else ""
+
+    @property
+    def scope(self) -> str:
+        ranked = self.catalog.ranked
+        recurring = sum(signature.recurring and not signature.generic for signature in ranked)
+        return (
+            f"{counted(self.catalog.stored, 'job')} in all. {self.coverage.failed:,} failed, with "
+            f"{counted(len(ranked), 'signature')}, {recurring:,} of them recurring."
+        )
+
+
+def priorities(catalog: Catalog) -> list[Signature]:
+    """What breaks trunk now, then what recurs and is not gone, by the changes that it hit lately."""
+    start = catalog.start_of(PRIORITY_DAYS)
+    wanted = (s for s in catalog.ranked if (s.recurring or s.state == Standing.BROKEN) and s.alive and not s.generic)
+    lately = [own for signature in wanted if (own := catalog.since(start, signature)).changes]
+    return sorted(lately, key=lambda own: (own.state != Standing.BROKEN, -own.changes, -own.minutes))
+
+
+def _news(catalog: Catalog, trend: Trend) -> list[Signature]:
+    """Widest reach first, with the figures since the last run. Those that are gone keep their whole record."""
+    start = 0 if trend == Trend.GONE else catalog.last_run + 1
+    found = [catalog.since(start, own) for own in catalog.ranked if catalog.news.get(own.id) == trend]
+    return sorted(found, key=lambda signature: -signature.changes)
+
+
+def _periods(catalog: Catalog) -> Periods:
+    last_day = int(catalog.newest // DAY)
+    span = last_day - int(catalog.oldest // DAY) + 1
     each, columns = (
         (1, max(span, _FEWEST_DAYS)) if span <= _LONGEST_DAILY_SPAN else (7, min(-(-span // 7), _MOST_WEEKS))
     )
     return Periods(last_day + 1 - each * columns, each, columns)
 
 
-def losses_of(catalog: Catalog, periods: Periods) -> Losses:
-    timed = any(minutes_of(run) for run in catalog.failed)
-    days, verdicts = periods.days_each * periods.columns, catalog.findings.verdicts
-    totals = {name: [0.0] * days for name in (*map(str, Verdict), NOT_JUDGED)}
-    for run in catalog.failed:
-        if 0 <= (day := int(run.as_of // DAY) - periods.first_day) < days:
-            judged = verdicts.get(run.key)
-            totals[judged.verdict if judged else NOT_JUDGED][day] += minutes_of(run) if timed else 1
+def _losses(catalog: Catalog, periods: Periods) -> Losses:
+    timed = any(minutes_of(job) for job in catalog.failed)
+    days, verdicts = periods.days_each * periods.columns, catalog.results.verdicts
+    totals = {name: [0.0] * days for name in (*map(str, Verdict), _NOT_JUDGED)}
+    for job in catalog.failed:
+        if 0 <= (day := int(job.as_of // DAY) - periods.first_day) < days:
+            judged = verdicts.get(job.key)
+            totals[judged.verdict if judged else _NOT_JUDGED][day] += minutes_of(job) if timed else 1
     kept = {name: [round(value, 1) for value in values] for name, values in totals.items() if any(values)}
     return Losses("minutes" if timed else "jobs", periods.first_day, kept)
 
 
-def review_queue(catalog: Catalog) -> list[tuple[Signature, int]]:
+def _review_queue(catalog: Catalog) -> list[tuple[Signature, int]]:
     """With the UNSURE jobs that each would settle: those in which no other signature is still open."""
     settled: Counter[str] = Counter()
-    for run in catalog.failed:
-        judged = catalog.findings.verdicts.get(run.key)
-        if not judged or judged.verdict != Verdict.UNSURE or (run.label and run.label_source == LabelSource.REVIEWER):
+    for job in catalog.failed:
+        judged = catalog.results.verdicts.get(job.key)
+        if not judged or judged.verdict != Verdict.UNSURE or (job.label and job.label_source == LabelSource.REVIEWER):
             continue
-        own = {failure.signature for failure in run.failures}
+        own = {failure.signature for failure in job.failures}
         unreviewed = [s for key in own if key and (s := catalog.signatures.get(key)) and not s.reviewed]
         if len(unreviewed) > 1:
             unreviewed = [signature for signature in unreviewed if signature.verdict != Verdict.FLAKY]
@@ -94,3 +146,30 @@ def review_queue(catalog: Catalog) -> list[tuple[Signature, int]]:
     queue = [(signature, settled[signature.id]) for signature in catalog.ranked if signature.id in settled]
     # A label on what is gone would help no future job.
     return sorted(queue, key=lambda pair: (not pair[0].alive, -pair[1]))
+
+
+def _coverage(catalog: Catalog) -> Coverage:
+    vague = [job.failures for job in catalog.failed if not job.failures or job.failures[0].generic]
+    only_generic = sum(all(failure.generic for failure in failures) for failures in vague if failures)
+    return Coverage(len(catalog.failed), only_generic, vague.count(()))
+
+
+def _escapes(catalog: Catalog) -> list[Escape]:
+    """Newest first. A flake can turn into a breakage by itself, so it must not have been on trunk the week before."""
+    excused = defaultdict(list)
+    for job in catalog.failed:
+        judged = catalog.results.verdicts.get(job.key)
+        if judged and job.pr and judged.verdict in (Verdict.FLAKY, Verdict.UNSTABLE) and not judged.blocking:
+            excused[job.repo].append(job)
+    found = {}
+    for repo, jobs in excused.items():
+        keys = {job.key for job in jobs}
+        for breakage in catalog.statuses.breakages(repo, jobs[0].time):
+            broke, commits = breakage.jobs[0], len({job.change for job in breakage.jobs})
+            key = breakage.failure and not breakage.failure.generic and breakage.failure.signature
+            if key and not breakage.flaky and commits >= _FEWEST_BROKEN_COMMITS:
+                before = [job for job in catalog.sightings[key].since(broke.time - WEEK) if job.time < broke.time]
+                if (let_in := [job for job in before if job.key in keys]) and not any(job.trunk for job in before):
+                    occurrences = map(catalog.occurrence, (let_in[-1], broke))
+                    found[-broke.time, key] = Escape(key, next(occurrences), next(occurrences), commits)
+    return [found[key] for key in sorted(found)]

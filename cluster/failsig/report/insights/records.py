@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from failsig.records import Verdict
+from failsig.fingerprints import SEVERAL_PARAMETERS, Sighted
+from failsig.records import Standing, Verdict
 from failsig.signatures.corrections import Correction, Review
+from failsig.support.plurals import counted
 
 
 class Trend(StrEnum):
@@ -30,13 +32,6 @@ class Order(StrEnum):
     FLAKY = "flaky"
     LAST_SEEN = "last-seen"
     FIRST_SEEN = "first-seen"
-
-
-class Standing(StrEnum):
-    FLAKY = "flaky"
-    BROKEN = "broken"
-    FIXED = "fixed"
-    HEALTHY = "healthy"
 
 
 class Cost(NamedTuple):
@@ -80,20 +75,22 @@ class Signature:
     verdict: Verdict | None
     """A reviewer's, while it holds; else what the last training would give it on a new PR."""
     reviewed: bool
-    """Whether `verdict` is a reviewer's."""
+    """Whether `verdict` is a reviewer's. One that covers only some of its fingerprints does not count."""
     p_flaky: float | None
     ticket: str
     owners: tuple[str, ...] = ()
     flaky: bool = False
-    """Whether reruns, retries, trunk's history or a reviewer show it flaky."""
     fixed: bool = False
-    """Whether its job has passed too often, since it last failed, for its old rate."""
     expires: date | None = None
     """The last day of a reviewer's `verdict`."""
+    state: Standing = Standing.HEALTHY
+    """The worst in any repository. `flaky` and `fixed` say whether it is one of these."""
+    reason: str = ""
+    """Why it has that state."""
 
     @property
     def alive(self) -> bool:
-        return self.trend != Trend.GONE and not self.fixed
+        return self.trend != Trend.GONE
 
     @property
     def recurring(self) -> bool:
@@ -169,6 +166,33 @@ class CountedTest:
     name: str
     failures: int
     source_url: str
+    repo: str
+
+
+@dataclass(frozen=True, slots=True)
+class RateChange:
+    """Where a signature's rate on trunk changed. One of `commits` is very likely the first with the new rate."""
+
+    earliest: str
+    latest: str
+    commits: tuple[str, ...]
+    """Those that trunk's jobs ran on, oldest first."""
+    before: str
+    """The commit that ran before `earliest`."""
+    time: datetime | None
+    """When `earliest` ran."""
+    rate_before: float
+    """The share of commits that had the failure."""
+    rate_after: float
+    repo: str
+    compare_url: str
+
+    @property
+    def in_words(self) -> str:
+        span = f"one of {len(self.commits):,} commits, {self.earliest[:10]} to {self.latest[:10]}"
+        at = span if len(self.commits) > 1 else f"commit {self.earliest[:10]}"
+        rates = f"from {self.rate_before:.1%} to {self.rate_after:.1%} of trunk's commits"
+        return f"{rates} with {at}" + (f", around {self.time:%Y-%m-%d}" if self.time else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,6 +221,23 @@ class SignatureDetail:
     """Commonest first."""
     review_notes: tuple[str, ...] = ()
     """Where a verdict that someone gave has expired, or is overruled by the overrides file."""
+    category: str = "unknown"
+    onset: RateChange | None = None
+    """A steady flake has none."""
+    improvement: RateChange | None = None
+    """The last change of its rate, if that was a fall."""
+    together: tuple[str, ...] = ()
+    """The ids of the signatures that nearly always come with it."""
+    commands: Mapping[str, str] = field(default_factory=dict)
+    """By what they do. Each ends in the `--` after which the project's own test command goes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Week:
+    start: date
+    failures: int
+    passes: int
+    runs: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -232,6 +273,21 @@ class TrackedTest:
     """Whether it was fixed, and failed again within the last 30 days."""
     news: Literal["fixed", "back", ""]
     """Since the last nightly run."""
+    titles: Mapping[str, str]
+    """Of the signatures that are its causes."""
+    latest: tuple[Occurrence, ...]
+    """The newest job of each of the last changes."""
+    corrections: tuple[Correction, ...]
+    """Each time that a reviewer put it in quarantine or released it."""
+    repo: str = ""
+    quarantined_names: tuple[str, ...] = ()
+    """What a runner is to skip: the test, or only those of its parameters that are flaky."""
+    weeks: tuple[Week, ...] = ()
+    """Up to the newest job. They are counted only for a test that is asked for by name."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.repo, self.name
 
     @property
     def rate(self) -> float | None:
@@ -239,18 +295,8 @@ class TrackedTest:
 
 
 @dataclass(frozen=True, slots=True)
-class TrackedTestDetail(TrackedTest):
-    titles: Mapping[str, str]
-    """Of the signatures that are its causes."""
-    latest: tuple[Occurrence, ...]
-    """The newest job of each of the last changes."""
-    corrections: tuple[Correction, ...]
-    """Each time that a reviewer put it in quarantine or released it."""
-
-
-@dataclass(frozen=True, slots=True)
 class Outage:
-    """The trunk jobs that went red on one commit."""
+    """The failures that began on one commit of trunk, and that still last or were repaired by one commit."""
 
     repo: str
     jobs: tuple[str, ...]
@@ -258,7 +304,6 @@ class Outage:
     errors: tuple[str, ...]
     """The titles of `signatures`, then the failures that have none yet. Empty if the cause is unknown."""
     tests: tuple[str, ...]
-    """Without those that fail as known flakes."""
     owners: tuple[str, ...]
     last_good: str
     """A commit. Empty if none is stored."""
@@ -287,3 +332,20 @@ class TrunkState:
             return "Trunk is red" + (", from known flakes" if self.broken[0].flaky else unknown)
         again = " again" * any(not outage.flaky for outage in self.repaired)
         return f"Trunk is green{again}" if self.state == "green" else "Trunk's state is unknown"
+
+
+def name_of_test(failure: Sighted) -> str:
+    return failure.test.removesuffix(SEVERAL_PARAMETERS)
+
+
+def reach_of(counts: Signature | TrackedTest) -> str:
+    """Such as "3 PRs and 1 commit"."""
+    without_commits = isinstance(counts, Signature) and not counts.first_commit
+    parts = ((counts.prs, "PR"), (counts.changes - counts.prs, "job" if without_commits else "commit"))
+    return " and ".join(counted(count, noun) for count, noun in parts if count) or "no stored job"
+
+
+def rate_of(counts: Signature | TrackedTest) -> str:
+    if not counts.runs:
+        return counted(counts.failures, "failure")
+    return f"{counts.failures:,} of {counted(counts.runs, 'run')} ({counts.failures / counts.runs:.1%})"

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from enum import StrEnum
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from failsig.errors import InputError
 from failsig.fingerprints.masks import mask_test
-from failsig.history.timeline import DAY, seconds
+from failsig.history.jobs import seconds
 from failsig.inputs.job_failures import fingerprint
 from failsig.logs import pick_from_text
-from failsig.records import Verdict
+from failsig.records import Standing
 from failsig.report.insights.catalog import Catalog
 from failsig.report.insights.checkout import is_owned_by
-from failsig.report.insights.records import Order, Signature, Standing, TrackedTest, Trend
-from failsig.settings import Patterns
+from failsig.report.insights.records import Order, Signature, TrackedTest, Trend
+from failsig.report.insights.word_search import tests_like
 from failsig.verdicts.overrides import parse_verdict
 
 LONGEST_SEARCH = 1_000_000
@@ -34,93 +35,65 @@ _KEYS: dict[Order, Callable[[Signature], float]] = {
 E = TypeVar("E", bound=StrEnum)
 
 
-class Filters(NamedTuple):
+def select_signatures(
+    catalog: Catalog,
+    search: str,
+    trend: str | None,
+    verdict: str | None,
+    job: str,
+    days: float | None,
+    recurring: bool,
+    generic: bool,
+    sort: str | None,
+    owner: str,
+) -> list[Signature]:
     """See `Triage.signatures`."""
-
-    search: str
-    trend: Trend | None
-    verdict: Verdict | None
-    job: str
-    days: float | None
-    recurring: bool
-    generic: bool
-    sort: Order | None
-    owner: str
-
-    @classmethod
-    def checked(
-        cls,
-        search: str,
-        trend: str | None,
-        verdict: str | None,
-        job: str,
-        days: float | None,
-        recurring: bool,
-        generic: bool,
-        sort: str | None,
-        owner: str = "",
-    ) -> Filters:
-        """Refuses bad values before the store is read."""
-        _check_days(days)
-        if len(search) > LONGEST_SEARCH:
-            raise InputError(f"the search is longer than {LONGEST_SEARCH:,} characters; paste only the end of the log")
-        return cls(
-            search.encode(errors="replace").decode().strip(),
-            None if trend is None else _one_of(Trend, trend, "trend"),
-            None if verdict is None else parse_verdict(verdict),
-            *(job.casefold(), days, recurring, generic),
-            None if sort is None else _one_of(Order, sort, "sort"),
-            owner,
-        )
-
-
-def select(catalog: Catalog, filters: Filters, patterns: Patterns) -> list[Signature]:
-    search, trend, verdict, job, days, recurring, generic, sort, owner = filters
+    if len(search) > LONGEST_SEARCH:
+        raise InputError(f"the search is longer than {LONGEST_SEARCH:,} characters; paste only the end of the log")
+    search, start = search.encode(errors="replace").decode().strip(), _start_of(days, catalog)
+    trend, order = _one_of(Trend, trend, "trend"), _one_of(Order, sort, "sort") or (None if search else Order.PRS)
+    verdict = None if verdict is None else parse_verdict(verdict)
     found = [
-        signature
-        for signature in (_matches(catalog, search, patterns) if search else catalog.ranked)
+        catalog.since(start, signature)
+        for signature in (_matches(catalog, search) if search else catalog.ranked)
         if (generic or search or not signature.generic)
         and (signature.recurring or not recurring)
         and trend in (None, signature.trend)
         and verdict in (None, signature.verdict)
         and is_owned_by(owner, signature.owners)
-        and _seen_within(days, signature, catalog)
-        and (not job or any(job in hit.run.name.casefold() for hit in catalog.tracks[signature.id]))
+        and seconds(signature.last_seen) >= start
+        and (not job or any(job.casefold() in own.name.casefold() for own in catalog.sightings[signature.id].jobs))
     ]
-    return sorted(found, key=lambda signature: (signature.generic, -_KEYS[sort](signature) if sort else 0))
+    return sorted(found, key=lambda own: (own.generic, (-_KEYS[order](own), -own.changes) if order else ()))
 
 
 def select_tests(
-    catalog: Catalog,
-    search: str = "",
-    state: str | None = None,
-    owner: str = "",
-    days: float | None = None,
-    quarantined: bool = False,
+    catalog: Catalog, search: str, state: str | None, owner: str, days: float | None, quarantined: bool
 ) -> list[TrackedTest]:
-    """A test's whole name finds that test alone. Other searches find the names that have each of their words."""
-    _check_days(days)
-    standing = None if state is None else _one_of(Standing, state, "state")
-    exact = catalog.tests.get(search) or catalog.tests.get(mask_test(search))
-    words = search.casefold().replace("#", ".").split()
+    """A test's whole name finds that test alone."""
+    standing, start = _one_of(Standing, state, "state"), _start_of(days, catalog)
+    if quarantined and len(repos := sorted(filter(None, catalog.repos))) > 1:
+        raise InputError(f"each repository has its own quarantine: choose one of {', '.join(repos)} with --repo")
+    names = {test.name for test in catalog.tests.values()}
+    found = {search} & names or {mask_test(search)} & names or tests_like(search, names)
     return [
-        test
-        for test in ([exact] if exact else catalog.tests.values())
-        if (exact or all(word in test.name.casefold() for word in words))
+        replace(catalog.since(start, test), weeks=catalog.weeks_of(test) if search else ())
+        for test in catalog.tests.values()
+        if test.name in found
         and (test.quarantined or not quarantined)
         and standing in (None, test.state)
         and is_owned_by(owner, test.owners)
-        and _seen_within(days, test, catalog)
+        and seconds(test.last_seen) >= start
     ]
 
 
-def _matches(catalog: Catalog, search: str, patterns: Patterns) -> list[Signature]:
+def _matches(catalog: Catalog, search: str) -> list[Signature]:
     """The one with that id, those with the failures of a pasted log, those like the search, those that contain it."""
     today = catalog.snapshot.reviews.aliases.get(search, search)
-    failures = pick_from_text(search, patterns) if "\n" in search else ()
+    failures = pick_from_text(search, catalog.settings.patterns) if "\n" in search else ()
     lines = {(own.test, own.message) for own in map(fingerprint, failures)}
     same = {today} | {m.signature for m in catalog.snapshot.members if m.id == search or (m.test, m.message) in lines}
-    like, words = catalog.words.like(search), search.casefold().split()
+    like, words = [catalog.signatures[key] for key in catalog.words.like(search)], search.casefold().split()
     found = [signature for signature in (*like, *catalog.ranked) if signature.id in same] + like
     if len(words) <= _MOST_WORDS:
         found += sorted((s for s in catalog.ranked if _has_all(catalog, s, words)), key=lambda s: not s.alive)
@@ -128,23 +101,20 @@ def _matches(catalog: Catalog, search: str, patterns: Patterns) -> list[Signatur
 
 
 def _has_all(catalog: Catalog, signature: Signature, words: Sequence[str]) -> bool:
-    texts = [signature.id, signature.title, signature.ticket, catalog.rulebook.review_of(signature.id).note]
-    texts += [text for m in catalog.members[signature.id] for text in (m.test, m.message, m.example)]
+    texts = [signature.id, signature.title, signature.ticket, catalog.decisions.review_of(signature.id).note]
+    texts += [text for phrasing in catalog.phrasings_of(signature.id) for text in phrasing[:3]]
     haystack = "\n".join(texts).casefold()
     return all(word in haystack for word in words)
 
 
-def _check_days(days: float | None) -> None:
+def _start_of(days: float | None, catalog: Catalog) -> float:
     if days is not None and not days > 0:
         raise InputError(f"the days must be above 0, not {days}")
+    return catalog.start_of(days) if days else 0.0
 
 
-def _seen_within(days: float | None, found: Signature | TrackedTest, catalog: Catalog) -> bool:
-    return days is None or seconds(found.last_seen) >= catalog.snapshot.newest - days * DAY
-
-
-def _one_of(kind: type[E], value: str, name: str) -> E:
+def _one_of(kind: type[E], value: str | None, name: str) -> E | None:
     try:
-        return kind(value.lower())
+        return None if value is None else kind(value.lower())
     except ValueError:
         raise InputError(f"the {name} must be one of {', '.join(kind)}, not {value!r}") from None

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from failsig.report.insights.records import CountedTest, Example, Occurrence, SignatureDetail
-from failsig.report.insights.wording import PACKAGE, VARYING, rate_of, reach_of
+from failsig.report.insights.records import (
+    CountedTest,
+    Example,
+    Occurrence,
+    RateChange,
+    SignatureDetail,
+    rate_of,
+    reach_of,
+)
+from failsig.report.insights.wording import PACKAGE, VARYING
 from failsig.report.scores.escaping import markdown_link, markdown_sentence, markdown_text, shorten, terminal_text
 from failsig.support.plurals import counted
 
@@ -13,7 +21,7 @@ _MOST_NAMED = 3
 _MOST_TESTS = 5
 _LONGEST_NAME = 160
 _LONGEST_LINE = 300
-_EXAMPLE_LINES = 15
+_EXAMPLE_LINES = 40
 
 
 def ticket_title(detail: SignatureDetail) -> str:
@@ -24,7 +32,8 @@ def ticket_title(detail: SignatureDetail) -> str:
     return shorten(f"{'Flaky' if detail.signature.flaky else 'CI failure'}: {terminal_text(title)}", _LONGEST_NAME)
 
 
-def ticket_text(detail: SignatureDetail) -> str:
+def ticket_text(detail: SignatureDetail, together: Mapping[str, str]) -> str:
+    """`together` has the titles of the signatures that come with it."""
     signature = detail.signature
     lost = f"; {counted(round(signature.minutes), 'CI minute')} lost" if signature.minutes >= 1 else ""
     seen = ""
@@ -36,17 +45,30 @@ def ticket_text(detail: SignatureDetail) -> str:
         "Tests": _some(list(map(_test, detail.tests[:_MOST_TESTS])), len(detail.tests)),
         "Impact": f"{rate_of(signature)}, on {reach_of(signature)}{lost}",
         "Seen": seen,
+        "Onset": _rate_change(detail.onset),
+        "Getting better": _rate_change(detail.improvement),
+        "Comes with": _some(
+            [f"`{key}` {_name(title)}" for key, title in together.items()][:_MOST_NAMED], len(together)
+        ),
         "Jobs": _some([_name(job.name) for job in detail.jobs[:_MOST_NAMED]], signature.jobs),
         "Mostly": "; ".join(map(markdown_sentence, signature.concentration)),
         "Latest": ", ".join(map(_job, detail.latest[:_MOST_NAMED])),
         "More": f"`failsig signatures {signature.id}`",
     }
     lines = [markdown_text(ticket_title(detail)), "", *(f"- {name}: {said}" for name, said in facts.items() if said)]
+    for purpose, command in detail.commands.items():
+        lines += ["", f"{purpose}, with your test command at the end:", "", f"    {command} COMMAND"]
     return "\n".join([*lines, *(line for example in detail.examples[:1] for line in _example(example))])
 
 
+def _rate_change(change: RateChange | None) -> str:
+    link = f" ({markdown_link('changes', change.compare_url)})" if change and change.compare_url else ""
+    return markdown_sentence(change.in_words) + link if change else ""
+
+
 def _example(example: Example) -> Iterator[str]:
-    start = max((example.failure_line or 0) - 2, 0)
+    # The tail holds the whole chain of causes, which may begin well before the failure's own line.
+    start = max(min((example.failure_line or 0) - _EXAMPLE_LINES // 2, len(example.tail) - _EXAMPLE_LINES), 0)
     quoted = [example.text] * (example.failure_line is None) + list(example.tail[start:][:_EXAMPLE_LINES])
     yield from ("", f"Example, from {_job(example.sighting)}:", "")
     # An indented block, which no line of a log can end as it could a fenced one.

@@ -1,4 +1,4 @@
-"""A signature's template and title, and its figures in words."""
+"""A signature's template and title."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ import re
 from collections.abc import Sequence
 
 from failsig.fingerprints.masks import PLACEHOLDER
-from failsig.history.timeline import Identity
-from failsig.report.insights.records import Cost, Signature, TrackedTest
+from failsig.history.jobs import FailureSummary
 from failsig.report.scores.escaping import shorten
 from failsig.signatures.members import Member
-from failsig.support.plurals import counted
 
 VARYING = re.compile(rf"<\*>|{PLACEHOLDER.pattern}")
 _MESSAGES_COMPARED = 12
@@ -36,7 +34,7 @@ def template_of(members: Sequence[Member]) -> str:
     return re.sub(r"<\*>(?: <\*>)+", "<*>", " ".join(word if word in shared else "<*>" for word in words))
 
 
-def title_of(template: str, members: Sequence[Member | Identity]) -> str:
+def title_of(template: str, members: Sequence[Member | FailureSummary]) -> str:
     """The test, if there is only one, and the error, both without their packages."""
     error = PACKAGE.sub("", template[: 3 * _LONGEST_TITLE])
     tests = {member.test for member in members}
@@ -57,16 +55,3 @@ def _cut(text: str, length: int) -> str:
         return text
     end = text.rfind(" ", length - 30, length)
     return text[: end if end > 0 else length - 1] + "…"
-
-
-def reach_of(counts: Signature | TrackedTest | Cost) -> str:
-    """Such as "3 PRs and 1 commit"."""
-    without_commits = isinstance(counts, Signature) and not counts.first_commit
-    parts = ((counts.prs, "PR"), (counts.changes - counts.prs, "job" if without_commits else "commit"))
-    return " and ".join(counted(count, noun) for count, noun in parts if count) or "no stored job"
-
-
-def rate_of(counts: Signature | TrackedTest | Cost) -> str:
-    if not counts.runs:
-        return counted(counts.failures, "failure")
-    return f"{counts.failures:,} of {counted(counts.runs, 'run')} ({counts.failures / counts.runs:.1%})"
