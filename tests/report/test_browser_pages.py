@@ -77,7 +77,7 @@ def test_as_jenkins_serves_it_the_page_has_trunk_and_what_to_fix_and_fits_a_phon
 
 
 @pytest.mark.parametrize(("width", "height"), [(1280, 650), (375, 667)])
-def test_the_first_screen_says_whether_trunk_is_red_what_is_new_and_what_costs_most(browser, shop, width, height):
+def test_the_first_screen_says_whether_trunk_is_red_what_is_new_and_what_to_fix_first(browser, shop, width, height):
     Path("CODEOWNERS").write_text("* @example/all")
     add(
         shop,
@@ -85,7 +85,7 @@ def test_the_first_screen_says_whether_trunk_is_red_what_is_new_and_what_costs_m
     )
     browser.emulate(width, height)
     browser.open(report_of(shop))
-    for selector, text in ((".trunk h2", "Trunk is red"), (".news h2", "5 new"), ("td a.title", made.STEADY)):
+    for selector, text in ((".trunk h2", "Trunk is red"), (".news h2", "5 new"), ("td a.title", "KeyError")):
         found = browser.one(selector)
         assert (text in found.text, found.rect["y"] + found.rect["height"] < height) == (True, True), selector
     browser.click(".show-all")
@@ -195,7 +195,7 @@ def test_tests_are_sorted_found_by_a_pasted_line_and_named_in_their_command(brow
         assert [test.name for test in triage.tests(line)] == ["com.example.shop.CartTest.testTotal"]
     browser.click("td a.title")
     browser.shows("failsig quarantine add com.example.shop.CartTest.testTotal")
-    assert [row.text for row in browser.all(".narrow tbody tr")] == ["2026-01-04 70 2 2.8%", "2025-12-28 30 2 6.3%"]
+    assert [row.text for row in browser.all(".narrow tbody tr")] == ["2026-01-04 70 1 1.4%", "2025-12-28 30 2 6.3%"]
 
 
 def test_a_signatures_page_tells_its_onset_what_comes_with_it_and_how_to_run_it(browser, tmp_path):
@@ -236,7 +236,7 @@ def test_tests_have_a_list_and_a_page_and_every_list_follows_the_owner(browser, 
         browser.until(lambda: [title[:25] for title in browser.titles()] == ["test_queue.py::test_drain"])
     browser.click("td a.title")
     browser.click(f"a[title='{DRAIN}']")
-    browser.shows("show it flaky on 4 changes")
+    browser.shows("It failed on 4 changes")
     assert {"flaky", "in quarantine"} <= {badge.text for badge in browser.all(".badge")}
     assert browser.all("a[href$='/blob/HEAD/tests/test_queue.py']") and browser.all("a[href$='/pull/139']")
 

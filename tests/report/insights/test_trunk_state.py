@@ -51,7 +51,7 @@ def test_a_flake_just_before_a_breakage_does_not_take_the_blame(tmp_path):
 def test_a_late_rerun_of_an_old_commit_repairs_nothing_newer(tmp_path):
     rerun = record(99, 14, head_sha=commit(11), run_attempt=2)
     trunk = trunk_of(tmp_path, made.DISK, made.NEW, more=[rerun])
-    assert ([o.first_bad.commit for o in trunk.broken], [o.flaky for o in trunk.repaired]) == ([commit(12)], [True])
+    assert (trunk.headline, [outage.first_bad.commit for outage in trunk.broken]) == ("Trunk is red", [commit(12)])
 
 
 def test_trunk_stays_red_while_only_prs_run_but_not_for_a_retired_job(tmp_path):
