@@ -76,9 +76,10 @@ class Catalog:
         self.sightings = _gather(troubled, lambda _, failure: failure.signature)
         self.test_sightings = _gather(troubled, lambda job, own: (job.repo, name_of_test(own)) if own.test else None)
         self.members: dict[str, list[Member]] = {}
-        """By signature, commonest first."""
+        """By signature, commonest first. Without those that only other repositories have."""
         for member in sorted(snapshot.members, key=lambda member: -self.failures_by_fingerprint[member.id]):
-            if member.signature:
+            elsewhere = repo and member.signature in self.sightings and member.id not in self.failures_by_fingerprint
+            if member.signature and not elsewhere:
                 self.members.setdefault(member.signature, []).append(member)
         self.news: dict[str, Trend] = {}
         self.signatures = {key: self._signature(key) for key in self.members}
