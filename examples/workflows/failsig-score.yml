@@ -5,7 +5,7 @@ name: failsig score
 on:
   workflow_run:
     workflows: ["**"] # all of them, or the status would stay pending when one that is not listed ends last
-    types: [requested, in_progress, completed] # a new run or a rerun takes a green status back to pending
+    types: [in_progress, completed] # a new run or a rerun takes a green status back to pending
   workflow_dispatch:
     inputs:
       sha:

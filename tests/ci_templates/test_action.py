@@ -111,7 +111,7 @@ def test_a_pull_request_that_starts_no_other_workflow_gets_its_status_even_befor
 
 
 def test_a_run_or_rerun_that_begins_takes_the_status_back_to_pending(github, act):
-    assert triggers(SCORE)["workflow_run"]["types"] == ["requested", "in_progress", "completed"]
+    assert triggers(SCORE)["workflow_run"]["types"] == ["in_progress", "completed"]
     ci = github.add_run("head", GREEN, pull=github.add_pull(1, "head"))
     github.add_attempt(ci, {"unit": "queued"})
     passed(act.run(SCORE, "workflow_run", {"action": "in_progress", "workflow_run": ci}))

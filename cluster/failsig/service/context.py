@@ -14,7 +14,7 @@ from fastapi import Depends, Request, Response
 
 from failsig.errors import InputError
 from failsig.service.access import Access
-from failsig.service.metrics import Metrics
+from failsig.service.monitoring import Metrics
 from failsig.triage import Triage
 
 # A burst of failed jobs must not take the threads that answer requests.

@@ -18,10 +18,9 @@ from starlette.requests import ClientDisconnect
 from failsig import __version__
 from failsig.errors import FailsigError, InputError
 from failsig.records import Job
-from failsig.service import job_routes, list_routes, page_routes, review_routes, status_routes, webhook
+from failsig.service import job_routes, list_routes, monitoring, page_routes, review_routes, webhook
 from failsig.service.access import MOST_BODY_BYTES, Access, Guard
 from failsig.service.context import Context
-from failsig.service.metrics import Timing
 from failsig.triage import Triage
 
 PAUSE_SECONDS = 5.0
@@ -69,10 +68,10 @@ def create_app(triage: Triage, access: Access) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from another site.
     app = FastAPI(title="failsig", version=__version__, description=description, docs_url=None, redoc_url=None)
     app.state.context = context = Context(triage, access)
-    for routes in (job_routes, webhook, list_routes, review_routes, status_routes, page_routes):
+    for routes in (job_routes, webhook, list_routes, review_routes, monitoring, page_routes):
         app.include_router(routes.router)
     app.add_middleware(Guard, access=access)
-    app.add_middleware(Timing, metrics=context.metrics)
+    app.add_middleware(monitoring.Timing, metrics=context.metrics)
     for error in (FailsigError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(error, _in_words)
     if access.token:

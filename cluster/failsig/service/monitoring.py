@@ -1,15 +1,22 @@
-"""Counts requests and verdicts for Prometheus."""
+"""For load balancers and Prometheus: the service's health, and its counts of requests and verdicts."""
 
 from __future__ import annotations
 
 import time
 
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client.exposition import choose_encoder
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from failsig.errors import FailsigError
+from failsig.service.access import HEALTH_PATH
 from failsig.triage import Triage
 
 _BUCKETS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
+
+router = APIRouter(tags=["status"])
 
 
 class Metrics:
@@ -53,3 +60,22 @@ class Timing:
         finally:
             if not answered:
                 count(500)
+
+
+@router.get(HEALTH_PATH, openapi_extra={"security": []})
+def health(request: Request) -> Response:
+    """200 if the store can be read, else 503."""
+    triage = request.app.state.context.triage
+    try:
+        triage.needs_clustering()
+    except FailsigError:
+        # This route needs no token, and the error names a path.
+        raise FailsigError("the store cannot be read") from None
+    return JSONResponse({"status": "ok", "trained": bool(triage.model_file)})
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(request: Request) -> Response:
+    """In Prometheus's text format."""
+    encode, content_type = choose_encoder("text/plain")
+    return Response(encode(request.app.state.context.metrics.registry), media_type=content_type)

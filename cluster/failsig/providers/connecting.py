@@ -1,1 +1,0 @@
-from failsig.providers import connect as connect

@@ -1,1 +1,0 @@
-from failsig.service.server import clustering as clustering
