@@ -53,12 +53,12 @@ class NeverExcuse:
 class RunSettings:
     """How `failsig run` reruns failed tests."""
 
-    reruns: int = 2
-    """How often a failed test may run again."""
+    reruns: int = 3
+    """How often the whole command may run again. 0 turns all trials off."""
     max_failed_tests: int = 20
     """With more failed tests than this, none is rerun."""
     max_minutes: float = 30.0
-    """For all reruns together."""
+    """For all trials together."""
     template: str = ""
     """The rerun command for a runner that failsig does not know."""
     passed_pattern: str = ""

@@ -5,6 +5,7 @@ A method imports its own stage, so that `score` in CI loads nothing of the night
 
 from __future__ import annotations
 
+import copyreg
 import getpass
 import logging
 import os
@@ -22,7 +23,7 @@ from failsig.inputs.job_names import parse_name
 from failsig.inputs.routine import unpack
 from failsig.pipeline.score import Scorer
 from failsig.records import Job, Scores, Verdict
-from failsig.settings import Settings
+from failsig.settings import SETTINGS_FILE, Settings
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store import Store, jobs as stored_jobs
 from failsig.store.corrections import load_corrections
@@ -43,15 +44,19 @@ if TYPE_CHECKING:
     from failsig.pipeline.notices.records import Notified
     from failsig.pipeline.publishing import Published
     from failsig.pipeline.pulling import Pulled
+    from failsig.pipeline.run_history import RunHistory
     from failsig.pipeline.train import Trained
     from failsig.report.insights.catalog import Catalog
     from failsig.report.insights.loading import Catalogs
     from failsig.report.insights.records import Signature, SignatureDetail, TrackedTest, TrunkState
     from failsig.report.page import LivePages
     from failsig.store.snapshot import Snapshot
+    from failsig.trials.hunting import Bisected, Repeated
     from failsig.trials.wrapping import RunResult
 
 Inputs = str | Path | Sequence[str | Path]
+
+_NO_MODEL = "{} has no model file, so the starter model is used. `failsig nightly` writes one."
 
 logger = logging.getLogger("failsig")
 
@@ -64,6 +69,30 @@ class Night:
     report: Path
     changes: tuple[str, ...]
     """What is new, growing, back and gone since the last run, a line each."""
+
+
+# A store is its folder; its locks belong to one process.
+copyreg.pickle(Store, lambda store: (Store, (store.folder,)))
+
+
+@dataclass(frozen=True)
+class _PastOfARun:
+    """What history says of a run. It is pickled for the runners that a wrapper starts."""
+
+    folder: Path
+    model: str | Path | None
+    context: Sequence[Job]
+    fetched: RunHistory
+
+    def score(self, settings: Settings, job: Job) -> Scores:
+        model, newer = self.fetched.of(job)
+        # Trials need no model, so the note on a missing one counts as given.
+        problems = Problems([_NO_MODEL.format(self.folder)])
+        triage = Triage(self.folder, settings)
+        return triage.score_jobs([job], model=self.model or model, context=[*self.context, *newer], problems=problems)
+
+    def routine(self, settings: Settings, job: Job) -> frozenset[int]:
+        return Triage(self.folder, settings)._routine(self.model or self.fetched.of(job)[0])(job)
 
 
 class Triage:
@@ -196,9 +225,7 @@ class Triage:
             self._scorer = version, Scorer(path, self._store if use_store else None, self.settings)
         problems = problems or Problems()
         if path is None:
-            problems.note(
-                f"{self.folder} has no model file, so the starter model is used. `failsig nightly` writes one."
-            )
+            problems.note(_NO_MODEL.format(self.folder))
         return self._scorer[1].score(jobs, context, problems, self._workers)
 
     def run(
@@ -210,25 +237,68 @@ class Triage:
         model: str | Path | None = None,
         context: Inputs = (),
         defaults: JobDefaults | None = None,
+        base: str | None = None,
+        settings_file: str | Path | None = None,
     ) -> RunResult:
-        """Run a test command, showing its output, and rerun the tests that failed. `records` is appended to."""
+        """Run a test command, showing its output, and find out by trials whether its failures are the change's.
+
+        `records` is appended to. If the change edits `settings_file`, what excuses a failure is read from its `base`.
+        """
         from failsig.pipeline.run_history import run_history
         from failsig.trials.wrapping import run_tests
 
         problems, defaults = Problems(), defaults or JobDefaults()
         around = list(self._read(context, problems, None, JobDefaults(repo=defaults.repo), False))
-
-        def judge(jobs: Sequence[Job]) -> Scores:
-            fetched, newer = history.of(jobs[0])
-            return self.score_jobs(jobs, model=model or fetched, context=[*around, *newer], problems=problems)
-
-        def routine(job: Job) -> frozenset[int]:
-            return self._routine(model or history.of(job)[0])(job)
-
-        with run_history(self.settings) as history:
-            result = run_tests(command, judge, routine, self.settings, defaults, reruns, records)
-            history.send(result.jobs)
+        file = Path(settings_file or SETTINGS_FILE)
+        with run_history(self.settings) as fetched:
+            past = _PastOfARun(self.folder.absolute(), model and Path(model).absolute(), around, fetched)
+            result = run_tests(
+                command, past, self.settings, defaults, reruns=reruns, records=records, base=base, settings_file=file
+            )
+            fetched.send(result.jobs)
         return result
+
+    def repeat(
+        self,
+        test: str,
+        command: Sequence[str],
+        *,
+        runs: int | None = None,
+        max_minutes: float | None = None,
+        repo: str | None = None,
+    ) -> Repeated:
+        """Run one test until it fails, or has passed too often for its old rate."""
+        from failsig.trials.hunting import repeat
+        from failsig.trials.odds import Count
+
+        known = self._tracked(test, repo)
+        history = Count(known.runs or 0, known.failures) if known and known.runs else Count()
+        return repeat(test, command, self.settings, history, runs, max_minutes)
+
+    def bisect(
+        self,
+        test: str,
+        command: Sequence[str],
+        *,
+        good: str | None = None,
+        bad: str | None = None,
+        max_minutes: float | None = None,
+        repo: str | None = None,
+    ) -> Bisected:
+        """Find the commit that made a test flaky. The range defaults to the onset of its commonest signature."""
+        from failsig.trials.hunting import bisect
+
+        if not good:
+            known = self._tracked(test, repo)
+            onsets = (self.signature(id, repo=repo).onset for id in (known.causes if known else ()))
+            if not (onset := next(filter(None, onsets), None)):
+                raise InputError(f"the history shows no onset for {test}; pass --good")
+            good, bad = onset.before, bad or onset.latest
+        return bisect(test, command, self.settings, good, bad or "HEAD", max_minutes)
+
+    def _tracked(self, test: str, repo: str | None) -> TrackedTest | None:
+        found = self.tests(test, repo=repo) if self._store.exists() else []
+        return found[0] if len(found) == 1 else None
 
     def pull(
         self,

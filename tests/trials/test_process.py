@@ -83,7 +83,7 @@ def test_a_program_that_is_missing_is_named():
 
 
 def test_a_new_flake_is_named():
-    Path("test_shop.py").write_text("import os\ndef test_flaky(): assert os.path.exists('d') or os.mkdir('d')")
+    Path("test_shop.py").write_text("import os\ndef test_flaky(): assert os.path.exists('../d') or os.mkdir('../d')")
     ran = finish(start("run", "--", "pytest"))
     assert ran.status == 0
-    assert "a new flake: test_shop.py::test_flaky" in ran.err
+    assert "test_shop.py::test_flaky is a flake: failed 0 of " in ran.err

@@ -15,6 +15,7 @@ from failsig.cli import (
     evaluate,
     extract,
     history,
+    hunt,
     notify,
     publish,
     pull,
@@ -45,6 +46,8 @@ _COMMANDS = {
     "Review": (
         signatures.signatures,
         tests.tests,
+        hunt.repeat,
+        hunt.bisect,
         review.label,
         review.merge,
         review.split,

@@ -1,21 +1,20 @@
 """The `run` command."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from failsig.cli import options
 
-if TYPE_CHECKING:
-    from failsig.trials.wrapping import RunResult
-
-_Command = Annotated[
+Command = Annotated[
     list[str], typer.Argument(metavar="COMMAND", help="The test command, after --.", show_default=False)
 ]
 _Reruns = Annotated[
-    int | None, typer.Option("--reruns", min=0, help="How often a failed test may run again. Default: 2.")
+    int | None, typer.Option("--reruns", min=0, help="How often the whole command may run again; 0 turns trials off.")
+]
+_Base = Annotated[
+    str | None, typer.Option("--base", metavar="REV", help="What the change builds on. Default: from git or the CI.")
 ]
 _Records = Annotated[
     Path | None, typer.Option("--records", envvar="FAILSIG_RECORDS", help="Append the attempts here, as job records.")
@@ -23,9 +22,10 @@ _Records = Annotated[
 
 
 def run(
-    command: _Command,
+    command: Command,
     reruns: _Reruns = None,
     records: _Records = None,
+    base: _Base = None,
     model: options.ModelFile = None,
     context: options.Context = None,
     changed_files: options.ChangedFiles = None,
@@ -38,36 +38,26 @@ def run(
     settings: options.SettingsFile = None,
     encoder: options.EncoderName = None,
 ) -> None:
-    """Run a test command, and rerun only the tests that failed.
+    """Run a test command, and find out by trials whether its failures are the change's.
 
-    Exits 0 if the gate then passes, else with the command's own status.
+    Exits 0 if none is, else with the command's own status, or 1 for a new test that is flaky.
 
     Example: failsig run -- pytest tests
     """
     from failsig.inputs import JobDefaults
+    from failsig.report.scores import write_github_files
 
     changed = options.changed_files_in(changed_files)
     result = options.open_triage(store, settings, encoder).run(
         command,
         reruns=reruns,
         records=records,
+        base=base,
+        settings_file=settings,
         model=model,
         context=context or (),
         defaults=JobDefaults(job, pr=pr, sha=sha, branch=branch, repo=repo, changed_files=changed),
     )
-    _explain(result)
+    if result.scores:
+        write_github_files(result.scores)
     raise typer.Exit(result.status)
-
-
-def _explain(result: "RunResult") -> None:
-    """On standard error, so that standard output stays the command's."""
-    from failsig.report.scores import render, terminal_text, write_github_files
-
-    if not (scores := result.scores):
-        return
-    for flake in result.flakes:
-        kind = f"a known flake ({flake.signature})" if flake.signature else "a new flake"
-        typer.echo(terminal_text(f"failsig: passed on rerun, {kind}: {flake.text}"), err=True)
-    if failed := tuple(scored for scored in scores.jobs if scored.job.failed):
-        typer.echo(f"\n{render(replace(scores, jobs=failed), 'table')}", err=True)
-    write_github_files(scores)

@@ -1,8 +1,10 @@
 """`cargo test` and nextest, which runs the same programs; panics, and Cargo's own errors."""
 
 import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
-from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.findings import SCOPE_MARK, Finding, Kind, Role
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import first_sentence
 from failsig.logs.parsers.base import (
@@ -14,6 +16,17 @@ from failsig.logs.parsers.base import (
     line_at,
     parser,
     until,
+)
+from failsig.runners.base import (
+    CannotSelect,
+    Invocation,
+    Runner,
+    TestName,
+    files_with,
+    has_flag,
+    split_at,
+    text_of,
+    without,
 )
 from failsig.runners.console import NOT_RUN, Console, Habit
 
@@ -32,6 +45,8 @@ _NEXTEST_NAME = r"\[ *[\d.>]+s\] (?:\([ \d/─]+\) )?(\S+) +(\S+)$"
 _NEXTEST_OUTPUT = re.compile(r"\s*(?:(?:stdout|stderr|output) ───|(?:---|────) (?:TRY \d+ )?STD(?:OUT|ERR):)")
 _NEXTEST_STATUS = re.compile(r"\s*(?:TRY \d+ )?[A-Z][A-Za-z]+ \[[ >]*[\d.]+s\]")
 _LONG_COMMAND = re.compile(r"`(\S++) [^`]{80,}+`?")
+_KEEP_GOING = "--no-fail-fast"
+_FILTERSETS = "-E|--filterset|--filter-expr"
 
 
 def panic_message(lines: Lines, index: int, head: Head) -> str:
@@ -107,3 +122,76 @@ def cargo_stop(text: str, so_far: str) -> str:
         return ""
     stopped = "\nerror: test failed, to rerun pass" in text
     return "cargo test stops at the first target that fails, unless it is given --no-fail-fast" if stopped else so_far
+
+
+class CargoTest(Runner):
+    program = r"cargo(?: \+\S+)? test"
+    # A documentation test does not fit, since rustdoc would split its name at the spaces.
+    names = rf"(?:(?P<scope>\w[\w:/-]*){SCOPE_MARK})?(?P<titles>\w+(?:::\w+)*)(?: - should panic)?"
+    separator = "::"
+    sources = r"\.rs|Cargo\.(?:toml|lock)"
+    definition = r"\s*(?:#\[\S+\] )?(?:pub )?(?:async )?fn (\w+)"
+
+    def only(self, tests: Sequence[TestName]) -> list[str]:
+        return ["--", "--exact", *map(_path, tests)]
+
+    def skip(self, tests: Sequence[TestName]) -> list[str]:
+        return ["--", "--exact", *(word for test in tests for word in ("--skip", _path(test)))]
+
+    def cannot_skip(self, test: TestName) -> str:
+        files = files_with(r"\.rs", [f"fn {test.titles[-1]}(", "test]"])
+        own = [file for file in files if all(title in f"{file} {text_of(file)}" for title in test.titles)]
+        return "another crate may have a test of the same path" * (len(own) > 1)
+
+    def whole(self, out: Path, skipped: Sequence[TestName]) -> Invocation:
+        own, for_tests = split_at(self.arguments, "--")
+        # Without --exact, which would also apply to the user's own filter. The tests that then ran are counted.
+        skips = [word for test in skipped for word in ("--skip", _path(test))]
+        return Invocation([*self.launcher, *own, *(["--", *for_tests, *skips] if for_tests or skips else [])])
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        own, for_tests = split_at(without(self.arguments, f"{_KEEP_GOING}|--exact|-q|--quiet"), "--")
+        return Invocation([*self.launcher, _KEEP_GOING, *own, *self.only(tests), *for_tests])
+
+    def defined(self, file: Path, title: str, passed: Collection[str], log: Path) -> list[TestName]:
+        """Its names have modules, and no file."""
+        return [name for text in passed if title in text and (name := self.name(text)) and name.titles[-1] == title]
+
+    def variables_in(self, copy: Path, changed: Sequence[str]) -> dict[str, str]:
+        return {"CARGO_TARGET_DIR": str(copy / "target")}
+
+
+class Nextest(CargoTest):
+    program = r"cargo(?: \+\S+)? nextest (?:run|r)"
+
+    def only(self, tests: Sequence[TestName]) -> list[str]:
+        return ["-E", _filterset(tests)]
+
+    def skip(self, tests: Sequence[TestName]) -> list[str]:
+        return ["-E", f"not ({_filterset(tests)})"]
+
+    def cannot_skip(self, test: TestName) -> str:
+        return "" if test.scope else super().cannot_skip(test)
+
+    def whole(self, out: Path, skipped: Sequence[TestName]) -> Invocation:
+        if skipped and has_flag(self.arguments, _FILTERSETS):
+            raise CannotSelect("filtersets add up, and the command has its own")
+        return Invocation([*self.launcher, *(self.skip(skipped) if skipped else ()), *self.arguments])
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        options = f"{_FILTERSETS}|--partition|--max-fail|--retries|--status-level"
+        arguments = without(self.arguments, "--(?:no-)?fail-fast|--n?ff", options)
+        return Invocation(
+            [*self.launcher, _KEEP_GOING, "--retries=0", "--status-level=pass", *self.only(tests), *arguments]
+        )
+
+    def doubt(self, copy: Path, changed: Sequence[str], loaded: Sequence[str]) -> str:
+        return "an earlier step built the tests" * has_flag(self.arguments, "--archive-file|--binaries-metadata")
+
+
+def _path(test: TestName) -> str:
+    return "::".join(test.titles)
+
+
+def _filterset(tests: Sequence[TestName]) -> str:
+    return " | ".join(f"binary_id(={own.scope}) & " * bool(own.scope) + f"test(={_path(own)})" for own in tests)

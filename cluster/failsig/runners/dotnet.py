@@ -1,6 +1,8 @@
 """`dotnet test`."""
 
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.messages import first_sentence
@@ -12,6 +14,7 @@ from failsig.logs.parsers.base import (
     parser,
     until,
 )
+from failsig.runners.base import CannotSelect, Invocation, Runner, TestName, has_flag, without
 from failsig.runners.console import INTERRUPTED, Console
 
 CONSOLE = Console(
@@ -40,3 +43,35 @@ def dotnet_test(lines: Lines, index: int, head: Head) -> Findings:
             test,
             focus=index + 2 if index + 2 < stop else None,
         )
+
+
+class DotnetTest(Runner):
+    program = "dotnet test"
+    names = r"(?P<scope>(?:[A-Z]\w*[.+])*)(?P<titles>[A-Za-z]\w*(?:\(.*\))?)"
+    sources = r"\.(?:[cf]s|vb)(?:proj)?|\.props"
+    definition = r"\s*public (?:async )?(?:void|Task) (\w+)\("
+
+    def only(self, tests: Sequence[TestName]) -> list[str]:
+        return ["--filter", "|".join(dict.fromkeys(_condition(test, "=") for test in tests))]
+
+    def skip(self, tests: Sequence[TestName]) -> list[str]:
+        return ["--filter", "&".join(_condition(test, "!=") for test in tests)]
+
+    def cannot_skip(self, test: TestName) -> str:
+        return "a filter cannot name one case of a test" * ("(" in test.text)
+
+    def whole(self, out: Path, skipped: Sequence[TestName]) -> Invocation:
+        if skipped and has_flag(self.arguments, "--filter"):
+            raise CannotSelect("the command has a filter of its own")
+        return Invocation([*self.launcher, *(self.skip(skipped) if skipped else ()), *self.arguments])
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        return Invocation([*self.launcher, *self.only(tests), *without(self.arguments, options="--filter|--collect")])
+
+    def doubt(self, copy: Path, changed: Sequence[str], loaded: Sequence[str]) -> str:
+        return "an earlier step built the tests" * has_flag(self.arguments, r"--no-build|.*\.dll")
+
+
+def _condition(test: TestName, operator: str) -> str:
+    """xUnit prints a test's full name, and NUnit and MSTest its method alone."""
+    return f"{'FullyQualifiedName' if test.scope else 'Name'}{operator}{test.text.partition('(')[0]}"

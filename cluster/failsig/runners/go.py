@@ -1,8 +1,12 @@
 """`go test`, its race detector, and gotestsum."""
 
 import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Literal
 
-from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.findings import SCOPE_MARK, Finding, Kind, Role
 from failsig.logs.parsers.base import (
     LONG_REACH,
     Findings,
@@ -15,6 +19,21 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.logs.subjects import race_sides
+from failsig.runners.base import (
+    Invocation,
+    Outcome,
+    Results,
+    Runner,
+    TestName,
+    escaped,
+    files_with,
+    has_flag,
+    json_lines,
+    scopes,
+    split_at,
+    text_of,
+    without,
+)
 from failsig.runners.console import INTERRUPTED, Console, Habit
 
 CONSOLE = Console(
@@ -44,6 +63,10 @@ _BUILD_END = re.compile(r"(?!\s|\S+\.go:|package )")
 _FAILED_ATTEMPT = re.compile(r"=== FAIL: \S+ (Test\S*) (?:\(re-run (\d+)\) )?\(")
 _GINKGO_SUITE = re.compile(r"Running Suite: ")
 _ENDS_THE_PACKAGE = "a panic ended the tests of a package"
+_STATUSES: dict[str, Literal["passed", "failed", "skipped"]] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_TAKES_A_VALUE = re.compile(
+    r"--?(?!(?:[anvx]|race|[am]san|short|cover|json|failfast|fullpath|trimpath|benchmem)$)[^=]+"
+)
 
 
 def _verbose_output(lines: Lines, index: int, test: str) -> list[int]:
@@ -152,3 +175,85 @@ def go_panic(lines: Lines, index: int, head: Head) -> Findings:
 def go_download(lines: Lines, index: int, head: Head) -> Findings:
     """It is reported at every import of the module, as if each were a compile error."""
     yield Finding(Kind.BUILD, index, index + 1, head[1])
+
+
+class GoTest(Runner):
+    program = r"go test"
+    names = (
+        rf"(?P<scope>\w[\w.~/-]*?(?={SCOPE_MARK})|(?!Test|Example|Fuzz)\w[\w.~/-]*$)?(?:{SCOPE_MARK})?"
+        r"(?P<titles>(?:Test|Example|Fuzz)\w*(?:/\S+)?)?"
+    )
+    separator = "/"
+    sources = r"\.go|go\.(?:mod|sum)|/testdata/.*"
+    definition = r"func (Test\w*)\("
+    repeats = True
+
+    def only(self, tests: Sequence[TestName]) -> list[str]:
+        return [f"-run={_pattern(tests)}"]
+
+    def skip(self, tests: Sequence[TestName]) -> list[str]:
+        return [f"-skip={_pattern(tests)}"]
+
+    def cannot_skip(self, test: TestName) -> str:
+        """`-skip` takes no package."""
+        packages = {_import_path(file) for file in files_with(r"_test\.go", [f"func {test.titles[0]}("])}
+        others = packages - {test.scope} if test.scope else set(sorted(packages)[1:])
+        return f"{min(others)} has a test of the same name" if others else ""
+
+    def whole(self, out: Path, skipped: Sequence[TestName]) -> Invocation:
+        """Without `-json`, which would change what the user reads, and what `testing.Verbose` tells the tests."""
+        return self._with(self.arguments, *(self.skip(skipped) if skipped else ()))
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        arguments = without(self.arguments, r"--?(?:test\.)?failfast", "--?coverprofile")
+        arguments = _in_packages(arguments, scopes(tests)) if all(test.scope for test in tests) else arguments
+        # A subtest may rest on those before it, so its whole test runs.
+        outermost = [test._replace(titles=test.titles[:1]) for test in tests]
+        return self._with(arguments, "-json", "-failfast=false", f"-count={times}", *self.only(outermost))
+
+    def results(self, out: Path, log: Path, folder: Path) -> Results | None:
+        outcomes, output = [], defaultdict[str, list[str]](list)
+        for event in (event for event in json_lines(log) if "Test" in event and "Package" in event):
+            test = f"{event['Package']}{SCOPE_MARK}{event['Test']}"
+            if status := _STATUSES.get(event.get("Action", "")):
+                lines = output.pop(test, [])
+                panic = next(filter(None, map(_PANIC.match, lines)), None)
+                message = panic[0].partition(" [recovered")[0] if panic else go_message(lines)[0]
+                outcomes.append(Outcome(test, status, [(message, "")] if status == "failed" else ()))
+            else:
+                output[test].append(event.get("Output", "").rstrip())
+        # A test fails with its subtests.
+        parents = {own.test.rpartition("/")[0] for own in outcomes if own.status == "failed"}
+        own = [own for own in outcomes if own.test not in parents or own.status != "failed" or own.errors[0][0]]
+        return Results(own) if own else None
+
+    def defined(self, file: Path, title: str, passed: Collection[str], log: Path) -> list[TestName]:
+        package = _import_path(file)
+        ran = re.search(rf'^ok\s+{re.escape(package)}\s|"Package":"{re.escape(package)}"', text_of(log), re.MULTILINE)
+        chosen = has_flag(self.arguments, "--?(?:run|bench|fuzz|list)")
+        return [TestName(f"{package}{SCOPE_MARK}{title}", package, (title,))] if ran and not chosen else []
+
+    def _with(self, arguments: Sequence[str], *extra: str) -> Invocation:
+        own, for_tests = split_at(arguments, "-args")
+        return Invocation([*self.launcher, *own, *extra, *(["-args", *for_tests] if for_tests else [])])
+
+
+def _pattern(tests: Sequence[TestName]) -> str:
+    return "|".join(dict.fromkeys("/".join(f"^{escaped(title)}$" for title in test.titles) for test in tests))
+
+
+def _import_path(file: Path) -> str:
+    for folder in file.absolute().parents:
+        if module := re.search(r"^module +\"?([^\s\"]+)", text_of(folder / "go.mod"), re.MULTILINE):
+            return "/".join([module[1], *file.absolute().parent.relative_to(folder).parts])
+    return ""
+
+
+def _in_packages(arguments: list[str], packages: Sequence[str]) -> list[str]:
+    """These in place of the command's packages, which Go takes to be the first words in a row that no flag claims."""
+    pairs = enumerate(zip(["", *arguments], arguments, strict=False))
+    start = next((n for n, (before, word) in pairs if word[:1] != "-" and not _TAKES_A_VALUE.fullmatch(before)), None)
+    if start is None or "-args" in arguments[:start] or arguments[start].endswith(".go"):
+        return arguments
+    end = next((n for n in range(start, len(arguments)) if arguments[n].startswith("-")), len(arguments))
+    return [*arguments[:start], *dict.fromkeys(packages), *arguments[end:]]

@@ -1,6 +1,8 @@
 """Gradle."""
 
 import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.generic import is_wrapper
@@ -15,7 +17,9 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.logs.parsers.traces import read_error
+from failsig.runners.base import HOOKS, MAY_DEPLOY, Invocation, Runner, TestName, files_with, has_flag, text_of, without
 from failsig.runners.console import Console, Habit
+from failsig.runners.maven import JVM_DEFINITION, JVM_SOURCES
 
 CONSOLE = Console(
     "Gradle",
@@ -73,3 +77,47 @@ def gradle_failure(lines: Lines, index: int, head: Head) -> Findings:
             return
         message = f"{message} {cause} {line_at(lines, position + 1).strip() if position + 1 < end else ''}".strip()
     yield Finding(Kind.BUILD, start, end, message)
+
+
+class Gradle(Runner):
+    program = r"gradlew?(?:\.bat)?"
+    # As its console names a test, or as its reports do. A display name selects nothing.
+    names = r"(?:\w+\.)*?(?P<scope>[A-Z][\w$]*)(?: > |\.)(?P<titles>\w+(?:\[[\w :=.-]+\])?)(?:\([\w, ]*\))?"
+    sources = JVM_SOURCES + r"|\.gradle(?:\.kts)?"
+    definition = JVM_DEFINITION
+    needs_one_stream = True
+
+    def only(self, tests: Sequence[TestName]) -> list[str]:
+        return [word for test in tests for word in ("--tests", _filter(test))]
+
+    def skip(self, tests: Sequence[TestName]) -> list[str]:
+        return _listing("skip", tests)
+
+    def cannot_skip(self, test: TestName) -> str:
+        files = files_with(rf"^{re.escape(test.scope)}\.\w+", [test.titles[0].partition("[")[0]])
+        return "several classes of its name have this test" * (len(files) > 1 and _filter(test)[0].isupper())
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        flags = r"-q|--quiet|-w|--warn|--fail-fast|--continue|--rerun-tasks|[\w:-]*\bclean"
+        return Invocation(
+            [*self.launcher, *without(self.arguments, flags, "--tests"), "--continue", *_listing("only", tests)]
+        )
+
+    def defined(self, file: Path, title: str, passed: Collection[str], log: Path) -> list[TestName]:
+        """Its console names no test that passed."""
+        is_test = re.search(rf"@\w*Test\b[^{{}};]*\b{re.escape(title)}\(", text_of(file))
+        chosen = has_flag(self.arguments, "--tests")
+        return [TestName(f"{file.stem} > {title}", file.stem, (title,))] if is_test and not chosen else []
+
+    def may_deploy(self, log: Path) -> bool:
+        tasks = (word.rpartition(":")[2] for word in self.arguments if not word.startswith("-"))
+        return any(MAY_DEPLOY.match(task) for task in tasks)
+
+
+def _filter(test: TestName) -> str:
+    """Gradle takes a filter that starts with a capital for a class in any package."""
+    return f"{test.text.partition(test.scope)[0]}{test.scope}.{test.titles[0]}"
+
+
+def _listing(use: str, tests: Sequence[TestName]) -> list[str]:
+    return ["--init-script", str(HOOKS / "select.init.gradle"), f"-Pfailsig.{use}={','.join(map(_filter, tests))}"]

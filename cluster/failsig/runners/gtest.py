@@ -1,8 +1,11 @@
 """GoogleTest."""
 
+import mmap
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
-from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.findings import SCOPE_MARK, Finding, Kind, Role
 from failsig.logs.parsers.base import (
     Findings,
     Head,
@@ -11,6 +14,7 @@ from failsig.logs.parsers.base import (
     parser,
     until,
 )
+from failsig.runners.base import Invocation, Runner, TestName
 from failsig.runners.console import Console, Habit
 
 CONSOLE = Console(
@@ -50,3 +54,32 @@ def gtest_output(lines: Lines, index: int, head: Head) -> Findings:
 @parser("failed", r"(?:\d+: )?\[  FAILED  \] ([\w/]+\.[\w/]+)")
 def gtest_result(lines: Lines, index: int, head: Head) -> Findings:
     yield Finding(Kind.TEST, index, index + 1, "", head[1], head[1], Role.MENTION)
+
+
+class GoogleTest(Runner):
+    """An earlier step builds its program, so it has no `sources`, and no control."""
+
+    names = rf"(?:\S+{SCOPE_MARK})?(?P<titles>(?:\w+/)?\w+(?:/\w+)?\.\w+(?:/\w+)?)"
+    separator = r"\."
+    definition = r"\s*(?:TYPED_)?TEST(?:_[FP])?\(\s*\w+,\s*(\w+)"
+
+    def only(self, tests: Sequence[TestName]) -> list[str]:
+        return [f"--gtest_filter={':'.join('.'.join(test.titles) for test in tests)}"]
+
+    def skip(self, tests: Sequence[TestName]) -> list[str]:
+        own = next((word for word in self.arguments if word.startswith("--gtest_filter=")), "--gtest_filter=")
+        return [own + (":" if "-" in own.partition("=")[2] else "-") + self.only(tests)[0].partition("=")[2]]
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        extra = ["--gtest_fail_fast=0", "--gtest_brief=0", "--gtest_repeat=1", "--gtest_output="]
+        unsharded = {"GTEST_TOTAL_SHARDS": "1", "GTEST_SHARD_INDEX": "0"}
+        return Invocation([*self.launcher, *self.arguments, *extra, *self.only(tests)], unsharded)
+
+
+def is_gtest_program(word: str) -> bool:
+    """Each such program holds the names of its flags, or of the library that does."""
+    try:
+        with Path(word).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return content[:2] != b"#!" and b"\0" in content[:1024] and content.find(b"InitGoogleTest") >= 0
+    except (OSError, ValueError):
+        return False

@@ -1,7 +1,9 @@
 """Maven, with Surefire and Failsafe."""
 
 import re
+from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
+from pathlib import Path
 
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import FRAME
@@ -18,6 +20,7 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.logs.parsers.traces import read_error
+from failsig.runners.base import MAY_DEPLOY, CannotSelect, Invocation, Runner, TestName, has_flag, without
 from failsig.runners.console import Console, Habit
 
 SUREFIRE = Console(
@@ -51,6 +54,8 @@ _RESTATED_GOAL = re.compile(r"Execution \S+ of goal \S+ failed[:.] ?")
 _ONLY_WORDS = re.compile(r"[A-Za-z ]+\.?")
 _RULE_END = re.compile(r"\[(?:INFO|WARNING)\]|\[ERROR\] (?:-> \[Help|Rule \d)")
 _CONVERGENCE = re.compile(r"Dependency convergence error for \S+")
+JVM_SOURCES = r"\.(?:java|kt|scala|groovy)|src/\w+/resources/.*"
+JVM_DEFINITION = r"\s*(?:@\w+ )*(?:public )?(?:void|fun) (\w+)\("
 
 
 def _surefire_test(name: str, lines: Lines, index: int) -> str:
@@ -149,3 +154,65 @@ def maven_enforcer(lines: Lines, index: int, head: Head) -> Findings:
     if details and "See above" in details[0] and (conflict := before(lines, index, _CONVERGENCE)):
         details = [conflict[0]]
     yield Finding(Kind.BUILD, index, end, " ".join([f"{head[1]} failed:", *details[:2]]))
+
+
+class Maven(Runner):
+    program = r"mvn[wd]?(?:\.cmd)?"
+    names = r"(?P<scope>(?:[a-z_]\w*\.)*[A-Z][\w$]*)(?:\.(?P<titles>[^*].*))?"
+    sources = JVM_SOURCES + r"|pom\.xml"
+    definition = JVM_DEFINITION
+
+    def only(self, tests: Sequence[TestName]) -> list[str]:
+        return _selecting("test", map(_surefire_pattern, tests))
+
+    def skip(self, tests: Sequence[TestName]) -> list[str]:
+        return _selecting("test", (f"!{test.scope}#{test.titles[0]}" for test in tests))
+
+    def cannot_skip(self, test: TestName) -> str:
+        exact = re.fullmatch(r"\w+(?:\[[\w :=.-]+\])?", test.titles[0])
+        return "" if exact else "Surefire cannot skip one case of this test"
+
+    def whole(self, out: Path, skipped: Sequence[TestName]) -> Invocation:
+        if skipped and (has_flag(self.arguments, "-Dtest") or any(map(_is_integration_test, skipped))):
+            raise CannotSelect("skipping a test would change which others Maven runs")
+        return super().whole(out, skipped)
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        flags = r"clean|-ff|--fail-fast|-fae|--fail-at-end|-D(?:test|it\.test|surefire\.skipAfterFailureCount)"
+        # A trial at the base must not install the base's code.
+        arguments = ["verify" if word == "install" else word for word in without(self.arguments, flags)]
+        integration = [test for test in tests if _is_integration_test(test)]
+        unit = [_surefire_pattern(test) for test in tests if test not in integration]
+        chosen = [
+            *_selecting("test", unit or ["None"]),
+            *_selecting("it.test", [*map(_surefire_pattern, integration), "None"]),
+        ]
+        # The modules after one with a failed test run too.
+        return Invocation([*self.launcher, *arguments, *chosen, "-Dmaven.test.failure.ignore=true"])
+
+    def reports(self, folder: Path) -> Iterable[Path]:
+        return folder.glob("**/target/*-reports/TEST-*.xml")
+
+    def may_deploy(self, log: Path) -> bool:
+        return any(MAY_DEPLOY.search(word) for word in self.arguments if not word.startswith("-"))
+
+    def doubt(self, copy: Path, changed: Sequence[str], loaded: Sequence[str]) -> str:
+        in_part = has_flag(self.arguments, "-pl|--projects|-f|--file|-rf") or Path("../pom.xml").exists()
+        return "Maven takes the other modules as they are installed" * (in_part and not has_flag(self.arguments, "-am"))
+
+
+def _selecting(name: str, patterns: Iterable[str]) -> list[str]:
+    # Most modules have none of these tests. Failsafe 3 renamed its property.
+    plugins = ("surefire",) if name == "test" else ("it", "failsafe")
+    lenient = (f"-D{plugin}.failIfNoSpecifiedTests=false" for plugin in plugins)
+    return [f"-D{name}={','.join(dict.fromkeys(patterns))}", *lenient, "-DfailIfNoTests=false"]
+
+
+def _surefire_pattern(test: TestName) -> str:
+    method = re.fullmatch(r"(\w+)(?:[(\[{:].*)?", test.titles[0]) if test.titles else None
+    # JUnit 4 matches a method together with its parameters, and JUnit 5 without.
+    return f"{test.scope}#{method[1]}+{method[1]}[*]" if method and method[1] != "initializationError" else test.scope
+
+
+def _is_integration_test(test: TestName) -> bool:
+    return any(Path().glob(f"**/target/failsafe-reports/TEST-{test.scope}.xml"))

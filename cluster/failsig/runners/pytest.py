@@ -1,7 +1,13 @@
 """pytest."""
 
+import json
+import os
 import re
+import shutil
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
 
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import CHAINED, TRACEBACK
@@ -18,6 +24,21 @@ from failsig.logs.parsers.base import (
 )
 from failsig.logs.parsers.faults import python_crash
 from failsig.logs.parsers.traces import join_chain, read_error, read_python_trace
+from failsig.runners.base import (
+    EVENTS,
+    HOOKS,
+    Invocation,
+    Outcome,
+    Results,
+    Runner,
+    TestName,
+    json_lines,
+    scopes,
+    split_at,
+    text_of,
+    without,
+    without_paths,
+)
 from failsig.runners.console import INTERRUPTED, LIMIT_REACHED, Console, Habit, numbers_in
 
 _NOT_AN_OUTCOME = re.compile(r"\d+ (?:warning|deselected|rerun)| in [\d.]+ ?s.*")
@@ -55,6 +76,12 @@ _MARKED = re.compile(r"E(?: {3}|$)| *+E [\w.]+(?:Error|Exception)\b")
 _ERROR_START = re.compile(r" *E +(?:[\w.]+(?:Error|Exception|Warning|Failed)\b|assert |Failed:)")
 _WORKER_CRASH = re.compile(r"[wW]orker '(gw\d+)' crashed while running '(.*)'$")
 _WORKER_DOWN = re.compile(r".*\[gw\d+\] node down")
+_PLUGIN = "failsig_pytest"
+_PATH_OPTIONS = re.compile(r"-\w*[ckmop]|--(?:cov|rootdir|confcutdir|basetemp|ignore|deselect)")
+_CONFIGURATIONS = (
+    *((name, "") for name in ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")),
+    *(("pyproject.toml", r"\[tool\.pytest"), ("tox.ini", r"\[pytest\]"), ("setup.cfg", r"\[tool:pytest\]")),
+)
 
 
 def _short_name(node_id: str) -> str:
@@ -158,3 +185,111 @@ def pytest_passed_in_new_process(lines: Lines, index: int, head: Head) -> Findin
 def pytest_passed_alone(lines: Lines, index: int, head: Head) -> Findings:
     if failed := before(lines, index, pytest_summary.head):
         yield Finding(Kind.RECOVERED, index, index + 1, test=_short_name(failed[1]))
+
+
+def plugin_variables(out: Path) -> dict[str, str]:
+    """They load the plug-in. As an entry point it is simply absent where a command sets its own PYTHONPATH."""
+    (folder := out / "plugin" / "failsig-0.dist-info").mkdir(parents=True)
+    (folder / "METADATA").write_text("Name: failsig\nVersion: run\n")
+    (folder / "entry_points.txt").write_text(f"[pytest11]\n{_PLUGIN} = {_PLUGIN}\n")
+    shutil.copy(HOOKS / f"{_PLUGIN}.py", folder.parent)
+    variables = {"PYTHONPATH": os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), str(folder.parent))))}
+    if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
+        variables["PYTEST_PLUGINS"] = ",".join(filter(None, (os.environ.get("PYTEST_PLUGINS"), _PLUGIN)))
+    return variables
+
+
+class Pytest(Runner):
+    program = r"py\.?test(?:-3)?"
+    names = r"(?P<scope>(?:\.\./)*\w[^:]*?\.\w+)(?:::(?P<titles>.+))?"
+    separator = r"::(?![^\[]*\]$)"
+    sources = r"(?<!setup)(?<!noxfile)\.pyi?"
+    definition = r"\s*(?:async )?def (test\w*)"
+    repeats = True
+
+    def only(self, tests: Sequence[TestName]) -> list[str]:
+        # With all its parameters, since pytest runs nothing if it is given one that is gone.
+        return list(dict.fromkeys(test.text.partition("[")[0] for test in tests))
+
+    def skip(self, tests: Sequence[TestName]) -> list[str]:
+        """`--deselect` takes the start of a name, so a test whose name starts another's is skipped by keywords."""
+        ambiguous = {test: words for test in tests if (words := _keywords(test))}
+        exact = [f"--deselect={_from_rootdir(test)}" for test in tests if test not in ambiguous]
+        return exact + (["-k", f"not ({' or '.join(ambiguous.values())})"] if ambiguous else [])
+
+    def is_gone(self, test: TestName) -> bool:
+        function = test.titles[-1].partition("[")[0]
+        return not re.search(rf"\b{re.escape(function.rpartition('.')[2])}\b", text_of(Path(test.scope)))
+
+    def whole(self, out: Path, skipped: Sequence[TestName]) -> Invocation:
+        own, paths = split_at(self.arguments, "--")
+        words = [*self.launcher, *own, *self.skip(skipped), *(["--", *paths] if paths else [])]
+        return Invocation(words, _request(out, [], 1))
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        # The plug-in picks the tests from their files. Where it cannot be loaded, the files run whole.
+        arguments = without_paths(without(self.arguments, "--"), scopes(tests), _PATH_OPTIONS.fullmatch)
+        variables = _request(out, [test.text for test in tests], times) | {"COVERAGE_FILE": str(out / "coverage")}
+        return Invocation([*self.launcher, *arguments, "--", *scopes(tests)], variables)
+
+    def results(self, out: Path, log: Path, folder: Path) -> Results | None:
+        events = list(json_lines(out / EVENTS))
+        end = events.pop() if events and "test" not in events[-1] else {"other_error": "pytest ended early"}
+        return Results([Outcome(**event) for event in events], **end) if (out / EVENTS).exists() else None
+
+    def variables_in(self, copy: Path, changed: Sequence[str]) -> dict[str, str]:
+        """The copy's packages come before those that are installed. uv must not install the copy in their place."""
+        packages = (_package_of(copy / file) for file in changed if file.endswith(".py"))
+        folders = [str(own.parent) for own in packages if (own / "__init__.py").exists()]
+        folders += [str(copy / "src")] * (copy / "src").is_dir()
+        return {"PYTHONPATH": os.pathsep.join(dict.fromkeys(folders)), "UV_NO_SYNC": "1"}
+
+    def doubt(self, copy: Path, changed: Sequence[str], loaded: Sequence[str]) -> str:
+        inside = {_package_of(Path(file)) for file in loaded if Path(file).is_relative_to(copy)}
+        outside = [Path(file) for file in loaded if not Path(file).is_relative_to(copy)]
+        for file in (copy / name for name in changed if name.endswith(".py")):
+            package = _package_of(file)
+            module = file.relative_to(package.parent if (package / "__init__.py").exists() else package).parts
+            # A lone module is not one of the same name in a package.
+            namesakes = (own for own in outside if own.parts[-len(module) :] == module)
+            if other := next(
+                (own for own in namesakes if module[1:] or not own.with_name("__init__.py").exists()), None
+            ):
+                return f"it loaded {other}"
+            if package not in inside and not re.search(r"(?:^|/)(?:tests?|docs?)/", file.relative_to(copy).as_posix()):
+                return f"it loaded nothing of the package of {file.relative_to(copy)}"
+        return ""
+
+
+def _request(out: Path, only: Sequence[str], times: int) -> dict[str, str]:
+    variables = plugin_variables(out)
+    own = {name: os.environ.get(name) for name in variables if name != "PYTHONPATH"}
+    (out / "request.json").write_text(json.dumps({"only": only, "times": times, "variables": own}))
+    return variables | {"FAILSIG_PYTEST": str(out)}
+
+
+def _package_of(file: Path) -> Path:
+    """The outermost package that holds it, else its folder."""
+    return [file.parent, *takewhile(lambda folder: (folder / "__init__.py").exists(), file.parents)][-1]
+
+
+def _from_rootdir(test: TestName) -> str:
+    """The console names a test from the working directory, but `--deselect` from the folder of the configuration."""
+    file = Path(os.path.abspath(test.scope))  # noqa: PTH100
+    for folder in (Path.cwd(), *Path.cwd().parents) if file.exists() else ():
+        if any(
+            re.search(section, text_of(folder / name)) and (folder / name).exists() for name, section in _CONFIGURATIONS
+        ):
+            return Path(os.path.relpath(file, folder)).as_posix() + test.text.removeprefix(test.scope)
+    return test.text
+
+
+def _keywords(test: TestName) -> str:
+    """An expression for `-k` that fits this test alone. Empty if `--deselect` will do."""
+    function, source = test.titles[-1], text_of(Path(test.scope))
+    defined = set(re.findall(r"^\s*(?:async def|def|class) (\w+)", source, re.MULTILINE))
+    if not any(name.startswith(function) and name != function for name in defined):
+        return ""
+    others = {name for name in defined if function.lower() in name.lower() or name.startswith("Test")}
+    words = [*filter(str.isidentifier, Path(test.scope).parts[:-1]), Path(test.scope).name, *test.titles]
+    return f"({' and '.join([*words, *(f'not {name}' for name in sorted(others - set(test.titles)))])})"

@@ -1,6 +1,9 @@
 """Vitest."""
 
+import os
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.parsers.base import (
@@ -11,7 +14,9 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.logs.parsers.traces import read_error
+from failsig.runners.base import TestName, has_flag, scopes, text_of
 from failsig.runners.console import Console, numbers_in
+from failsig.runners.jest import Jest
 
 CONSOLE = Console(
     "Vitest",
@@ -39,3 +44,21 @@ def vitest_test(lines: Lines, index: int, head: Head) -> Findings:
             yield Finding(
                 Kind.TEST, position, end, error.message, test[2].partition(" [ ")[0], focus=start, scope=test[1] or ""
             )
+
+
+class Vitest(Jest):
+    program = r"vitest(?:\.mjs)?"
+    joints = (" > ", " > ")
+
+    def _has_own_report(self) -> bool:
+        """A reporter on the command line takes the place of those in the configuration."""
+        configured = any("reporters" in text_of(file) for file in Path().glob("vite*.config.*"))
+        flags = r"--reporter|--outputFile.*|-c|--config|-r|--root|--version|-v|--|list|bench|init"
+        return configured or has_flag(self.arguments, flags)
+
+    def _report(self, out: Path) -> list[str]:
+        usual = ["default", *["github-actions"] * bool(os.environ.get("GITHUB_ACTIONS"))]
+        return [*(f"--reporter={name}" for name in (*usual, "json")), f"--outputFile.json={out / 'report.json'}"]
+
+    def _narrowing(self, tests: Sequence[TestName]) -> list[str]:
+        return ["--bail=0", "--coverage.enabled=false", *scopes(tests)]

@@ -1,1 +1,1 @@
-"""Wraps a test command: runs it, reruns what failed, and asks the gate."""
+"""Runs tests to learn what history cannot tell: `run`, `repeat` and `bisect`."""

@@ -1,78 +1,163 @@
-"""One run of a command, and what its output says."""
+"""One run of a command, and what the runner's results and its console say of it."""
 
-import re
-import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 from failsig.errors import FailsigError
-from failsig.logs import Picked, clean_line
+from failsig.inputs.files.sources import open_source
+from failsig.logs import Picked, failures_from_test, read_log_file, redact
 from failsig.records import Account, Failure
-from failsig.trials.process import Ending, execute
+from failsig.runners.base import Results, Runner, TestName
+from failsig.settings import Patterns
+from failsig.trials.process import MOST_MEGABYTES, Ending
 
 _FIRST_STATUS_OF_A_KILL = 124
 """That of `timeout`. Signals come after it. A crash on the way out may follow a tally that looks whole."""
+_MOST_EXAMINED = 200
+
+Errors = frozenset[str]
+"""The messages of one run of a test. Empty if it passed."""
 
 
-class Interrupted(Exception):
-    """failsig was told to stop, and the command has ended."""
-
-    def __init__(self, status: int) -> None:
-        self.status = status
-
-
-@dataclass(frozen=True)
+@dataclass
 class Attempt:
-    command: tuple[str, ...]
+    """Tests go by the names that the runner gave them, which only `Failure.test` has masked."""
+
     ending: Ending
     started: datetime
     ended: datetime
     log: Path
-    failures: tuple[Failure, ...]
-    account: Account
+    account: Account = Account()  # noqa: RUF009
+    runs: dict[str, list[Errors]] = field(default_factory=lambda: defaultdict(list))
+    failed: dict[str, list[Failure]] = field(default_factory=dict)
+    """Those outside the tests stand under an empty name."""
+    retried: Sequence[Failure] = ()
+    """They passed when the runner itself tried again."""
+    skipped: Sequence[str] = ()
+    names_all: bool = False
+    """A test that is not in `runs` did not run."""
+    other_error: str = ""
+    """What went wrong that no trial can settle, as a clause."""
+    results: Results | None = None
 
     @property
     def passed(self) -> bool:
         return self.ending.status == 0
 
     @property
-    def failed_tests(self) -> list[str]:
-        return list(dict.fromkeys(f.test for f in self.failures if f.test and not f.passed_on_retry))
+    def seconds(self) -> float:
+        return (self.ended - self.started).total_seconds()
 
     @property
-    def beyond_tests(self) -> str:
-        """What went wrong besides the tests that are known by name, as a clause. No rerun of them settles it."""
-        other = next((f for f in self.failures if not f.test and not f.passed_on_retry), None)
-        if other or not self.failed_tests:
-            return f"this is no test's failure: {other.text}" if other else "the output names no failed test"
-        if (self.account.failed_tests or 0) > self.account.picked_tests:
-            return "not every failed test could be read from the output"
-        return next(iter(self.account.left_over), "")
+    def passed_tests(self) -> list[str]:
+        return [test for test, runs in self.runs.items() if not any(runs)]
 
-    def find(self, pattern: str) -> list[str]:
-        """From each line that matches, the first group, else the match: for what only one runner needs to know."""
-        search = re.compile(pattern).search
-        with self.log.open(encoding="utf-8", errors="replace") as lines:
-            return [found[min(found.re.groups, 1)] or "" for line in lines if (found := search(clean_line(line)))]
+    @property
+    def passes(self) -> int | None:
+        return len(self.passed_tests) if self.names_all else self.account.passed_tests
+
+    def name_of(self, test: str, runner: Runner) -> TestName | None:
+        scope = next((own.scope for own in self.results.outcomes if own.test == test), "") if self.results else ""
+        name = runner.name(test)
+        return TestName(test, scope, (test,)) if scope else name
 
 
-def run_attempt(
-    folder: Path, read: Callable[[Path, bool], Picked], one_stream: bool, command: Sequence[str], seconds: float | None
+def read_attempt(
+    attempt: Attempt,
+    runner: Runner,
+    out: Path,
+    folder: Path,
+    patterns: Patterns,
+    routine: Container[int],
+    *,
+    is_trial: bool,
 ) -> Attempt:
-    """`read` takes the log, and whether the command failed."""
-    started, log = datetime.now(UTC), folder / f"{uuid.uuid4().hex}.log"
-    ending = execute(command, log, seconds, one_stream)
-    if ending.interrupted:
-        raise Interrupted(ending.status)
-    ended = datetime.now(UTC)
+    """Fills it in. The runner's results say which tests failed; the console spells their failures as history does."""
+    results = attempt.results = runner.results(out, attempt.log, folder)
+    trusted = results is not None and results.other_error is not None
+    picked = Picked((), Account())
+    if not (trusted and is_trial):
+        try:
+            picked = read_log_file(attempt.log, patterns, failed=not attempt.passed, routine=routine)
+        except FailsigError as error:
+            picked = Picked((), Account(left_over=(f"its output could not be read ({error})",)))
+    attempt.account, attempt.retried = picked.account, [own for own in picked.failures if own.passed_on_retry]
+    printed: dict[str, list[Failure]] = defaultdict(list)
+    # A command that passed may print anything, unless it was told to pass whatever its tests do.
+    for failure in picked.failures if not attempt.passed or (is_trial and picked.account.failed_tests) else ():
+        printed[failure.test] += [failure] * (not failure.passed_on_retry)
+    printed = {test: failures for test, failures in printed.items() if failures}
+    if results:
+        _from_results(attempt, results, printed, patterns)
+    else:
+        _from_console(attempt, runner, folder, picked, printed, patterns)
+    if trusted and results:
+        results.hides_nothing &= "" not in printed and attempt.ending.status == 1
+        attempt.other_error = results.other_error or ""
+        attempt.failed = attempt.failed or printed
+    elif not attempt.passed:
+        attempt.failed |= {"": printed[""]} if "" in printed else {}
+        attempt.other_error = next(iter(picked.account.left_over), "")
+    if attempt.ending.status >= _FIRST_STATUS_OF_A_KILL:
+        attempt.other_error = f"the command was ended with status {attempt.ending.status}"
+    if attempt.ending.overflowed:
+        attempt.other_error = f"its output is longer than {MOST_MEGABYTES} MB"
+    return attempt
+
+
+def errors_of(failures: Iterable[Failure]) -> Errors:
+    return frozenset(failure.message for failure in failures)
+
+
+def _from_results(attempt: Attempt, results: Results, printed: dict[str, list[Failure]], patterns: Patterns) -> None:
+    attempt.names_all = True
+    attempt.skipped = [outcome.test for outcome in results.outcomes if outcome.status == "skipped"]
+    failing = [outcome.test for outcome in results.outcomes if outcome.status == "failed"]
+    unnamed = [own for test, failures in printed.items() if test and test not in failing for own in failures]
+    for test, status, errors, _ in results.outcomes:
+        if status == "passed":
+            attempt.runs[test].append(frozenset())
+        elif status == "failed" and len(attempt.failed) < _MOST_EXAMINED:
+            told = [failures_from_test(test, message, body, patterns=patterns)[0] for message, body in errors]
+            # The console may put a project before the name.
+            shown = next(
+                (own for name, own in printed.items() if f" {name}".endswith(f" {redact(test, patterns)}")), []
+            )
+            attempt.failed[test] = shown or told or unnamed or failures_from_test(test, "", "", patterns=patterns)
+            attempt.runs[test].append(errors_of(told or shown) or frozenset([""]))
+    count = len(set(failing))
+    passed = len(attempt.passed_tests)
+    attempt.account = replace(
+        attempt.account, failed_tests=count, picked_tests=len(attempt.failed), passed_tests=passed, tests_ran=True
+    )
+
+
+def _read_report(file: Path, patterns: Patterns) -> Picked | None:
+    from failsig.inputs.formats.reports.files import report_in
+
     try:
-        failures, account = read(log, ending.status != 0)
-    except FailsigError as error:
-        failures, account = (), Account(left_over=(f"its output could not be read ({error})",))
-    if ending.status == 0:
-        failures = tuple(failure for failure in failures if failure.passed_on_retry)
-    elif ending.status >= _FIRST_STATUS_OF_A_KILL:
-        account = replace(account, left_over=(*account.left_over, f"the command was ended with status {ending.status}"))
-    return Attempt(tuple(command), ending, started, ended, log, failures, account)
+        return report_in(open_source(file, lambda _: None), patterns)
+    except FailsigError:
+        return None
+
+
+def _from_console(
+    attempt: Attempt,
+    runner: Runner,
+    folder: Path,
+    picked: Picked,
+    printed: dict[str, list[Failure]],
+    patterns: Patterns,
+) -> None:
+    fresh = [file for file in runner.reports(folder) if file.stat().st_mtime >= attempt.started.timestamp()]
+    reports = list(filter(None, (_read_report(file, patterns) for file in fresh)))
+    attempt.names_all = bool(reports)
+    attempt.skipped = [test for own in reports or [picked] for test in own.skipped]
+    attempt.failed = {test: failures for test, failures in printed.items() if test}
+    attempt.runs |= {test: [frozenset()] for own in reports or [picked] for test in own.passed}
+    attempt.runs |= {test: [errors_of(failures)] for test, failures in attempt.failed.items()}
+    if (passes := runner.count_passes(attempt.log)) is not None:
+        attempt.account = replace(attempt.account, passed_tests=passes)

@@ -5,13 +5,15 @@ import shutil
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Self
 
 from failsig.errors import InputError
 
+MOST_MEGABYTES = 500
+"""Of output that is kept. The rest is only shown."""
 _STDOUT, _STDERR = 1, 2
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 _PIPE_BYTES = 2**16
@@ -26,9 +28,19 @@ class Ending(NamedTuple):
     interrupted: bool = False
     """failsig was told to stop."""
     out_of_time: bool = False
+    overflowed: bool = False
 
 
-def execute(command: Sequence[str], log: Path, seconds: float | None, one_stream: bool) -> Ending:
+def execute(
+    command: Sequence[str],
+    log: Path,
+    seconds: float | None,
+    folder: Path,
+    variables: Mapping[str, str],
+    *,
+    shown: bool,
+    one_stream: bool,
+) -> Ending:
     """No shell is involved. The command leads a process group, so that a signal also reaches what it started."""
     started: list[subprocess.Popen[bytes]] = []
     received: list[int] = []
@@ -39,10 +51,10 @@ def execute(command: Sequence[str], log: Path, seconds: float | None, one_stream
             _send(child, number)
 
     with log.open("wb") as copy, _handling(pass_on):
-        started.append(child := _start(command, one_stream))
+        started.append(child := _start(command, folder, variables, shown, one_stream))
         if received:
             _send(child, received[0])
-        with _Relay(child, copy):
+        with _Relay(child, copy, shown) as relay:
             out_of_time = not _wait(child, seconds)
             if out_of_time:
                 _send(child, signal.SIGTERM)
@@ -53,16 +65,25 @@ def execute(command: Sequence[str], log: Path, seconds: float | None, one_stream
     if received or out_of_time:
         # A runner may answer a signal with status 0, though its tests did not finish.
         status = status or 128 + (received[0] if received else signal.SIGTERM)
-    return Ending(status, bool(received), out_of_time)
+    return Ending(status, bool(received), out_of_time, relay.room < 0)
 
 
-def _start(command: Sequence[str], one_stream: bool) -> subprocess.Popen[bytes]:
+def _start(
+    command: Sequence[str], folder: Path, variables: Mapping[str, str], shown: bool, one_stream: bool
+) -> subprocess.Popen[bytes]:
     # Where both streams go to one place, one pipe keeps their order.
-    errors = subprocess.STDOUT if one_stream or os.path.sameopenfile(_STDOUT, _STDERR) else subprocess.PIPE
-    program = shutil.which(command[0]) or command[0]
+    together = one_stream or not shown or os.path.sameopenfile(_STDOUT, _STDERR)
     try:
         return subprocess.Popen(
-            [program, *command[1:]], bufsize=0, stdout=subprocess.PIPE, stderr=errors, start_new_session=True
+            # Windows finds a program only by its full name.
+            [shutil.which(command[0]) or command[0] if os.name == "nt" else command[0], *command[1:]],
+            bufsize=0,
+            stdin=None if shown else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if together else subprocess.PIPE,
+            cwd=folder,
+            env=variables,
+            start_new_session=True,
         )
     except (OSError, ValueError) as error:
         raise InputError(f"cannot start {command[0]!r}: {getattr(error, 'strerror', None) or error}") from None
@@ -95,7 +116,8 @@ def _handling(handler: Callable[[int, object], None]) -> Iterator[None]:
 class _Relay:
     """Copies a command's pipes to failsig's own streams and to the log."""
 
-    def __init__(self, child: subprocess.Popen[bytes], copy: IO[bytes]) -> None:
+    def __init__(self, child: subprocess.Popen[bytes], copy: IO[bytes], shown: bool) -> None:
+        self.room, self._shown = MOST_MEGABYTES * 10**6, shown
         self._copy, self._busy, self._open = copy, threading.Lock(), True
         self._fault: OSError | None = None
         self._threads = [
@@ -104,9 +126,10 @@ class _Relay:
             if pipe
         ]
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Self:
         for thread in self._threads:
             thread.start()
+        return self
 
     def __exit__(self, *_: object) -> None:
         # A server that the tests left running holds the pipes open, so their end cannot be waited for. What the
@@ -129,10 +152,11 @@ class _Relay:
         with self._busy:
             if self._open:
                 try:
-                    self._copy.write(block)
+                    self._copy.write(block[: max(self.room, 0)])
+                    self.room -= len(block)
                 except OSError as error:
                     self._fault = error
                 # The tests go on when whoever read their output, such as `head`, has gone.
                 with suppress(OSError), open(shown, "wb", closefd=False) as stream:
-                    stream.write(block)
+                    stream.write(block * self._shown)
             return self._open

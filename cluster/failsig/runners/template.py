@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from failsig.errors import InputError
-from failsig.trials.attempts import Attempt
-from failsig.trials.runners.base import CannotSelect, Runner, any_of
+from failsig.logs.cleaning import clean_line
+from failsig.runners.base import CannotSelect, Invocation, Runner, TestName, any_of, text_of
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish", "cmd", "powershell", "pwsh"})
@@ -22,30 +22,30 @@ class TemplateRunner(Runner):
 
     passed_pattern: str = ""
 
-    def select(self, failed: Attempt) -> list[str]:
-        tests = failed.failed_tests
+    names = "(?P<titles>.+)"
+
+    def whole(self, out: Path, skipped: Sequence[TestName]) -> Invocation:
+        return Invocation([*self.launcher, *(self.skip(skipped) if skipped else ())])
+
+    def alone(self, out: Path, tests: Sequence[TestName], times: int) -> Invocation:
+        texts = [test.text for test in tests]
         command: list[str] = []
         for word in self.arguments:
             if word == "{command}":
                 command += self.launcher
             elif "{test}" in word:
-                if word.startswith("{test}") and (odd := [test for test in tests if test.startswith(("-", "@"))]):
+                if word.startswith("{test}") and (odd := [test for test in texts if test.startswith(("-", "@"))]):
                     raise CannotSelect(f"the name {odd[0]} would be taken for an option")
-                command += [word.replace("{test}", test) for test in tests]
+                command += [word.replace("{test}", test) for test in texts]
             else:
-                command.append(word.replace("{regex}", any_of(tests)))
-        return command
+                command.append(word.replace("{regex}", any_of(texts)))
+        return Invocation(command)
 
-    def unseen_stop(self, whole: Attempt, rerun: Attempt | None) -> str:
-        return ""
-
-    def finish(self, earlier: Sequence[Attempt]) -> list[str]:
-        return list(self.launcher)
-
-    def passed_tests(self, rerun: Attempt) -> int | None:
+    def count_passes(self, log: Path) -> int | None:
         if not self.passed_pattern:
-            return rerun.account.passed_tests
-        return sum(int(found) if found.isdecimal() else 1 for found in rerun.find(self.passed_pattern))
+            return None
+        found = filter(None, (re.search(self.passed_pattern, clean_line(line)) for line in text_of(log).split("\n")))
+        return sum(int(count) if (count := own[min(own.re.groups, 1)] or "").isdecimal() else 1 for own in found)
 
 
 def template_runner(command: Sequence[str], template: str, passed_pattern: str) -> TemplateRunner:

@@ -1,0 +1,26 @@
+// Playwright's side of `failsig run`: a reporter that runs beside the project's own.
+const fs = require("fs");
+const path = require("path");
+
+module.exports = class {
+  printsToStdio() {
+    return false;
+  }
+
+  onBegin(config, suite) {
+    this.suite = suite;
+    // The console names a file from the folder of the configuration.
+    this.folder = config.configFile ? path.dirname(config.configFile) : process.cwd();
+  }
+
+  onEnd() {
+    for (const test of this.suite ? this.suite.allTests() : []) {
+      const [, project, , ...titles] = test.titlePath();
+      const file = path.relative(this.folder, test.location.file).replaceAll(path.sep, "/");
+      const status = { unexpected: "failed", skipped: "skipped" }[test.outcome()] || "passed";
+      const errors = status === "failed" ? test.results.at(-1).errors.map((error) => [error.message || "", ""]) : [];
+      const name = [...(project ? [`[${project}]`] : []), file, ...titles].join(" › ");
+      fs.appendFileSync(process.env.FAILSIG_EVENTS, JSON.stringify({ test: name, status, errors }) + "\n");
+    }
+  }
+};
