@@ -33,9 +33,16 @@ def at_least(hits: int, trials: int, rate: float) -> float:
     return min(total, 1.0)
 
 
-def chance_of_repeats(failures: int, runs: int, rate: float) -> float:
-    """That a flake of this rate fails so often. One failure is taken as given, since it raised the question."""
-    return at_least(failures - 1, runs - 1, min(rate, HIGHEST_RATE))
+def odds_of_luck(failures: int, runs: int, rate: float) -> float:
+    """How well a flake of this rate explains so many failures, against the rate that explains them best.
+
+    One failure is taken as given, since it raised the question.
+    """
+    hits, trials, rate = failures - 1, runs - 1, min(rate, HIGHEST_RATE)
+    if hits <= trials * rate:
+        return 1.0
+    misses = trials - hits
+    return exp(hits * log(rate * trials / hits) + misses * log((1 - rate) * trials / max(misses, 1)))
 
 
 def rate_of(failures: int, runs: int) -> float:

@@ -18,9 +18,10 @@ DAY = 86_400.0
 HORIZON_DAYS = 90
 """Older sightings are of other code, and prove nothing about today's."""
 
-# A line number moves with the code around it, and digits among letters are part of a name or an id.
+# A line number moves with the code around it, a date with the day, and digits among letters are part of a name.
 _NUMBER = re.compile(
-    r"\.[A-Za-z]\w{0,4}(?::\[?|\()\d+(?:[:,]\d+)?|(?<![\w.])(-?v?\d+(?:\.\d+)*(?: ?[mnuµ]?s\b)?)(?!\w)"
+    r"\.[A-Za-z]\w{0,4}(?::\[?|\(|: line )\d+(?:[:,]\d+)?|\d{4}-\d\d-\d\d|\d\d:\d\d:[\d.,]+"
+    r"|(?<![\w.])(-?v?\d+(?:\.\d+)*(?: ?[mnuµ]?s\b)?)(?!\w)"
 )
 _MOST_NUMBERS = 16
 _LONGEST_MESSAGE = 600

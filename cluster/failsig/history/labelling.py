@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
 
 from failsig.history.jobs import DAY, FINISHED, FailureSummary, JobSummary, Outcome, is_rerun
@@ -33,18 +33,18 @@ def find_labels(jobs: Sequence[JobSummary], runs_of: Callable[[JobSummary], Runs
     # What someone has stated outranks the inferred labels, so those are only sought where it is missing.
     unstated = [job for job in failed if not _is_stated(job) or (job.label == Verdict.REAL and len(job.failures) > 1)]
     repeated = _groups(jobs, unstated, attrgetter("repo", "shard", "change"))
+    of_one_commit = _groups(jobs, failed, attrgetter("repo", "shard", "sha"))
+    seen = [*_stated(failed), *_retried(jobs), *_on_one_commit(of_one_commit, runs_of)]
+    flaky_jobs = {(job.repo, job.family) for job, _, label in seen if label.confirmed}
     labels: Labels = defaultdict(list)
-    for found in (
-        _stated(failed),
-        _retried(jobs),
-        _on_one_commit(_groups(jobs, failed, attrgetter("repo", "shard", "sha")), runs_of),
+    for job, failure, label in chain(
+        seen,
         _stayed(repeated),
         _went_with_next_commit(repeated, jobs if repeated else ()),
         on_trunk(jobs),
-        across_changes(_sharing_a_line(failed, unstated), runs_of),
+        across_changes(_sharing_a_line(failed, unstated), runs_of, flaky_jobs),
     ):
-        for job, failure, label in found:
-            labels[job.key, failure.fingerprint if failure else ""].append(label)
+        labels[job.key, failure.fingerprint if failure else ""].append(label)
     return dict(labels)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from operator import attrgetter
 
+from failsig.fingerprints.wording import is_bland
 from failsig.history.jobs import DAY, FINISHED, HORIZON_DAYS, FailureSummary, JobSummary, Outcome
 from failsig.history.kinds import Kind, kind_of, wording_of
 from failsig.history.labels import Basis, Label
@@ -66,7 +67,10 @@ def on_trunk(jobs: Iterable[JobSummary]) -> Found:
             since_pass.clear()
 
 
-def across_changes(failed: Iterable[JobSummary], runs_of: Callable[[JobSummary], Runs]) -> Found:
+def across_changes(
+    failed: Iterable[JobSummary], runs_of: Callable[[JobSummary], Runs], flaky_jobs: Container[tuple[str, str]]
+) -> Found:
+    """`flaky_jobs` are the families that have had a confirmed flake."""
     alike: dict[tuple[str, ...], list[_Seen]] = defaultdict(list)
     for job in sorted((job for job in failed if job.as_of), key=attrgetter("as_of")):
         for failure in job.failures:
@@ -75,10 +79,17 @@ def across_changes(failed: Iterable[JobSummary], runs_of: Callable[[JobSummary],
     for sightings in alike.values():
         if len(sightings) >= _DAYS_SEEN:
             yield from _in_a_row(sightings, runs_of)
-            # A failed check may be a slip that many authors make. Trunk has only merged code, so it has no slips.
-            wording = wording_of(sightings[0][1].message, bool(sightings[0][1].test))
-            if wording.logic + wording.mistake < 0.5 or any(job.trunk for job, _ in sightings):
+            if not _may_be_a_slip(sightings, flaky_jobs):
                 yield from _scattered(sightings, runs_of)
+
+
+def _may_be_a_slip(sightings: Sequence[_Seen], flaky_jobs: Container[tuple[str, str]]) -> bool:
+    """Many authors trip the same check, such as one for a missing migration. Trunk has no slips: it is merged."""
+    job, failure = sightings[0]
+    wording = wording_of(failure.message, bool(failure.test))
+    # Such a check says what to do, while a race trips a bare assertion.
+    like_a_race = is_bland(failure.message) and (job.repo, job.family) in flaky_jobs
+    return wording.logic + wording.mistake >= 0.5 and not like_a_race and not any(job.trunk for job, _ in sightings)
 
 
 def _breakage(streak: Sequence[_Seen]) -> Found:

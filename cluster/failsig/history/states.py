@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from failsig.history.chance import HIGHEST_RATE, at_least, chance_of_repeats, last_fix, rate_of
+from failsig.history.chance import HIGHEST_RATE, at_least, odds_of_luck, last_fix, rate_of
 from failsig.history.jobs import DAY, HORIZON_DAYS, FailureSummary, JobSummary
 from failsig.history.kinds import Kind, kind_of
 from failsig.history.labels import Basis, Label, standing
@@ -177,7 +177,8 @@ def _fails_too_often(reading: Reading, history: History, repo: str, until: float
     by_family: dict[str, dict[object, Sighting]] = defaultdict(dict)
     for sighting in reading.sightings:
         label = standing(sighting.labels, until)
-        if not (label and label.confirmed) or (never_passed and label.basis == Basis.PASSED_ON_RETRY):
+        # A PR's flake that was rerun brings its own pass, which says little of the rate. One on trunk counts.
+        if sighting.trunk or not (label and label.confirmed) or (never_passed and label.basis == Basis.PASSED_ON_RETRY):
             # One change that keeps failing says nothing of the others.
             once = sighting.time if sighting.trunk else sighting.change
             by_family[parse_name(sighting.job).family].setdefault(once, sighting)
@@ -253,7 +254,7 @@ def _is_steady(streak: Streak, reading: Reading, history: History, repo: str, un
     builds = [s for s in own if s.change in commits and s.job == name and not _passed_too(s, until)]
     failures = max(len(commits), _count(builds))
     old_rate = rate_of(_count(before), _runs_since(history, repo, before, streak.jobs[0].ended))
-    return chance_of_repeats(failures, failures, old_rate) < _BY_CHANCE
+    return odds_of_luck(failures, failures, old_rate) < _BY_CHANCE
 
 
 def _passed_too(sighting: Sighting, until: float) -> bool:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from failsig.history.chance import chance_of_repeats, rate_of
+from failsig.history.chance import odds_of_luck, rate_of
 from failsig.history.changed_files import touched_file
 from failsig.history.index import class_of
 from failsig.history.jobs import DAY, FailureSummary, JobSummary, Outcome, is_rerun
@@ -24,7 +24,7 @@ RATE_DAYS = 14
 class Repeats(NamedTuple):
     """How often the judged change has had the failure, over the stretch of its runs that chance explains least."""
 
-    chance: float = 1.0
+    odds_of_luck: float = 1.0
     failures: int = 1
     runs: int = 1
 
@@ -133,7 +133,7 @@ def _repeats(
         (failures + count, runs + count + sum(at > time for at in passes))
         for count, (time, _) in enumerate(sorted(failed, reverse=True), 1)
     ]
-    return min(Repeats(chance_of_repeats(*stretch, rate), *stretch) for stretch in stretches)
+    return min(Repeats(odds_of_luck(*stretch, rate), *stretch) for stretch in stretches)
 
 
 def _beyond_the_usual(job: JobSummary, failure: FailureSummary, evidence: Evidence) -> tuple[int, int]:

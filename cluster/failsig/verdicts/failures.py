@@ -157,8 +157,8 @@ def _mistake(rules: Rules, job: JobSummary, evidence: Evidence, p_flaky: float) 
 def _points_at_the_change(rules: Rules, job: JobSummary, evidence: Evidence, p_flaky: float) -> FailureVerdict | None:
     """It cannot be excused, and is blamed if the classifier agrees."""
     repeats, verdict = evidence.repeats, Verdict.REAL if p_flaky < REAL_BELOW else Verdict.UNSURE
-    if repeats.chance < _SUSPICIOUS:
-        proven = repeats.chance < _BEYOND_DOUBT and repeats.failures > 2 and evidence.kind is not Kind.OUTSIDE
+    if repeats.odds_of_luck < _SUSPICIOUS:
+        proven = repeats.odds_of_luck < _BEYOND_DOUBT and repeats.failures > 2 and evidence.kind is not Kind.OUTSIDE
         obstacle, said = "it fails more often on this change", reasons.of_repeats(repeats)
         return _with_evidence(job, evidence, Verdict.REAL if proven else verdict, obstacle, said)
     if evidence.touched:

@@ -75,8 +75,10 @@ def _weeks_unseen(evidence: Evidence) -> float:
 FEATURES = {
     "reads outside": Feature(1, _reads_like("outside")),
     "reads timing": Feature(1, _reads_like("timing")),
+    "reads setup": Feature(0, _reads_like("setup")),
     "reads logic": Feature(-1, _reads_like("logic")),
     "reads mistake": Feature(-1, _reads_like("mistake")),
+    "mistake": Feature(-1, lambda e: e.kind is Kind.MISTAKE),
     "on trunk": Feature(0, lambda e: e.on_trunk),
     "in a test": Feature(0, lambda e: bool(e.failure and e.failure.test)),
     "never seen": Feature(-1, lambda e: not e.reading.changes),
