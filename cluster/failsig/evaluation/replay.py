@@ -13,7 +13,7 @@ from failsig.evaluation.baselines import always_rerun, by_job_name, seen_elsewhe
 from failsig.evaluation.figures import JOB_NAME, NOTHING_TO_REPLAY, SAME_LINE, Evaluation, evaluation_of
 from failsig.history.jobs import DAY, FailureSummary, JobSummary, Outcome, seconds
 from failsig.history.lookup import History
-from failsig.history.reviews import quarantined_tests
+from failsig.history.reviews import quarantine_decisions
 from failsig.settings import NeverExcuse, Settings
 from failsig.signatures.members import causes_of
 from failsig.store import Store
@@ -53,7 +53,7 @@ class Replay:
         texts = {cause.key: Text(cause, vector) for cause, vector in self.causes}
         history, batches = History(snapshot.index, max_real_share=settings.max_missed_real), self._batches(self._wrong)
         batch_of = cache(lambda key: Batch(batches.get(key, ())))
-        reviews, quarantine = snapshot.reviews.signatures, quarantined_tests(snapshot.reviews.corrections)
+        reviews, quarantine = snapshot.reviews.signatures, quarantine_decisions(snapshot.reviews.corrections)
         weights = starter or shipped_starter()
         self.rules = Rules(history, weights, lambda _, own: texts[own.cause], reviews, quarantine, settings, horizon)
 

@@ -11,12 +11,13 @@ from failsig.history.sameness import Sighting
 from failsig.signatures.corrections import Correction, CorrectionKind, Review
 
 
-class Quarantined(NamedTuple):
+class QuarantineDecision(NamedTuple):
     """Model files hold these fields, in this order."""
 
     test: str
     repo: str
     """Empty for every repository."""
+    quarantined: bool
     expires: str
     """Its last day, or empty."""
 
@@ -38,17 +39,18 @@ def verdict_on(
     return next(iter(own or [review for review in others if review.verdict and not review.verdict.excused]), None)
 
 
-def quarantined_tests(corrections: Iterable[Correction]) -> list[Quarantined]:
-    """Those whose latest decision puts them in quarantine."""
-    latest = {
-        (own.subject, own.details.get("repo", "")): own
+def quarantine_decisions(corrections: Iterable[Correction]) -> list[QuarantineDecision]:
+    """Oldest first."""
+    return [
+        QuarantineDecision(
+            own.subject, own.details.get("repo", ""), own.kind == CorrectionKind.QUARANTINE, own.details.get("expires", "")
+        )
         for own in corrections
         if own.kind in (CorrectionKind.QUARANTINE, CorrectionKind.RELEASE) and not own.undone_at
-    }
-    kept = ((key, own) for key, own in latest.items() if own.kind == CorrectionKind.QUARANTINE)
-    return [Quarantined(*key, own.details.get("expires", "")) for key, own in kept]
+    ]
 
 
-def is_quarantined(failure: FailureSummary, repo: str, quarantine: Sequence[Quarantined], day: date) -> bool:
+def is_quarantined(failure: FailureSummary, repo: str, decisions: Sequence[QuarantineDecision], day: date) -> bool:
     names = (failure.test, failure.test + failure.parameters)
-    return any(own.test in names and own.repo in ("", repo) and str(day) <= (own.expires or "9") for own in quarantine)
+    last = next((own for own in reversed(decisions) if own.test in names and own.repo in ("", repo)), None)
+    return bool(last and last.quarantined and str(day) <= (last.expires or str(day)))

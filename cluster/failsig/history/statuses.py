@@ -83,7 +83,7 @@ class Statuses:
             return Status(Standing.SUSPECT, "It was fixed and has failed again, so that failure blocks.", returned)
         unexplained = {job.change for job, failure in lately if job.trunk or not self._index.label_of(job, failure)}
         undated = {job.change for job, _ in hits if not job.as_of}
-        if states[Standing.SUSPECT] or len(unexplained | undated) >= _SUSPICIOUS_CHANGES:
+        if states[Standing.SUSPECT] or len(unexplained) >= _SUSPICIOUS_CHANGES or len(undated) > 1:
             reason = f"It failed on {counted(changes + len(undated), 'change')}, but is not shown to be a flake."
             return Status(Standing.SUSPECT, reason, returned)
         if not lately and not undated:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from failsig.records import Account
 
 RUNS_COMPARED = 10
-# A change may delete a few tests.
-_FEWEST_TESTS = 0.9
+# A change may delete some tests. Where only failed runs were counted, the usual number is less sure.
+_SHARE_DELETED = 0.1
+_TESTS_IN_DOUBT = 5
 
 
 class Extent(NamedTuple):
@@ -30,8 +31,10 @@ def extent_of(time: float, passed: bool, account: Account) -> Extent:
 
 def left_undone(account: Account, earlier: Sequence[Extent]) -> str:
     """As a clause, or an empty string. `earlier` comes oldest first."""
-    tests, usual = extent_of(0, False, account).tests, _usual_tests(earlier)
-    if 0 < tests < _FEWEST_TESTS * usual:
+    counted = [own for own in earlier if own.tests]
+    passed = [own for own in counted if own.passed]
+    tests, usual = extent_of(0, False, account).tests, _usual_tests(passed or counted)
+    if tests and usual - tests > max(_SHARE_DELETED * usual, 0 if passed else _TESTS_IN_DOUBT):
         return f"it ran {tests:,} of the {usual:,} tests that this job usually runs"
     passing = [own.commands for own in earlier if own.commands][-RUNS_COMPARED:]
     always = [command for command in passing[-1] if all(command in own for own in passing)] if passing else []
@@ -42,7 +45,6 @@ def left_undone(account: Account, earlier: Sequence[Extent]) -> str:
 
 
 def _usual_tests(earlier: Sequence[Extent]) -> int:
-    """Low among the latest counts, since some jobs choose their tests by the change. Passing runs know best."""
-    counted = [own for own in earlier if own.tests]
-    counts = sorted(own.tests for own in ([own for own in counted if own.passed] or counted)[-RUNS_COMPARED:])
+    """Low among the latest counts, since some jobs choose their tests by the change."""
+    counts = sorted(own.tests for own in earlier[-RUNS_COMPARED:])
     return counts[len(counts) // 4] if counts else 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 
 from failsig.history.jobs import FailureSummary, JobSummary, telling
-from failsig.history.reviews import Quarantined, quarantined_tests
+from failsig.history.reviews import QuarantineDecision, quarantine_decisions
 from failsig.inputs.job_failures import fingerprint
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
@@ -30,7 +30,7 @@ class RecentJobs:
         self.reviews: dict[str, Review] = {}
         self.aliases: dict[str, str] = {}
         self.salt = ""
-        self.quarantine: list[Quarantined] = []
+        self.quarantine: list[QuarantineDecision] = []
         self.left_some_out = False
 
     def refresh(self) -> bool:
@@ -38,7 +38,7 @@ class RecentJobs:
         with self._store.read() as db:
             reviews = load_reviews(db)
             self.reviews, self.aliases, self.salt = reviews.signatures, reviews.aliases, get_meta(db, "salt")
-            self.quarantine = quarantined_tests(reviews.corrections)
+            self.quarantine = quarantine_decisions(reviews.corrections)
             if (regroupings := get_meta(db, "regroupings", 0)) != self._regroupings:
                 self._regroupings, self._revision, self._signed = regroupings, self._model_revision, {}
             revision = get_meta(db, "revision", 0)

@@ -14,7 +14,7 @@ from failsig.history.jobs import FailureSummary, JobSummary, moment
 from failsig.history.kinds import Kind, kind_of
 from failsig.history.labels import Basis
 from failsig.history.lookup import History
-from failsig.history.reviews import Quarantined, is_quarantined, verdict_on
+from failsig.history.reviews import QuarantineDecision, is_quarantined, verdict_on
 from failsig.history.states import Change, voices
 from failsig.records import Link, Standing, Verdict
 from failsig.settings import Settings
@@ -61,7 +61,7 @@ class Rules:
     text_of: Callable[[JobSummary, FailureSummary], Text]
     reviews: Mapping[str, Review]
     """Labels and overrides, by fingerprint or by today's signature id."""
-    quarantine: Sequence[Quarantined]
+    quarantine: Sequence[QuarantineDecision]
     settings: Settings
     horizon: Callable[[float], float] | None = None
     """In a replay, it gives the time at which the model that a job would have met was written."""

@@ -12,7 +12,7 @@ import orjson
 
 from failsig import fingerprints
 from failsig.errors import FailsigError, InputError
-from failsig.history.reviews import Quarantined
+from failsig.history.reviews import QuarantineDecision
 from failsig.signatures.corrections import Review
 from failsig.signatures.members import Cause
 from failsig.signatures.words import Rarity
@@ -39,7 +39,7 @@ class Model:
             for signature, (details, author, time) in self.meta.get("reviews", {}).items()
         }
         self.lessons: dict[str, str] = self.meta.get("lessons", {})
-        self.quarantine = list(map(Quarantined._make, meta.get("quarantine", ())))
+        self.quarantine = list(map(QuarantineDecision._make, meta.get("quarantine", ())))
         self.weights = Weights.from_json(meta["classifier"]) if "classifier" in meta else shipped_starter()
         self.known = KnownFailures(db, "fingerprints")
 
