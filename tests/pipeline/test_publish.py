@@ -110,6 +110,12 @@ def test_trunk_excuses_a_job_but_a_forks_main_does_not(github, pull):
     assert not github.asked(f"runs/{unrelated['id']}/jobs")
 
 
+def test_a_run_that_a_comment_started_is_not_trunks_whatever_commit_it_names(github, pull):
+    github.add_run("base", {"test": TRUNKS}, age=5, event="issue_comment")
+    github.add_run("head", {"test": TRUNKS}, pull=pull)
+    assert "BROKEN_TRUNK" not in publish().stdout and len(github.asked("/jobs$")) == 1
+
+
 def test_a_red_pull_request_costs_few_requests_however_busy_trunk_is(github, pull):
     for number in range(30):
         github.add_run(f"trunk {number}", {"test": TRUNKS if number % 3 else "success"}, age=2 + number / 10)

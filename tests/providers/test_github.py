@@ -165,6 +165,12 @@ def test_a_webhooks_job_is_completed_from_the_api_alone(github):
             provider.completed(job)
 
 
+def test_a_webhooks_job_gets_no_log_if_its_run_may_have_tested_a_fork(github):
+    [listed] = github.jobs[github.add_run("tip", FAIL, event="workflow_run")["id"]]
+    with connect("github", "octo/app", Settings()) as provider:
+        assert provider.completed(job_from_github(listed)).failures == ()
+
+
 def test_every_attempt_is_pulled_but_not_the_copies_of_jobs_that_were_not_rerun(github):
     github.add_attempt(github.add_run("a", {"test": ERROR, "docs": ERROR}), PASS)
     assert [(job["jobName"], job["run_attempt"], job["conclusion"]) for job in pull().records] == [

@@ -46,7 +46,7 @@ class RunHistory:
         self._found: tuple[Path | None, list[Job]] | None = None if source else (None, [])
 
     def of(self, job: Job) -> tuple[Path | None, list[Job]]:
-        """The model, and the jobs that are newer. Never one without the other, which could excuse too much."""
+        """The model, and the jobs that are newer. If either cannot be had, the other alone could excuse too much."""
         if self._found is None:
             self._found = None, []
             with _warning("The history could not be fetched, so this run goes on without it"):
@@ -82,6 +82,8 @@ class RunHistory:
                 provider.server.use_token(self._token)
             provider.server.waits_out_limits = False
             restore(provider, self._store, model_only=True)
+            if not job.pr_number:
+                return []
             return trunk_jobs(provider.commit(job.head_sha, to_write=False), [job], provider.server.problems)
 
     @contextmanager

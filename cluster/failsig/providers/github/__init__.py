@@ -9,6 +9,7 @@ from failsig.providers.github.api import GitHub
 from failsig.providers.github.commit import GitHubCommit
 from failsig.providers.github.history import RunPuller
 from failsig.providers.github.jobs import RunReader
+from failsig.providers.github.runs import is_wanted
 from failsig.providers.interface import Batch, CommitRuns, CorrectionRequest, Files, Provider, Tracker, Wanted
 from failsig.providers.job_logs import with_ending, with_log
 from failsig.providers.transport import RemoteError
@@ -40,6 +41,9 @@ class GitHubProvider(Provider):
         github, reader = self.server, RunReader(self.server)
         listed = github.get(f"actions/jobs/{job.id}")
         run = github.get(f"actions/runs/{listed['run_id']}")
+        if not is_wanted(run, Wanted()):
+            # Its log could be a fork's, and would pass for trunk's.
+            return job
         job = reader.job(listed, run, reader.annotations(listed) if job.failed or job.cancelled else ())
         try:
             job = with_log(github, job) if job.failed else job

@@ -114,7 +114,8 @@ def passed_at_once(run: Json) -> bool:
 
 def is_on_trunk(github: GitHub, run: Json) -> bool:
     own = nested(run, "head_repository", "id") == nested(run, "repository", "id")
-    return own and run["head_branch"] in github.settings.trunk_branches and run["event"] not in PULL_REQUEST_EVENTS
+    tests_its_commit = run["event"] not in PULL_REQUEST_EVENTS | _EVENTS_BESIDE_CI
+    return own and tests_its_commit and run["head_branch"] in github.settings.trunk_branches
 
 
 def stamp(moment: datetime) -> str:
