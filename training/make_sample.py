@@ -20,7 +20,7 @@ DAYS = 30
 AUTHORS = ("ada", "bao", "chidi", "dana", "emre", "farah", "goran", "hana")
 
 LINT, BUILD, UNIT_1, UNIT_2, INTEGRATION = "lint", "build", "test (unit, 1, 2)", "test (unit, 2, 2)", "integration"
-PREVIEW = "test (python-next, unstable)"
+PREVIEW = "test (python-next, 1, 1, unstable)"
 MINUTES = {LINT: 2, BUILD: 7, UNIT_1: 12, UNIT_2: 13, INTEGRATION: 28, PREVIEW: 15}
 GATING = (LINT, BUILD, UNIT_1, UNIT_2, INTEGRATION)
 RUNNERS = ("linux-1", "linux-2", "linux-3", "linux-4", "linux-5")

@@ -67,8 +67,9 @@ def main() -> None:
     lines = written_lines()
     truth, chances = np.array([line.reads for line in lines]), np.array(left_out(lines))
     print(f"{len(lines)} lines, {np.mean(chances.argmax(axis=1) == truth):.2f} of them in the right class")
-    for reads, name in enumerate(Wording._fields):
-        sure, own = chances[:, reads] >= SURE, truth == reads
+    for name, least in SURE.items():
+        reads = Wording._fields.index(name)
+        sure, own = chances[:, reads] >= least, truth == reads
         print(f"{name}: sure of {sum(sure & own)} of its {sum(own)} lines, and of {sum(sure & ~own)} others")
     columns, model = fit(lines)
     weights = {token: model.coef_[:, at].round(2).tolist() for token, at in sorted(columns.vocabulary_.items())}

@@ -5,7 +5,6 @@ A method imports its own stage, so that `score` in CI loads nothing of the night
 
 from __future__ import annotations
 
-import copyreg
 import getpass
 import logging
 import os
@@ -69,10 +68,6 @@ class Night:
     report: Path
     changes: tuple[str, ...]
     """What is new, growing, back and gone since the last run, a line each."""
-
-
-# A store is its folder; its locks belong to one process.
-copyreg.pickle(Store, lambda store: (Store, (store.folder,)))
 
 
 @dataclass(frozen=True)

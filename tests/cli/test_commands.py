@@ -47,7 +47,7 @@ def test_the_demo_shows_every_verdict_in_a_store_of_its_own_and_can_be_repeated(
         "integration": ("UNSURE", True),
         "test (unit, 1, 2)": ("FLAKY", False),
         "test (unit, 2, 2)": ("BROKEN_TRUNK", False),
-        "test (python-next, unstable)": ("UNSTABLE", False),
+        "test (python-next, 1, 1, unstable)": ("UNSTABLE", False),
     }
 
 

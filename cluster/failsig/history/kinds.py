@@ -15,7 +15,34 @@ from failsig.fingerprints import lies_outside, lies_outside_test
 from failsig.history.jobs import FailureSummary
 from failsig.support.shipped import MODELS
 
-SURE = 0.6
+SURE = {"outside": 0.6, "mistake": 0.8}
+"""Calling a failure a mistake blames its author, so that asks for more."""
+_FILLERS = frozenset(
+    [
+        "a",
+        "an",
+        "and",
+        "are",
+        "at",
+        "be",
+        "by",
+        "for",
+        "from",
+        "in",
+        "is",
+        "it",
+        "of",
+        "on",
+        "or",
+        "the",
+        "this",
+        "to",
+        "was",
+        "with",
+        "you",
+        "your",
+    ]
+)
 _TOKEN = re.compile(r"<\w+>(?::<n>)?|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[=!]=")
 _QUOTED = re.compile(r"(?<!\w)'[^']*'")
 # These two patterns can only keep a block, so they need not be complete.
@@ -89,17 +116,17 @@ def tokens_of(message: str, in_test: bool) -> set[str]:
     """Words and pairs of words. What is quoted is a name or a value, and mostly says nothing of the fault."""
     words = [word.lower() for word in _TOKEN.findall(_QUOTED.sub(" <quoted> ", message))]
     masked_as_outside = (lies_outside_test if in_test else lies_outside)(message)
-    return {*words, *map(" ".join, pairwise(words)), *["<outside>"] * bool(masked_as_outside)}
+    return {*words, *map(" ".join, pairwise(words)), *["<outside>"] * bool(masked_as_outside)} - _FILLERS
 
 
 @lru_cache(maxsize=100_000)
 def _kind_of(message: str, in_test: bool, known_by_more: bool) -> Kind:
     wording = wording_of(message, in_test)
-    if wording.outside >= SURE:
+    if wording.outside >= SURE["outside"]:
         return Kind.OUTSIDE
     if not in_test and _POLICY.search(message):
         return Kind.POLICY
-    if wording.mistake >= SURE:
+    if wording.mistake >= SURE["mistake"]:
         return Kind.MISTAKE
     if not in_test and _ANNOUNCES.search(message):
         return Kind.WRAPPER

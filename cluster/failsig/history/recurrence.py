@@ -61,7 +61,7 @@ def on_trunk(jobs: Iterable[JobSummary]) -> Found:
                     since_pass[failure.line_id].append((job, failure))
                 continue
             for (seen, failure), *others in since_pass.values():
-                if passed_before and not others and kind_of(failure) is not Kind.MISTAKE:
+                if passed_before and not others and wording_of(failure.message, bool(failure.test)).mistake < 0.5:
                     yield seen, failure, Label(Basis.ALONE_ON_TRUNK, True, max(job.as_of, seen.as_of))
             passed_before = True
             since_pass.clear()

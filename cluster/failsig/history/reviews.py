@@ -43,7 +43,10 @@ def quarantine_decisions(corrections: Iterable[Correction]) -> list[QuarantineDe
     """Oldest first."""
     return [
         QuarantineDecision(
-            own.subject, own.details.get("repo", ""), own.kind == CorrectionKind.QUARANTINE, own.details.get("expires", "")
+            own.subject,
+            own.details.get("repo", ""),
+            own.kind == CorrectionKind.QUARANTINE,
+            own.details.get("expires", ""),
         )
         for own in corrections
         if own.kind in (CorrectionKind.QUARANTINE, CorrectionKind.RELEASE) and not own.undone_at

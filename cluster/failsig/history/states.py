@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from failsig.history.chance import HIGHEST_RATE, at_least, odds_of_luck, last_fix, rate_of
+from failsig.history.chance import HIGHEST_RATE, at_least, last_fix, odds_of_luck, rate_of
 from failsig.history.jobs import DAY, HORIZON_DAYS, FailureSummary, JobSummary
 from failsig.history.kinds import Kind, kind_of
 from failsig.history.labels import Basis, Label, standing

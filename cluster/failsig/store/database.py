@@ -48,6 +48,9 @@ class Store:
         self._migrated_copy: tuple[TemporaryDirectory[str], Store] | None = None
         self._copying = threading.Lock()
 
+    def __reduce__(self) -> tuple[type[Store], tuple[Path]]:
+        return Store, (self.folder,)
+
     def exists(self) -> bool:
         if self.path.exists() and not self.path.stat().st_size:
             raise FailsigError(f"the store {self.path} has 0 bytes, as after a failed restore. {_REMEDY}.")

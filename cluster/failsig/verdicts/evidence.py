@@ -80,7 +80,8 @@ def gather(
     history: History, batch: Batch, job: JobSummary, failure: FailureSummary | None, horizon: float | None = None
 ) -> Evidence:
     """Leaves out whatever was not known when the job ended, or in a replay at the `horizon` before that."""
-    as_of = job.as_of or history.clock(job.repo, "newest", math.inf) + 1
+    after_all = history.clock(job.repo, "newest", math.inf) + 1
+    as_of = job.as_of or after_all
     until, runs = as_of if horizon is None else horizon, history.runs(job.repo, job.name)
 
     def tally(topic: str, name: str) -> Tally:
@@ -90,7 +91,7 @@ def gather(
     of_job = tally("job", job.family), *lately, runs.before(until), job.trunk
     if failure is None or failure.generic:
         return Evidence(failure, Kind.WRAPPER, as_of, until, *of_job)
-    reading = read(history, job, failure, until, math.inf if horizon is None else horizon)
+    reading = read(history, job, failure, until, max(until, after_all) if horizon is None else until)
     beside, same = history.beside(job, failure, until), {sighting.parts for sighting in reading.sightings}
     others = [s for s in beside if failure.test and s.change != job.change and s.parts not in same]
     own_error = parts_of(failure).error
