@@ -82,7 +82,7 @@ def run_job(tmp_path):
 def test_a_flake_in_one_jobs_run_makes_the_next_jobs_cheaper(service, run_job):
     (_, first_status, first_runs), (said, status, runs) = run_job(1, service), run_job(2, service)
     assert (first_status, status) == (0, 0), said
-    assert runs <= first_runs
+    assert runs < first_runs
     assert {job["pr_number"] for job in Triage("store").export()} == {1, 2}
 
 
