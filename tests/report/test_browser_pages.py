@@ -120,6 +120,18 @@ def test_the_trunk_card_blames_each_failure_on_its_own_commit_and_fix_first_lead
     assert any(line.startswith("- repaired on trunk: t.py::test_vat") for line in told.nightly().changes)
 
 
+def test_no_commit_is_blamed_for_a_flake_and_a_failure_that_came_before_says_so(browser, tmp_path):
+    errors = [None, made.NEW, None, None, made.NEW]
+    trunk = [record(day, day, error) for day, error in enumerate(errors, 10)] + [record(20, 14, made.RACE, name="e2e")]
+    triage = triage_with(tmp_path / "store", trunk + flakes(made.RACE, range(5), name="e2e") + passes([5], name="e2e"))
+    browser.open(report_of(triage))
+    broken, flake = (item.text for item in browser.all(".trunk li")[:2])
+    assert "first bad" in broken and "it also failed on 1 earlier commit" in broken
+    assert "a known flake" in flake and "first bad" not in flake
+    digest = (triage.folder / "digest.md").read_text().partition("Trunk is red")[2].partition("###")[0]
+    assert (digest.count("first bad"), digest.count("1 earlier commit")) == (1, 1)
+
+
 def test_the_news_has_its_own_periods_figures_with_scripts_and_without(browser, shop):
     browser.open(address := report_of(shop))
     news, lead = browser.one(".news").text, browser.one("td.lead").text
@@ -195,7 +207,10 @@ def test_tests_are_sorted_found_by_a_pasted_line_and_named_in_their_command(brow
         assert [test.name for test in triage.tests(line)] == ["com.example.shop.CartTest.testTotal"]
     browser.click("td a.title")
     browser.shows("failsig quarantine add com.example.shop.CartTest.testTotal")
-    assert [row.text for row in browser.all(".narrow tbody tr")] == ["2026-01-04 70 1 1.4%", "2025-12-28 30 2 6.3%"]
+    assert [row.text for row in browser.all(".narrow tbody tr")] == [
+        "2026-01-04 72 70 1 1.4%",
+        "2025-12-28 32 30 2 6.3%",
+    ]
 
 
 def test_a_signatures_page_tells_its_onset_what_comes_with_it_and_how_to_run_it(browser, tmp_path):
@@ -207,6 +222,8 @@ def test_a_signatures_page_tells_its_onset_what_comes_with_it_and_how_to_run_it(
     assert browser.all(f"a[href='{detail.onset.compare_url}']")
     assert made.GROWING[:16] in text.partition("Nearly always comes with")[2].partition("Spread over")[0]
     assert f"failsig repeat {DRAIN} -- your test command" in text
+    browser.click("nav a")
+    browser.shows(f"Comes with {detail.together[0]}", "#results")
 
 
 def test_the_period_changes_what_to_fix_first_and_follows_to_the_list(browser, shop):

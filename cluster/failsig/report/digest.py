@@ -83,18 +83,18 @@ def _part(heading: str, items: Sequence[T], entry: Callable[[T], Entry]) -> Part
 
 def _outage(outage: Outage) -> Entry:
     first, repair, others = outage.first_bad, outage.repair, len(outage.jobs) - 1
+    good, bad = outage.last_good[:10], first.commit[:10]
+    blame = bad and f"first bad commit {bad}", good and f"last good {good}", outage.doubt
     facts = (
         _short(outage.jobs[0]) + (f" and {counted(others, 'more job')}" if others else ""),
         f"since {first.time:%Y-%m-%d}",
-        first.commit and f"first bad commit {first.commit[:10]}",
-        outage.last_good and f"last good {outage.last_good[:10]}",
+        *(["a known flake"] if outage.flaky else blame),
         f"repaired on {repair.time:%Y-%m-%d} by {repair.commit[:10] or repair.job_id}" if repair else "",
-        "a known flake" * outage.flaky,
     )
     titles = list(outage.errors) or ["Cause unknown: no log, or only a generic line"]
     if len(titles) > MOST_OF_EACH + 1:
         titles[MOST_OF_EACH:] = [f"and {len(titles) - MOST_OF_EACH:,} more"]
-    links = [Link("job", outage.latest.url), Link("changes", outage.compare_url)]
+    links = [Link("job", outage.latest.url), Link("changes", "" if outage.flaky else outage.compare_url)]
     key = outage.signatures[0] if len(titles) == len(outage.signatures) == 1 else ""
     return _entry(key, titles, [*facts, *outage.owners], "", links)
 
@@ -102,7 +102,8 @@ def _outage(outage: Outage) -> Entry:
 def _signature(own: Signature) -> Entry:
     counts = f"{rate_of(own)}, on {reach_of(own)}" if own.first_commit or own.prs else rate_of(own)
     lost = f"{counted(round(own.minutes), 'minute')} lost" * (own.minutes >= 1)
-    facts = ("breaks trunk now" * (own.state == Standing.BROKEN), counts, lost, *map(_short, own.concentration))
+    places = (f"over all time, {_short(sentence)}" for sentence in own.concentration)
+    facts = ("breaks trunk now" * (own.state == Standing.BROKEN), counts, lost, *places)
     said = [_last_seen(own)] if own.trend == Trend.GONE else [*facts, own.verdict]
     return _entry(own.id, [own.title], [*said, *own.owners], own.ticket)
 

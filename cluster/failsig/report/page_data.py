@@ -26,6 +26,7 @@ _SHARED_COLUMNS = (
 _COLUMNS = (
     *("id", "title", "template", "note", "variants", "jobNames", "oldIds", "generic", "recurring", "trend", "news"),
     *("authors", "jobs", "runners", "concentration", "verdict", "label", "reviewed", "overridden", "flaky"),
+    "together",
     *_SHARED_COLUMNS,
 )
 _TEST_COLUMNS = (
@@ -40,6 +41,7 @@ _MOST_TEST_BYTES = 2_000_000
 _MOST_JOB_NAMES = 40
 _MOST_PHRASINGS = 200
 _MOST_CAUSES = 20
+_MOST_TOGETHER = 3
 _MOST_ON_TRUNK = 200
 _MOST_OUTAGES = 20
 _MOST_GENERIC_ROWS = 100
@@ -86,7 +88,7 @@ class Rows:
             *(catalog.news.get(s.id), s.authors, s.jobs, s.runners),
             *([shorten(text, LONGEST_TEXT) for text in s.concentration], s.verdict),
             *(decisions.verdict_on(s.id, catalog.today), int(s.reviewed), int(s.id in decisions.overrides)),
-            *(s.p_flaky, *self._shared(s)),
+            *(s.p_flaky, catalog.together.get(s.id, ())[:_MOST_TOGETHER], *self._shared(s)),
         ]
 
     def of_test(self, t: TrackedTest) -> list[object]:

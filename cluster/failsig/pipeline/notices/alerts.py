@@ -94,6 +94,7 @@ def _broken(outage: Outage, suspects: Sequence[MergedChange]) -> Alert:
     lines += [(f"Last good commit: {_quote(outage.last_good[:10]) or 'none is stored'}", outage.compare_url)]
     lines += [(f"PR {change.number}: {_quote(change.title)}", change.url) for change in suspects]
     lines += [("It has failed on one commit so far, so it may yet be a flake.", "")] if outage.commits < 2 else []
+    lines += [(f"That commit may not be the cause, since {outage.doubt}.", "")] if outage.doubt else []
     facts = _outage_facts(outage) | {
         "pull_requests": [{"number": change.number, "title": change.title, "url": change.url} for change in suspects]
     }

@@ -19,10 +19,13 @@ function outageItem(outage) {
     h("span", null, outsideLink(outage.latest.url, jobs[0]), jobs.length > 1 && ` and ${counted(jobs.length - 1, "more job")}`),
     data.severalRepos && outage.repo,
     repair && h("span", null, "repaired ", timeText(repair.time), repair.commit === outage.latest.commit ? " by a rerun" : [" by ", commitLink(repair)]),
-    h("span", null, repair ? "first bad " : `since ${timeText(first_bad.time)}, first bad `, commitLink(first_bad)),
-    last_good && h("span", null, "last good ", outsideLink(outage.compare_url, h("code", null, last_good.slice(0, 10)))),
+    // No commit is to blame for a flake.
+    outage.flaky
+      ? `a known flake, since ${timeText(first_bad.time)}`
+      : h("span", null, repair ? "first bad " : `since ${timeText(first_bad.time)}, first bad `, commitLink(first_bad)),
+    !outage.flaky && last_good && h("span", null, "last good ", outsideLink(outage.compare_url, h("code", null, last_good.slice(0, 10)))),
     outage.commits > 1 && counted(outage.commits, "commit"),
-    outage.flaky && "a known flake",
+    !outage.flaky && outage.earlier > 0 && h("span", { class: "where" }, `it also failed on ${counted(outage.earlier, "earlier commit")}`),
   ];
   const line = h("div", { class: "line" }, repair && badge("fixed", "repaired"), outageCause(outage));
   return h("li", null, line, h("div", { class: "facts" }, joined(facts, " · ")));

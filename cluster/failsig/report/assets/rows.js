@@ -56,14 +56,15 @@ function ticketLink(ticket) {
 }
 
 function lastSeen(row) {
-  return row.last > 0 && `last seen ${dateOf(row.last)}`;
+  return row.last > 0 && h("time", null, `last seen ${dateOf(row.last)}`);
 }
 
 function signatureCell(row) {
   return [
     signatureLink(row.id, row.title),
     h("div", { class: "facts" }, trendBadge(row), " ", joined([h("code", null, row.id), lastSeen(row), row.owners.join(" "), ticketLink(row.ticket)], " · ")),
-    row.concentration.map((sentence) => h("div", { class: "where" }, sentence)),
+    row.concentration.map((sentence) => h("div", { class: "where" }, `Over all time, ${sentence}`)),
+    row.together.length > 0 && h("div", { class: "where" }, "Comes with ", joined(row.together.map((id) => signatureLink(id, id)), ", ")),
   ];
 }
 

@@ -29,11 +29,11 @@ function costFigures(row, firstCommitUrl) {
 }
 
 function rateChange(label, change) {
-  const commit = (sha) => h("code", null, sha.slice(0, 10));
+  const commit = (sha) => sha.slice(0, 10);
   const several = change.commits.length > 1;
-  const range = several ? [commit(change.earliest), " to ", commit(change.latest)] : commit(change.earliest);
+  const range = several ? `${commit(change.earliest)} to ${commit(change.latest)}` : commit(change.earliest);
   const rates = `from ${percent(change.rate_before)} to ${percent(change.rate_after)} of trunk's commits`;
-  return figure(label, outsideLink(change.compare_url, range), [several && `one of ${number(change.commits.length)} commits, `, `around ${change.time.slice(0, 10)}`, h("div", null, rates)]);
+  return figure(label, outsideLink(change.compare_url, range), [several && `one of ${number(change.commits.length)} commits, `, [...new Set(change.days)].join(" to "), h("div", null, rates)]);
 }
 
 function storyFigures({ category, onset, improvement }) {

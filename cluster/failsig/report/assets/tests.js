@@ -68,13 +68,14 @@ function weeksSection(weeks) {
   const worst = Math.max(...weeks.map((week) => week.failures / week.runs));
   const columns = [
     ["Week from", "short", (week) => week.start],
+    ["Runs", "number", (week) => number(week.runs)],
     ["Passed", "number", (week) => number(week.passes)],
     ["Failed", "number", (week) => number(week.failures)],
     ["Rate", "number", (week) => percent(week.failures / week.runs)],
     ["", null, (week) => shareBar(worst && week.failures / week.runs / worst)],
   ];
   const cells = weeks.toReversed().map((week) => columns.map(([, , content]) => content(week)));
-  const how = note("Where no report names the tests that passed, a pass is one of its whole job.");
+  const how = note("Where no report names the tests that passed, it counts as passed only when its whole job did.");
   return weeks.length > 0 && section("Passes and rate, by week", table(columns, cells, "narrow"), how);
 }
 

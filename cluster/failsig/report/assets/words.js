@@ -48,5 +48,5 @@ function marked(template) {
 
 // Without this, a narrow column breaks a long test name in the middle of a word.
 function breakable(text) {
-  return text.split(/(?<=\w(?:\.|::))(?=[A-Za-z]{4})|(?<=\w{20}[a-z])(?=[A-Z])/).map((piece, at) => [at > 0 && h("wbr"), piece]);
+  return text.split(/(?<=\w(?:\.|::))(?=[A-Za-z]{4})|(?<=\w{20}[a-z])(?=[A-Z])|(?<=\w{3}\/|\w{20}_)(?=\w)/).map((piece, at) => [at > 0 && h("wbr"), piece]);
 }

@@ -58,7 +58,9 @@ def tracked_detail_text(test: TrackedTest) -> str:
         "rate": [rate_of(test) + (f"; {test.passed_on_retry:,} passed on retry" if test.passed_on_retry else "")],
         "lost": [counted(round(test.minutes), "CI minute") if test.minutes else ""],
         "by day": [_days(test.daily)],
-        "week of": [f"{week.start}: {week.failures:,} failed, {week.passes:,} passed" for week in test.weeks],
+        "week of": [
+            f"{w.start}: {counted(w.runs, 'run')}, {w.passes:,} passed, {w.failures:,} failed" for w in test.weeks
+        ],
         "cause": [f"{key} {count:,}x {test.titles[key]}" for key, count in test.causes.items()],
         "latest": list(map(_sighting, test.latest)),
         "correction": list(map(_correction, test.corrections)),

@@ -17,6 +17,7 @@ import numpy as np
 from failsig.errors import InputError
 from failsig.history.jobs import DAY, HORIZON_DAYS, FailureSummary, JobSummary, Outcome, moment
 from failsig.history.statuses import Status
+from failsig.history.together import together
 from failsig.records import Standing
 from failsig.report.insights.checkout import Checkout
 from failsig.report.insights.records import Occurrence, Signature, TrackedTest, Trend, TrunkState, Week, name_of_test
@@ -138,11 +139,18 @@ class Catalog:
         return WordIndex({signature.id: self.phrasings_of(signature.id) for signature in self.ranked})
 
     @cached_property
+    def together(self) -> Mapping[str, tuple[str, ...]]:
+        return together(
+            ((job.repo, job.change), {own.signature for own in job.failures if own.signature and not own.generic})
+            for job in self.failed
+        )
+
+    @cached_property
     def trunk(self) -> TrunkState:
         since = min(self.newest - WEEK, self.last_run)
         breakages = [own for repo in self.repos for own in self.statuses.breakages(repo, since)]
         latest = max(filter(None, map(self.statuses.latest_on_trunk, self.repos)), key=attrgetter("time"), default=None)
-        return trunk_of(breakages, latest, self.signatures, self.occurrence)
+        return trunk_of(breakages, latest, self.signatures, self.sightings, self.occurrence)
 
     @cached_property
     def tests(self) -> Mapping[TestKey, TrackedTest]:

@@ -8,13 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from failsig.history import onset
-from failsig.history.jobs import FINISHED, JobSummary, moment
-from failsig.history.together import together
+from failsig.history.jobs import DAY, FINISHED, JobSummary
 from failsig.records import Failure
 from failsig.report.insights.catalog import Catalog
 from failsig.report.insights.likeness import Likeness
 from failsig.report.insights.records import CountedTest, Example, Place, RateChange, SignatureDetail, name_of_test
-from failsig.report.insights.sightings import Hit, Sightings, compare_url, source_url
+from failsig.report.insights.sightings import Hit, Sightings, compare_url, day_of, source_url
 from failsig.report.insights.ticket import ticket_text, ticket_title
 from failsig.report.scores.escaping import terminal_text
 from failsig.signatures.corrections import Correction, CorrectionKind
@@ -37,10 +36,6 @@ def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetai
     candidates = {key: _example_candidates(seen.latest()) for key, seen in sightings.items()}
     with catalog.store.read() as db:
         failures = failures_of_jobs(db, list({job.key for own in candidates.values() for job, _ in own}))
-    companions = together(
-        ((job.repo, job.change), {own.signature for own in job.failures if own.signature and not own.generic})
-        for job in catalog.failed
-    )
     reviews, decisions = catalog.snapshot.reviews, catalog.decisions
     merged_from, split_into, split_from = defaultdict(list), defaultdict(list), {}
     for lineage in catalog.snapshot.lineages:
@@ -77,7 +72,7 @@ def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetai
             review_notes=tuple(decisions.notes_on(key, members, catalog.today)),
             onset=began,
             improvement=improved,
-            together=companions.get(key, ()),
+            together=catalog.together.get(key, ()),
             commands=_commands(tests[0], began) if tests else {},
         )
         titles = {other: catalog.signatures[other].title for other in detail.together}
@@ -107,9 +102,10 @@ class _TrunkCommits:
         def described(change: onset.RateChange | None) -> RateChange | None:
             if not change:
                 return None
-            before, time = commits[max(commits.index(change.earliest) - 1, 0)], self._times[repo, change.earliest]
+            before = commits[max(commits.index(change.earliest) - 1, 0)]
+            first, last = (day_of(self._times[repo, sha] // DAY) for sha in (change.earliest, change.latest))
             return RateChange(
-                *(change.earliest, change.latest, change.commits, before, moment(time)),
+                *(change.earliest, change.latest, change.commits, before, (first, last)),
                 *(round(change.rate_before, 4), round(change.rate_after, 4)),
                 *(repo, compare_url(url, before, change.latest)),
             )

@@ -179,8 +179,8 @@ class RateChange:
     """Those that trunk's jobs ran on, oldest first."""
     before: str
     """The commit that ran before `earliest`."""
-    time: datetime | None
-    """When `earliest` ran."""
+    days: tuple[date, date]
+    """When `earliest` and `latest` ran."""
     rate_before: float
     """The share of commits that had the failure."""
     rate_after: float
@@ -192,7 +192,7 @@ class RateChange:
         span = f"one of {len(self.commits):,} commits, {self.earliest[:10]} to {self.latest[:10]}"
         at = span if len(self.commits) > 1 else f"commit {self.earliest[:10]}"
         rates = f"from {self.rate_before:.1%} to {self.rate_after:.1%} of trunk's commits"
-        return f"{rates} with {at}" + (f", around {self.time:%Y-%m-%d}" if self.time else "")
+        return f"{rates} with {at} ({' to '.join(dict.fromkeys(map(str, self.days)))})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -314,6 +314,13 @@ class Outage:
     flaky: bool
     """Whether known flakes are all that failed, or a rerun of the same commit passed."""
     repair: Occurrence | None
+    earlier: int = 0
+    """On how many of trunk's commits in the 30 days before it each of its signatures failed, at the least."""
+
+    @property
+    def doubt(self) -> str:
+        """Why its first bad commit may be innocent."""
+        return f"it also failed on {counted(self.earlier, 'earlier commit')}" if self.earlier else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,23 +6,28 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from math import inf
 
-from failsig.history.jobs import JobSummary, seconds
+from failsig.history.jobs import DAY, JobSummary, seconds
 from failsig.history.statuses import Breakage
 from failsig.report.insights.records import Occurrence, Outage, Signature, TrunkState, name_of_test
-from failsig.report.insights.sightings import compare_url
+from failsig.report.insights.sightings import Sightings, compare_url
 from failsig.report.insights.wording import title_of
 
 Describe = Callable[[JobSummary], Occurrence]
+_EARLIER = 30 * DAY
 
 
 def trunk_of(
-    breakages: Iterable[Breakage], latest: JobSummary | None, signatures: Mapping[str, Signature], describe: Describe
+    breakages: Iterable[Breakage],
+    latest: JobSummary | None,
+    signatures: Mapping[str, Signature],
+    sightings: Mapping[str, Sightings],
+    describe: Describe,
 ) -> TrunkState:
     groups: dict[object, list[Breakage]] = defaultdict(list)
     for own in _by_failure(breakages):
         first, repair = own[0].jobs[0], _repair_of(own)
         groups[first.repo, first.change, repair and repair.change, all(part.flaky for part in own)] += own
-    outages = [_outage(own, signatures, describe) for own in groups.values()]
+    outages = [_outage(own, signatures, sightings, describe) for own in groups.values()]
     broken = sorted((o for o in outages if not o.repair), key=lambda o: (o.flaky, -seconds(o.first_bad.time), o.jobs))
     repaired = sorted((o for o in outages if o.repair), key=lambda o: (o.repair and o.repair.time, o.jobs))
     if not latest:
@@ -48,7 +53,12 @@ def _repair_of(breakages: Sequence[Breakage]) -> JobSummary | None:
     return max(repairs, key=lambda job: job.as_of) if len(repairs) == len(breakages) else None
 
 
-def _outage(breakages: Sequence[Breakage], signatures: Mapping[str, Signature], describe: Describe) -> Outage:
+def _outage(
+    breakages: Sequence[Breakage],
+    signatures: Mapping[str, Signature],
+    sightings: Mapping[str, Sightings],
+    describe: Describe,
+) -> Outage:
     """Until it is repaired, it names only the jobs that still fail."""
     first, good, repair = breakages[0].jobs[0], breakages[0].last_good, _repair_of(breakages)
     lasting = [own for own in breakages if not own.repair] or breakages
@@ -69,4 +79,10 @@ def _outage(breakages: Sequence[Breakage], signatures: Mapping[str, Signature], 
         compare_url=compare_url(first.url, good, first.sha),
         flaky=all(own.flaky for own in breakages),
         repair=describe(repair) if repair else None,
+        earlier=min((_commits_before(first, sightings[signature.id]) for signature in known), default=0),
     )
+
+
+def _commits_before(first: JobSummary, seen: Sightings) -> int:
+    jobs = (job for job in seen.since(first.time - _EARLIER) if job.as_of < first.time)
+    return len({job.change for job in jobs if job.trunk and job.repo == first.repo} - {first.change})

@@ -9,7 +9,7 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_P^X][^\x07\x1b]*(
 # "::command::" where a line starts, as any word may when it is wrapped.
 _COMMAND_START = re.compile(r"#(?=#[\w-]*\[)|(?<!\S):(?=:[a-zA-Z])")
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs"})
-_PLAIN_WORD = re.compile(r"""[("']?(?:[0-9]+(?:[.,][0-9]+)+|[A-Za-z0-9]+)(?:['-][A-Za-z]+)*%?[)"']?[.,;:!?]?""")
+_PLAIN_WORD = re.compile(r"""[("']?(?:[0-9]+(?:[.,-][0-9]+)+|[A-Za-z0-9]+)(?:['-][A-Za-z]+)*%?[)"']?[.,;:!?]?""")
 _WORD_OR_QUOTE = re.compile(r"\(?`[^`]+`[).,;:]*(?!\S)|\S+")
 _PUNCTUATED = re.compile(r"(?P<before>\(?)(?:`(?P<quote>[^`]+)`|(?P<word>[^()]*[^().,;:]))(?P<after>[).,;:]*)")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*")
