@@ -9,9 +9,8 @@ import typer
 from typer.testing import CliRunner
 
 from failsig.cli import pull
-from failsig.cli.correct import correct
-from failsig.cli.publish import publish
-from failsig.cli.restore import restore
+from failsig.cli.publish import correct, publish
+from failsig.cli.pull import restore
 from failsig.errors import FailsigError
 
 _app = typer.Typer()

@@ -353,7 +353,7 @@ class Triage:
         self, project: str, *, provider: str = "github", model_only: bool = False, api_url: str | None = None
     ) -> bool:
         """Download the store, or just the model file, that the last nightly run in CI kept. False if there is none."""
-        from failsig.pipeline.restoring import restore
+        from failsig.pipeline.pulling import restore
         from failsig.providers import connect
 
         with connect(provider, project, self.settings, api_url) as source:

@@ -11,7 +11,6 @@ import typer
 
 import failsig
 from failsig.cli import (
-    correct,
     evaluate,
     extract,
     history,
@@ -21,7 +20,6 @@ from failsig.cli import (
     pull,
     quarantine,
     report,
-    restore,
     review,
     run,
     score,
@@ -53,10 +51,10 @@ _COMMANDS = {
         review.split,
         review.corrections,
         review.undo,
-        correct.correct,
+        publish.correct,
         evaluate.evaluate,
     ),
-    "Set-up and upkeep": (setup.demo, setup.encoder, serve.serve, history.export, history.prune, restore.restore),
+    "Set-up and upkeep": (setup.demo, setup.encoder, serve.serve, history.export, history.prune, pull.restore),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:

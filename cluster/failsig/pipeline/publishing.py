@@ -2,20 +2,24 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from failsig.pipeline.outages import jobs_hit_alike
+from failsig.history.jobs import summary_of_failure
+from failsig.history.kinds import Kind, kind_of
+from failsig.inputs.job_failures import fingerprint
 from failsig.pipeline.pulling import check_sha
 from failsig.providers.interface import CommitRuns, Provider
-from failsig.providers.transport import BudgetSpentError, Server
+from failsig.providers.transport import BudgetSpentError, RemoteError, Server
 from failsig.records import Job, Link, Scores
 from failsig.report.scores.escaping import markdown_link, markdown_text, shorten, terminal_text
 from failsig.report.scores.groups import headline
 from failsig.report.scores.markdown import render_markdown
 from failsig.support.plurals import counted
 from failsig.support.problems import Problems
+from failsig.verdicts.failures import OUTAGE_HOURS
 
 FIRST_PAUSE_SECONDS = 30.0
 
@@ -25,6 +29,8 @@ _MAX_NAME = 80
 _MAX_DESCRIPTION = 140
 # Writing is never cut short by what reading has spent.
 _REQUESTS_TO_WRITE = 100
+# A few more than the gate asks for, since some may share an author.
+_MOST_CHANGES = 5
 
 logger = logging.getLogger("failsig")
 
@@ -123,7 +129,7 @@ def _score_commit(commit: CommitRuns, score: Callable[..., Scores], problems: Pr
     failed = [job for part in parts for job in part if job.failed and not job.allowed_to_fail]
     trunk = trunk_jobs(commit, failed, problems)
     scores = scored(trunk)
-    return scored(trunk + others) if (others := jobs_hit_alike(commit, scores)) else scores
+    return scored(trunk + others) if (others := _outage_jobs(commit, scores)) else scores
 
 
 def _status(awaited: Sequence[Link], scores: Scores, policy: Policy, rerunning: int) -> tuple[str, str]:
@@ -155,3 +161,33 @@ def _names(runs: Sequence[Link]) -> str:
     shown = runs[:_MAX_NAMED_RUNS]
     names = [markdown_link(markdown_text(shorten(run.text or "a workflow", _MAX_NAME)), run.url) for run in shown]
     return ", ".join(names) + (f" and {len(runs) - len(names)} more" if len(runs) > len(names) else "")
+
+
+def _outage_jobs(commit: CommitRuns, scores: Scores) -> list[Job]:
+    """The other changes that an outside fault is hitting right now, which no nightly model has seen.
+
+    It asks only if such a fault blocks the commit, and only while most of the newest failed changes have it too.
+    """
+    hit = [one.job for one in scores.jobs if one.blocking and _outside_faults([one.job])]
+    if not hit:
+        return []
+    own, since = _outside_faults(hit), min(job.time or datetime.now(UTC) for job in hit) - timedelta(hours=OUTAGE_HOURS)
+    found: list[Job] = []
+    alike = unlike = 0
+    try:
+        for jobs in commit.other_failed_changes(hit, since):
+            if own & _outside_faults(jobs):
+                found, alike = found + jobs, alike + 1
+            else:
+                unlike += 1
+            if unlike > alike or alike == _MOST_CHANGES:
+                break
+    except (BudgetSpentError, RemoteError):
+        # Without them the job blocks, which is safe.
+        pass
+    return found
+
+
+def _outside_faults(jobs: Iterable[Job]) -> set[str]:
+    prints = (fingerprint(failure) for job in jobs for failure in job.failures)
+    return {own.message for own in prints if kind_of(summary_of_failure(own, None, own.generic)) is Kind.OUTSIDE}

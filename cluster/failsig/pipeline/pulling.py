@@ -1,4 +1,4 @@
-"""`pull`: a provider's jobs go into the store, or to a file of job records."""
+"""Fetches from a provider: `pull` its jobs, and `restore` the store that the last nightly run kept there."""
 
 import gzip
 import logging
@@ -7,14 +7,15 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from failsig.errors import InputError
+from failsig.errors import FailsigError, InputError
 from failsig.inputs import job_to_record
-from failsig.providers.interface import Batch, Provider, Wanted, expired
+from failsig.providers.interface import Batch, Files, Provider, Wanted, expired
 from failsig.providers.transport import BudgetSpentError, RemoteError
 from failsig.records import Job
 from failsig.report.scores.json_formats import json_text
+from failsig.store import Store
 from failsig.support.atomic_files import replacing
 from failsig.support.plurals import counted
 
@@ -22,6 +23,7 @@ _DEFAULT_SINCE = "30d"
 _AGE = re.compile(r"([0-9]{1,4})([hdw])")
 _FULL_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _HOURS = {"h": 1, "d": 24, "w": 168}
+
 
 logger = logging.getLogger("failsig")
 
@@ -114,3 +116,21 @@ def _write(lines: Iterable[str], path: Path) -> None:
     else:
         with replacing(path) as draft, gzip.open(draft, "wt") if path.suffix == ".gz" else draft.open("w") as file:
             file.writelines(lines)
+
+
+def restore(provider: Provider, store: Store, model_only: bool) -> bool:
+    if store.path.exists():
+        raise InputError(f"{store.folder} holds a store already; restore into another folder with --store")
+    needed = store.model_path if model_only else store.path
+
+    def keep(files: Files) -> None:
+        by_name = {PurePosixPath(name).name: content for name, content in files.items()}
+        if needed.name not in by_name:
+            raise FailsigError(f"the last nightly run's artifact holds no {needed.name}")
+        # The store comes last, so that a download that breaks off leaves none.
+        for path in (needed,) if model_only else (store.model_path, store.report_path, store.digest_path, needed):
+            if path.name in by_name:
+                with replacing(path) as draft, draft.open("wb") as file:
+                    file.writelines(by_name[path.name])
+
+    return provider.last_night(model_only, keep)

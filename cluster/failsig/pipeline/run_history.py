@@ -13,7 +13,7 @@ from pathlib import Path
 from failsig.errors import FailsigError
 from failsig.inputs import job_to_record, read_jobs
 from failsig.pipeline.publishing import trunk_jobs
-from failsig.pipeline.restoring import restore
+from failsig.pipeline.pulling import restore
 from failsig.providers import connect
 from failsig.providers.interface import Files
 from failsig.providers.rest import RestServer
