@@ -95,7 +95,9 @@ def read_attempt(
     else:
         _from_console(attempt, runner, folder, picked, printed, patterns)
     if trusted and results:
-        results.hides_nothing &= "" not in printed and attempt.ending.status == 1
+        results.hides_nothing &= (
+            "" not in printed and attempt.ending.status == 1 and len(attempt.failed) < _MOST_EXAMINED
+        )
         attempt.other_error = results.other_error or ""
         attempt.failed = attempt.failed or printed
     elif not attempt.passed:

@@ -101,12 +101,9 @@ class Case:
         """A value counts unless it is seen to vary: `99 == 100` at the base does not excuse `0 == 100` here."""
         if _shape(errors) != _shape(self.errors):
             return False
-        runs = [run for run in (self.errors, *self.here) if _shape(run) == _shape(errors)]
-        at_base = [run for run in self.base if _shape(run) == _shape(errors)]
-        steady = (
-            len(runs) > 2 and len(at_base) > 1 and len(set(map(_exact, runs))) == len(set(map(_exact, at_base))) == 1
-        )
-        return not steady or _exact(errors) == _exact(self.errors)
+        sides = ((self.errors, *self.here), self.base)
+        varies = any(len({_exact(run) for run in side if _shape(run) == _shape(errors)}) > 1 for side in sides)
+        return varies or _exact(errors) == _exact(self.errors)
 
     def close(self, verdict: Verdict, reason: str) -> None:
         self.verdict, self.reason = verdict, reason

@@ -64,9 +64,9 @@ class Change:
         return edited
 
     def touches(self, *texts: str) -> bool:
-        """Whether a test's name, or its trace, names a changed file."""
-        stems = {Path(file).stem for file in self.files}
-        return not stems.isdisjoint(re.findall(r"[\w-]+", " ".join(texts)))
+        """Whether a test's name, or its trace, names a changed file, as `test_cart` and `CartTest` name `cart.py`."""
+        text = " ".join(texts).lower()
+        return any(stem in text for file in self.files if len(stem := Path(file).stem.lower()) > 2)
 
 
 def find_change(job: Job, trunk_branches: Sequence[str], base: str | None, on_trunk: bool) -> Change:
