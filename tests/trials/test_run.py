@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from failsig import InputError, JobDefaults, NeverExcuse, Settings, Triage, Verdict
+from failsig.trials import workspace
 from trials.shop import BROKEN, FLAKY, STEADY, commit, forget, learn, limited, ran, run, said, suite, trials, write
 
 ON_TRUNK = JobDefaults(name="tests", repo="example/teapot", sha="e" * 40, branch="main")
@@ -110,6 +111,20 @@ def test_what_the_first_attempt_wrote_does_not_help_the_next(name, in_git):
         commit()
     assert run(reruns=1).status == 1
     assert Path(name).read_text() == "new"
+
+
+def test_a_folder_that_cannot_be_restored_whole_is_left_whole(monkeypatch):
+    monkeypatch.setattr(workspace, "_MOST_COPIES", 2)
+    files = "[pathlib.Path(name) for name in ('build/program', 'build/deep/stamp')]"
+    suite(
+        f"""def test_builds():
+  assert len({{file.read_text() for file in {files}}}) == 1
+  for file in {files}: file.write_text('new')""",
+        FLAKY,
+    )
+    write("build/program", "old")
+    write("build/deep/stamp", "old")
+    assert run().status == 0
 
 
 def test_files_of_the_first_run_and_of_other_programs_are_kept():

@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 HOOKS = Path(__file__).with_name("hooks")
 """Files that the runners load into their own processes."""
 EVENTS = "events.jsonl"
-"""In a run's own folder. Each line that a hook writes there is an `Outcome`."""
+"""In a run's own folder. Each line that a hook writes there is an `Outcome`, but a last one may be the rest of `Results`."""
 MAY_DEPLOY = re.compile(r"(?i)(?<![a-z_/-])(?:deploy|publish|release|upload|push)|\b(?:terraform|kubectl|helm) ")
 _NOT_THE_PROJECT = frozenset({"node_modules", "vendor", "testdata", "target", "build", "dist"})
 
@@ -113,8 +113,9 @@ class Runner:
 
     def results(self, out: Path, log: Path, folder: Path) -> Results | None:
         """Of a run in `folder`. None where it left none but its console and its `reports`."""
-        outcomes = [Outcome(**event) for event in json_lines(out / EVENTS)]
-        return Results(outcomes) if outcomes else None
+        events = list(json_lines(out / EVENTS))
+        end = events.pop() if events and "test" not in events[-1] else {}
+        return Results([Outcome(**event) for event in events], **end) if (out / EVENTS).exists() else None
 
     def reports(self, folder: Path) -> Iterable[Path]:
         """The test reports that it writes without being asked."""
@@ -150,7 +151,7 @@ class Runner:
         return ""
 
 
-def json_lines(path: Path) -> Iterator[dict]:  # type: ignore[type-arg]
+def json_lines(path: Path) -> Iterator[dict[str, Any]]:
     """The objects among a file's lines. A process that was killed leaves half a line."""
     if path.exists():
         with path.open(encoding="utf-8", errors="replace") as lines:

@@ -25,14 +25,11 @@ from failsig.logs.parsers.base import (
 from failsig.logs.parsers.faults import python_crash
 from failsig.logs.parsers.traces import join_chain, read_error, read_python_trace
 from failsig.runners.base import (
-    EVENTS,
     HOOKS,
     Invocation,
-    Outcome,
     Results,
     Runner,
     TestName,
-    json_lines,
     scopes,
     split_at,
     text_of,
@@ -233,9 +230,10 @@ class Pytest(Runner):
         return Invocation([*self.launcher, *arguments, "--", *scopes(tests)], variables)
 
     def results(self, out: Path, log: Path, folder: Path) -> Results | None:
-        events = list(json_lines(out / EVENTS))
-        end = events.pop() if events and "test" not in events[-1] else {"other_error": "pytest ended early"}
-        return Results([Outcome(**event) for event in events], **end) if (out / EVENTS).exists() else None
+        results = super().results(out, log, folder)
+        return (
+            replace(results, other_error="pytest ended early") if results and results.other_error is None else results
+        )
 
     def variables_in(self, copy: Path, changed: Sequence[str]) -> dict[str, str]:
         """The copy's packages come before those that are installed. uv must not install the copy in their place."""

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -25,9 +26,7 @@ class Workspace:
         self._scratch, self._spared = scratch, {os.path.relpath(path) for path in (scratch, *spared)}
         self._start = self._listing()
         self._in_git = set(git_paths("ls-files", "-z")) - set(git_paths("diff", "-z", "--name-only", "--relative"))
-        others = (
-            name for name, stamp in self._start.items() if stamp and name.replace(os.sep, "/") not in self._in_git
-        )
+        others = (name for name, stamp in self._start.items() if stamp and not self._is_in_git(name))
         self._originals = self._copies(others, self._start)
 
     @property
@@ -61,6 +60,11 @@ class Workspace:
         # In git's own folder, a move is a rename, and a kill leaves the files where they can be found.
         aside = Path(tempfile.mkdtemp(prefix="failsig-aside-", dir=git("rev-parse", "--absolute-git-dir") or None))
         now, busy = self._listing(), self._in_use()
+        # Half of a build's folder from before, and half from after, could pass old code for new.
+        changed = (name for name, stamp in self._start.items() if stamp and stamp != now.get(name))
+        busy |= {
+            self._with_its_folder(name) for name in changed if name not in self._originals and not self._is_in_git(name)
+        }
         restored: dict[str, _Stamp] = {}
         try:
             for name in {**now, **self._start} if self.is_known else ():
@@ -83,8 +87,7 @@ class Workspace:
             shutil.rmtree(aside)
 
     def _restore(self, name: str, aside: Path) -> bool:
-        in_git = name.replace(os.sep, "/")
-        content = git_bytes("cat-file", "--filters", f":./{in_git}") if in_git in self._in_git else None
+        content = git_bytes("cat-file", "--filters", f":./{Path(name).as_posix()}") if self._is_in_git(name) else None
         if (content is None and name not in self._originals) or Path(name).is_symlink():
             return False
         if Path(name).exists():
@@ -123,7 +126,7 @@ class Workspace:
         return copies
 
     def _in_use(self) -> set[str]:
-        """What another program has open, such as a log or a database, with its folder unless that holds sources."""
+        """What another program has open, such as a log or a database."""
         here, busy = f"{Path.cwd()}/", set()
         for descriptors in Path("/proc").glob("[0-9]*/fd") if Path("/proc").is_dir() else ():
             with suppress(OSError):
@@ -131,8 +134,18 @@ class Workspace:
                     with suppress(OSError):
                         if (path := str(descriptor.readlink())).startswith(here) and Path(path).is_file():
                             busy.add(path.removeprefix(here))
-        sources = {name.partition("/")[0] for name in self._in_git}
-        return {name if name.partition("/")[0] in sources else name.partition("/")[0] for name in busy}
+        return set(map(self._with_its_folder, busy))
+
+    def _is_in_git(self, name: str) -> bool:
+        return name.replace(os.sep, "/") in self._in_git
+
+    def _with_its_folder(self, name: str) -> str:
+        """The outermost folder above it that holds no sources, else the file itself."""
+        return next((str(own) for own in reversed(Path(name).parents[:-1]) if own not in self._source_folders), name)
+
+    @cached_property
+    def _source_folders(self) -> set[Path]:
+        return {own for folder in {Path(name).parent for name in self._in_git} for own in (folder, *folder.parents)}
 
 
 def _stamp(file: Path | os.DirEntry[str]) -> _Stamp:

@@ -3,10 +3,10 @@ require "json"
 
 RSpec.configure do |config|
   # RSpec filters by one value for each tag, so each test has a tag of its own, whose value is its description.
-  rules = config.exclusion_filter.rules.merge(config.inclusion_filter.rules).select { |tag, _| tag =~ /\Afailsig_/ }
   config.define_derived_metadata do |metadata|
-    next unless metadata[:execution_result]
-    rules.each { |tag, name| metadata[tag] = name if metadata[:full_description] == name }
+    config.exclusion_filter.rules.merge(config.inclusion_filter.rules).each do |tag, name|
+      metadata[tag] = name if tag =~ /\Afailsig_/ && metadata[:execution_result] && metadata[:full_description] == name
+    end
   end
 
   if (events = ENV.delete("FAILSIG_EVENTS"))
