@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 HOOKS = Path(__file__).with_name("hooks")
 """Files that the runners load into their own processes."""
 EVENTS = "events.jsonl"
-"""In a run's own folder. Each line that a hook writes there is an `Outcome`, but a last one may be the rest of `Results`."""
+"""In a run's own folder. A hook writes a line for each `Outcome`, and at its end the rest of `Results`."""
 MAY_DEPLOY = re.compile(r"(?i)(?<![a-z_/-])(?:deploy|publish|release|upload|push)|\b(?:terraform|kubectl|helm) ")
 _NOT_THE_PROJECT = frozenset({"node_modules", "vendor", "testdata", "target", "build", "dist"})
 
