@@ -5,9 +5,9 @@ import numpy as np
 import orjson
 import pytest
 
-from failsig import Account, Evaluation, Settings, Triage, Verdict
+from failsig import Account, Evaluation, Failure, Settings, Triage, Trial, Verdict
 from failsig.evaluation.as_text import evaluation_text
-from failsig.evaluation.measures import scores_of, share
+from failsig.evaluation.measures import mcc, share
 from failsig.settings import NeverExcuse
 from failsig.store import Store
 from failsig.store.results import load_verdicts
@@ -46,7 +46,7 @@ def test_the_replay_gives_the_verdicts_that_nightly_and_score_gave_day_by_day():
     store = Store(Path("store"))
     with store.read() as db:
         replayed = load_verdicts(db)
-    found = {run.id: replayed[run.key][:2] for run in take_snapshot(store, Settings()).runs if run.key in replayed}
+    found = {run.id: replayed[run.key][:2] for run in take_snapshot(store, Settings()).jobs if run.key in replayed}
     assert {key: own[1] for key, own in found.items()} == {key: scored.blocking for key, scored in said.items()}
     assert {("FLAKY", False), ("FLAKY", True), ("BROKEN_TRUNK", False)} <= set(found.values())
 
@@ -56,6 +56,7 @@ def test_it_counts_what_was_cleared_and_saved_and_why_the_rest_blocked():
     evaluation = evaluated(history)
     gate = evaluation.gate
     assert (evaluation.flaky, count(gate.cleared), gate.reruns_saved, gate.minutes_saved) == (10, 8, 8, 240)
+    assert (count(gate.unattended), gate.minutes_spent) == (10, 60)
     assert sum(evaluation.still_blocked.values()) == 2
     assert evaluation.still_blocked["seen too seldom"] == 1
     assert count(evaluation.baselines["always rerun"].cleared) == 0
@@ -73,7 +74,8 @@ def test_ready_to_gate_needs_enough_real_failures_none_let_through_and_some_gain
     assert (evaluation.ready_to_gate, count(evaluation.gate.let_through)) == (False, 1)
     assert [(job.url, job.verdict) for job in evaluation.let_through] == [(hidden.html_url, "FLAKY")]
     text = evaluation_text(evaluation)
-    assert text.startswith("Not ready to gate: 1 of 201 real failures")
+    assert text.startswith("10 of 10 flaky jobs would have needed no person: 8 were cleared")
+    assert "Not ready to gate: 1 of 201 real failures" in text
     assert hidden.html_url in text
     assert "##[" not in text
 
@@ -95,7 +97,6 @@ def test_each_setting_is_replayed_the_other_way():
     assert gains == {
         "excuse_unfinished = true": 1,
         "trust_text = true": 2,
-        "max_missed_real = 0.005": 0,
         "unstable_jobs = []": -1,
         "without never_excuse": 1,
     }
@@ -112,21 +113,26 @@ def test_a_label_on_a_signature_changes_no_verdict_or_outcome_of_the_past(expire
     assert triage.train().flaky == (3 if expires else 8)
 
 
+def test_it_counts_the_jobs_that_run_rescued():
+    retried = (Failure(RACE, "RuntimeError", "test_drain", passed_on_retry=True),)
+    green = job(1, pr=2, failures=retried, trials=(Trial("test_drain", "whole", 1, 0),))
+    history = [job(0, RACE, pr=1, let_through=True), green, job(2, pr=3, failures=retried), job(3, BUG, pr=4)]
+    assert "rescued 2 jobs" in evaluation_text(evaluated(history))
+
+
 def test_without_a_known_outcome_there_is_only_advice():
     evaluation = evaluated([job(0, BUG, pr=1), job(0, RACE, pr=2, label=Verdict.FLAKY, time=None)])
     assert (evaluation.gate, evaluation_text(evaluation)) == (None, evaluation.advice)
 
 
 def test_the_measures_agree_with_scikit_learn_and_with_a_published_interval():
-    from sklearn.metrics import f1_score, matthews_corrcoef
+    from sklearn.metrics import matthews_corrcoef
 
     draw = np.random.default_rng(1)
     p_flaky = draw.random(400)
     flaky = draw.random(400) < p_flaky
-    scores = scores_of(flaky, p_flaky)
-    assert scores["f1"].value == pytest.approx(f1_score(flaky, p_flaky >= 0.5))
-    assert scores["mcc"].value == pytest.approx(matthews_corrcoef(flaky, p_flaky >= 0.5))
-    assert 0.05 < scores["mcc"].high - scores["mcc"].value < 0.12
-    assert scores["calibration_error"].value < 0.08 < 0.4 < scores_of(flaky, 1 - p_flaky)["calibration_error"].value
+    found = mcc(flaky, p_flaky)
+    assert found.value == pytest.approx(matthews_corrcoef(flaky, p_flaky >= 0.5))
+    assert 0.05 < found.high - found.value < 0.12
     wilson = share([True] * 81 + [False] * 182)
     assert (wilson.low, wilson.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)

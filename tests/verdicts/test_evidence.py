@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from failsig import Account, Failure, Settings, Triage, Verdict
+from failsig import Account, Failure, Settings, Triage, Trial, Verdict
 from scenarios import BUG, COMPILE, NETWORK, RACE, flakes, job, only, outcome, rerun, trained
 
 CLEARED = ("FLAKY", False)
@@ -84,8 +84,10 @@ class TestExactness:
         assert outcome(triage, job(6, f"FAILED a.py::test_a - {NETWORK}", pr=1)) == CLEARED
         other = job(6, f"FAILED b.py::test_b - {NETWORK}", pr=1)
         assert outcome(triage, other) == ("FLAKY", True)
-        outage = [job(5.9, f"FAILED c.py::test_{name} - {NETWORK}", pr=50 + n) for n, name in enumerate("xyz")]
-        assert outcome(triage, other, context=outage) == CLEARED
+
+    def test_an_outside_fault_that_hits_another_test_each_time_is_evidence_in_any(self):
+        roaming = [one for n in range(4) for one in flakes(f"FAILED c.py::test_{'wxyz'[n]} - {NETWORK}", 1, n, 50 + n)]
+        assert outcome(trained(roaming), job(6, f"FAILED b.py::test_b - {NETWORK}", pr=1)) == CLEARED
 
     def test_a_wording_that_varies_borrows_no_flake_from_another_place(self):
         unproven = [logged(n, 100 + n, f"IOError: no topic {word}") for n, word in enumerate(["ash", "elm", "fir"])]
@@ -113,7 +115,50 @@ class TestExactness:
         assert said in last_reason(triage, job(21, line, pr=1))
 
 
+class TestNumbers:
+    @staticmethod
+    def seen(*messages, first_pr=100):
+        return [logged(n, first_pr + n, message) for n, message in enumerate(messages)]
+
+    @pytest.mark.parametrize(
+        ("earlier", "same", "other"),
+        [
+            (["got 99, want 100"] * 3, "got 99, want 100", "got 0, want 100"),
+            (["got 99, want 100", "got 98, want 100"], "got 91, want 100", "got 99, want 200"),
+            (["kiln 1.4.2 is sealed"] * 2, "kiln 1.4.2 is sealed", "kiln 2.0.0 is sealed"),
+            (["a.go:12: late by 3"] * 2, "a.go:15: late by 3", "a.go:12: late by 40"),
+            (["2026-03-01 10:00:00 took 3"] * 2, "2026-04-02 11:30:00 took 3", "2026-03-01 10:00:00 took 4"),
+        ],
+    )
+    def test_a_number_that_never_varied_must_be_the_same(self, earlier, same, other):
+        triage = trained(confirmed(self.seen(*earlier)))
+        assert outcome(triage, logged(6, 1, same)) == CLEARED
+        assert only(triage, logged(6, 1, other)).blocking
+
+    def test_another_changes_bug_does_not_make_a_number_vary(self):
+        history = confirmed(self.seen(*["got 99, want 100"] * 3)) + self.seen("got 5, want 100", first_pr=200)
+        assert only(trained(history), logged(6, 1, "got 0, want 100")).blocking
+
+    def test_trunk_excuses_its_own_values_and_any_measured_one(self):
+        triage = trained([logged(1, None, "got 118 after 31 ms on port 40211")])
+        assert outcome(triage, logged(1.5, 1, "got 118 after 77 ms on port 39877")) == ("BROKEN_TRUNK", False)
+        assert only(triage, logged(1.5, 1, "got 4 after 31 ms on port 40211")).blocking
+
+
 class TestIndependence:
+    def test_changes_that_are_not_known_vouch_for_nothing(self):
+        unknown = [job(n, RACE, head_branch="") for n in range(5)]
+        assert only(trained(confirmed(unknown)), job(6, RACE, pr=1)).blocking
+
+    def test_a_sighting_of_unknown_age_is_no_evidence(self):
+        undated = [job(0, RACE, pr=100 + n, time=None, label=Verdict.FLAKY) for n in range(5)]
+        assert only(trained([*undated, job(1)]), job(2, RACE, pr=1)).blocking
+
+    @pytest.mark.parametrize(("limit", "blocks"), [(0.02, True), (0.2, False)])
+    def test_a_flake_behind_which_a_real_failure_hid_blocks_within_the_teams_limit(self, limit, blocks):
+        triage = trained([*flakes(RACE, 9), job(3.5, RACE, pr=7, label=Verdict.REAL)], max_missed_real=limit)
+        assert only(triage, job(10, RACE, pr=1)).blocking == blocks
+
     def test_it_takes_two_prs_or_one_commit_of_trunk(self):
         triage = trained([*flakes(RACE, 1), *flakes(BUG, 2), *confirmed([job(0, NETWORK)])])
         assert [only(triage, job(3, line, pr=1)).blocking for line in (RACE, BUG, NETWORK)] == [True, False, False]
@@ -130,7 +175,7 @@ class TestIndependence:
     def test_one_authors_prs_are_one_witness_and_none_for_that_author(self):
         by_ann = [job(n, RACE, pr=100 + n, author_hash="ann") for n in range(5)]
         triage = trained(confirmed(by_ann))
-        assert "share an author" in last_reason(triage, job(6, RACE, pr=1, author_hash="bob"))
+        assert "not known to be independent" in last_reason(triage, job(6, RACE, pr=1, author_hash="bob"))
         triage = trained(confirmed([job(5, RACE, pr=200, author_hash="cat")]))
         assert outcome(triage, job(6, RACE, pr=1, author_hash="bob")) == CLEARED
         assert only(triage, job(6, RACE, pr=1, author_hash="ann")).blocking
@@ -184,7 +229,8 @@ class TestRetries:
     tried_again = replace(FINISHED, tests_retried=True)
 
     def recovered(self):
-        return [job(n, pr=100 + n, failures=(replace(self.failure, passed_on_retry=True),)) for n in range(5)]
+        retried = [job(n, pr=100 + n, failures=(replace(self.failure, passed_on_retry=True),)) for n in range(5)]
+        return retried + [job(n / 4, pr=500 + n) for n in range(20)]
 
     def standing(self, day, pr, account):
         return job(day, pr=pr, conclusion="failure", failures=(self.failure,), account=account)
@@ -192,8 +238,29 @@ class TestRetries:
     def test_what_always_passed_on_retry_blocks_when_it_fails_every_attempt(self):
         triage = trained(self.recovered())
         assert outcome(triage, self.standing(6, 1, FINISHED)) == CLEARED
-        assert outcome(triage, self.standing(6, 1, self.tried_again)) == ("FLAKY", True)
-        assert "failed every attempt" in last_reason(triage, self.standing(6, 1, self.tried_again))
+        assert only(triage, self.standing(6, 1, self.tried_again)).blocking
+        six_times = replace(self.standing(6, 1, FINISHED), failures=(replace(self.failure, attempts=6),))
+        assert outcome(triage, six_times) == ("REAL", True)
+        assert "6 of 6 tries" in last_reason(triage, six_times)
+
+    def test_what_fails_first_in_every_run_is_no_flake_until_a_whole_run_has_passed(self):
+        always = self.recovered()[:5]
+        assert only(trained(always), self.standing(6, 1, FINISHED)).blocking
+        tried = [replace(one, repo="acme/tried", trials=(Trial(self.failure.test, "whole", 1, 0),)) for one in always]
+        assert outcome(trained(tried), replace(self.standing(6, 1, FINISHED), repo="acme/tried")) == CLEARED
+
+    @pytest.mark.parametrize(("at_base", "blocks"), [(0, True), (3, False), (20, True)])
+    def test_one_change_is_witness_enough_if_its_trials_saw_the_flake_at_the_base(self, at_base, blocks):
+        tried = replace(self.recovered()[0], trials=(Trial(self.failure.test, "base", 20, at_base),))
+        assert only(trained([tried]), self.standing(6, 1, FINISHED)).blocking == blocks
+
+    @pytest.mark.parametrize(
+        ("file", "at_base", "blocks"), [("shop.ts", 0, True), ("shop.ts", 2, False), ("a.md", 0, False)]
+    )
+    def test_a_pass_on_retry_does_not_excuse_what_the_change_touched(self, file, at_base, blocks):
+        trials = (Trial(self.failure.test, "base", 20, at_base),)
+        new = replace(self.recovered()[0], changed_files=(file,), trials=trials)
+        assert outcome(Triage("none", Settings()), new) == ("FLAKY", blocks)
 
     def test_it_is_enough_that_one_of_a_jobs_sources_shows_the_retries(self):
         report = self.standing(6, 1, FINISHED)
@@ -209,9 +276,14 @@ class TestItsOwnChange:
         triage, earlier = trained(flakes(RACE)), [job(6 + n / 10, RACE, pr=1) for n in range(6)]
         new = job(7, RACE, pr=1)
         assert outcome(triage, new, context=earlier) == ("REAL", True)
-        assert "7 commits of this change in 7 runs" in last_reason(triage, new, context=earlier)
+        assert "7 of 7 tries on this change" in last_reason(triage, new, context=earlier)
         assert outcome(triage, new, context=earlier[:2]) == ("UNSURE", True)
-        assert outcome(triage, new, context=earlier[:1]) == CLEARED
+        assert outcome(triage, new, context=earlier[:1]) == ("UNSURE", True)
+        assert outcome(triage, new, context=[earlier[0], job(6.5, pr=1)]) == CLEARED
+
+    def test_many_early_passes_do_not_hide_that_its_last_commits_fail(self):
+        triage, passes = trained(flakes(RACE)), [job(6 + n / 100, pr=1) for n in range(20)]
+        assert only(triage, job(7, RACE, pr=1), context=[*passes, job(6.5, RACE, pr=1)]).blocking
 
     @pytest.mark.parametrize(("line", "jobs", "blocks"), [(RACE, 2, False), (RACE, 3, True), (NETWORK, 7, False)])
     def test_a_flake_in_many_jobs_of_one_commit_is_that_commits(self, line, jobs, blocks):
@@ -254,6 +326,13 @@ class TestOverTime:
         assert outcome(triage, job(22, RACE, pr=1), context=[*row, job(21.9, pr=60)]) == CLEARED
         assert only(triage, job(22, RACE, pr=1), context=row).blocking
 
+    def test_passes_count_over_all_shards_and_once_for_each_run(self):
+        def shards(runs):
+            return [job(10 + n / 10, pr=500 + n, head_sha=f"s{n}", shard=k) for n in range(runs) for k in (1, 2)]
+
+        assert not only(trained(flakes(RACE, 10) + shards(25)), job(21, RACE, pr=1, shard=2)).blocking
+        assert only(trained(shards(100)), job(21, RACE, pr=1, shard=2)).blocking
+
     def test_a_fixed_flake_blocks_and_its_old_sightings_stay_spent(self):
         triage = trained(flakes(RACE, 10) + [job(10 + n / 10, pr=500 + n) for n in range(100)])
         assert outcome(triage, job(11, RACE, pr=1)) == CLEARED
@@ -295,20 +374,22 @@ class TestBlame:
         assert (scored.verdict, scored.p_flaky < 0.3) == ("UNSURE", True)
         assert "no run of this job yet" in scored.reasons[0]
 
-    def test_outside_the_tests_the_wording_alone_is_grounds_for_blame(self):
-        assert outcome(Triage("none", Settings()), job(0, "KeyError: 'region'", pr=1)) == ("REAL", True)
+    @pytest.mark.parametrize(
+        "line",
+        [
+            "KeyError: 'region'",
+            "sh: 1: rustc: not found",
+            "FAILED tests/test_flake8.py::test_licenses - TimeoutError: no reply from the broker",
+        ],
+    )
+    def test_with_no_history_only_a_mistake_in_the_source_is_blamed(self, line):
+        triage = Triage("none", Settings())
+        assert [only(triage, job(0, own, pr=1)).verdict == "REAL" for own in (line, COMPILE)] == [False, True]
 
     def test_grounds_are_not_enough_where_the_classifier_is_in_doubt(self):
         triage = trained([job(1, RACE, pr=2), job(2, pr=3), job(3, RACE, pr=4), job(4, pr=5)])
         scored = only(triage, job(6, RACE, pr=1))
         assert (scored.verdict, 0.3 < scored.p_flaky < 0.7) == ("UNSURE", True)
-
-    def test_what_a_lint_job_says_is_real_unless_other_changes_get_the_same(self):
-        line = "ERROR: the cache was never read"
-        triage = trained([job(0, "ERROR: no such script", pr=2, name="ci / spotbugs")])
-        assert "lint error" in last_reason(triage, job(1, line, pr=1, name="ci / spotbugs"))
-        assert "lint error" not in last_reason(triage, job(1, line, pr=1))
-        assert "lint error" not in last_reason(triage, job(1, "ERROR: no such script", pr=1, name="ci / spotbugs"))
 
     def test_a_flaky_class_earns_a_rerun_and_lifts_no_block_even_where_text_is_trusted(self):
         triage = trained(flakes(RACE, 10), trust_text=True)
@@ -320,6 +401,36 @@ class TestBlame:
 
 
 class TestTrunk:
+    green = tuple(job(n / 4) for n in range(40))
+
+    def test_trunk_stays_red_over_a_weekend_but_not_without_news_or_once_its_job_is_retired(self):
+        triage = trained([*self.green, job(10, BUG)])
+        assert outcome(triage, job(13, BUG, pr=1)) == ("BROKEN_TRUNK", False)
+        assert only(triage, job(30, BUG, pr=1)).blocking
+        assert not only(triage, job(30, BUG, pr=1), context=[job(29, pr=2, name="docs")]).blocking
+        assert only(triage, job(15, BUG, pr=1), context=[job(14, name="renamed")]).blocking
+
+    @pytest.mark.parametrize(("later", "blocks"), [(COMPILE, False), (RACE, True)])
+    def test_a_commit_ends_a_breakage_only_if_it_got_as_far_as_the_tests(self, later, blocks):
+        assert only(trained([job(1, BUG), job(2, later)]), job(3, BUG, pr=1)).blocking == blocks
+
+    def test_a_known_flake_on_the_base_is_a_flake_and_blocks_when_it_fails_again(self):
+        triage = trained([*flakes(RACE), *self.green, job(10, RACE, head_sha="base")])
+        first = job(10.2, RACE, pr=1, base_sha="base")
+        assert outcome(triage, first) == CLEARED
+        assert triage.score_jobs([first, rerun(first, RACE)]).blocking
+
+    def test_a_known_flake_that_trunk_now_has_on_every_commit_is_a_breakage(self):
+        triage = trained([*flakes(RACE), *self.green, *(job(10 + n / 10, RACE) for n in range(3))])
+        assert outcome(triage, job(11, RACE, pr=1)) == ("BROKEN_TRUNK", False)
+        assert only(triage, job(11, RACE, pr=1, name="ci / other")).blocking
+
+    def test_what_hits_most_runs_is_no_flake_even_just_after_a_pass(self):
+        often = [job(10 + n / 10, *[RACE] * (n % 3 < 2)) for n in range(15)]
+        triage = trained([*flakes(RACE), *self.green, *often])
+        assert only(triage, job(12, RACE, pr=1)).blocking
+        assert "too many of its job's runs" in last_reason(triage, job(12, RACE, pr=1))
+
     def test_the_pr_may_fail_no_more_than_trunk_does(self):
         triage, same_error = trained([job(1, BUG, head_sha="bad")]), BUG.replace("test_rate", "test_zone")
         assert outcome(triage, job(1.5, BUG, pr=1, base_sha="bad")) == ("BROKEN_TRUNK", False)
@@ -339,6 +450,36 @@ class TestTrunk:
         triage = trained([job(1, head_sha="bad", name=linux), job(1.1, BUG, head_sha="bad", name=windows)])
         found = [only(triage, job(1.5, BUG, pr=1, base_sha="bad", name=name)).blocking for name in (linux, windows)]
         assert found == [True, False]
+
+
+class TestReviews:
+    def test_a_label_does_not_excuse_what_the_change_touched(self):
+        triage = trained([job(0, RACE, pr=2)])
+        triage.label(only(triage, job(1, RACE, pr=1)).signature, "FLAKY")
+        found = [only(triage, job(1, RACE, pr=1, changed_files=(file,))).blocking for file in ("a.md", "app/queue.py")]
+        assert found == [False, True]
+
+    def test_real_covers_the_bare_line_that_its_failures_would_clear(self):
+        triage = trained(confirmed([logged(n, 100 + n) for n in range(5)]))
+        bare = replace(logged(6, 1, subject="", place=""), account=None)
+        triage.label(only(triage, logged(6, 1)).signature, "REAL")
+        assert outcome(triage, bare) == ("REAL", True)
+
+    @pytest.mark.parametrize("from_file", [False, True])
+    def test_a_quarantined_test_is_excused_for_its_known_failure_alone(self, from_file):
+        triage = trained([job(0, RACE, pr=2)])
+        triage.quarantine("test_drain", expires="2026-03-10")
+        options = {"model": triage.train().model} if from_file else {}
+        (known,) = only(triage, job(1, RACE, pr=1), **options).failures
+        assert (known.blocking, known.quarantined, known.failures_elsewhere) == (False, True, 1)
+        others = [
+            job(1, RACE.replace("RuntimeError", "KeyError"), pr=1),
+            job(1, RACE, pr=1, changed_files=("test_queue.py",)),
+            job(11, RACE, pr=1),
+        ]
+        assert all(only(triage, other, **options).blocking for other in others)
+        triage.release("test_drain")
+        assert only(triage, job(1, RACE, pr=1)).blocking
 
 
 class TestOverrides:

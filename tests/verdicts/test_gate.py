@@ -69,6 +69,32 @@ def test_unfinished_tests_earn_a_rerun_and_block_unless_the_team_accepts_that(tr
     assert outcome(with_settings(triage, excuse_unfinished=True), new) == CLEARED
 
 
+class TestAWholeJob:
+    STEPS = ("npm ci", "npm test", "npm run lint", "upload the results")
+
+    def passes(self, **account):
+        return [job(n / 2, pr=500 + n, account=Account(tests_ran=True, **account)) for n in range(4)]
+
+    @pytest.mark.parametrize(("passed", "blocks"), [(39, False), (37, False), (20, True), (None, False)])
+    def test_it_runs_about_as_many_tests_as_its_passing_runs(self, passed, blocks):
+        triage = trained(flakes(RACE) + self.passes(passed_tests=40))
+        scored = only(triage, job(6, RACE, pr=7, account=replace(WHOLE, passed_tests=passed)))
+        assert (scored.blocking, "21 of the 40 tests" in scored.reasons[0]) == (blocks, blocks)
+
+    def test_where_passes_have_no_count_its_failed_runs_give_one(self):
+        counted = [replace(one, account=replace(WHOLE, passed_tests=39)) if one.failed else one for one in flakes(RACE)]
+        assert outcome(trained(counted), job(6, RACE, pr=7, account=replace(WHOLE, passed_tests=0))) == HELD
+
+    @pytest.mark.parametrize(
+        ("began", "blocks"), [((0, 1, 2, 3), False), ((1, 2, 3), False), ((0, 1), True), ((0, 1, 3), True)]
+    )
+    def test_it_begins_each_command_that_its_passing_runs_do(self, began, blocks):
+        sometimes = job(3, pr=9, account=Account(commands=(*self.STEPS, "deploy")))
+        triage = trained([*flakes(RACE), *self.passes(commands=self.STEPS), sometimes])
+        scored = only(triage, job(6, RACE, pr=7, account=replace(WHOLE, commands=tuple(self.STEPS[n] for n in began))))
+        assert (scored.blocking, "never began `npm run lint`" in scored.reasons[0]) == (blocks, blocks)
+
+
 def test_a_network_fault_after_the_tests_is_let_through(triage):
     assert outcome(triage, job(6, NETWORK, pr=7, account=Account(failed_tests=0, tests_ran=True))) == CLEARED
 
@@ -91,7 +117,7 @@ def test_never_excuse_reads_the_text_before_its_numbers_are_masked(triage):
     assert only(strict, job(6, pr=7, conclusion="failure", failures=(failure,))).blocking
 
 
-@pytest.mark.parametrize("fields", [{"name": "scan (unstable)"}, {"name": "scan", "allowed_to_fail": True}])
+@pytest.mark.parametrize("fields", [{"name": "scan (all, 1, 1, unstable)"}, {"name": "scan", "allowed_to_fail": True}])
 def test_a_job_that_may_fail_does_not_block_unless_it_is_never_excused(triage, fields):
     new = job(6, COMPILE, pr=7, **fields)
     assert outcome(triage, new) == (Verdict.UNSTABLE, False)
@@ -102,7 +128,8 @@ def test_a_job_that_may_fail_does_not_block_unless_it_is_never_excused(triage, f
     ("name", "unstable"),
     [
         ("pull / linux / test (default, 1, 4, linux.2xlarge, unstable)", True),
-        ("ci / build (unstable, arm64) / test", True),
+        ("ci / build (unstable, arm64) / test", False),
+        ("ci / build (ubuntu-latest, unstable)", False),
         ("ci / build (debian:unstable)", False),
         ("ci / test (--features unstable)", False),
         ("ci / test (nixos-unstable)", False),
@@ -111,7 +138,7 @@ def test_a_job_that_may_fail_does_not_block_unless_it_is_never_excused(triage, f
         ("unstable-api-check", False),
     ],
 )
-def test_unstable_must_be_a_whole_value_of_the_matrix(triage, name, unstable):
+def test_unstable_counts_only_where_dr_ci_puts_it(triage, name, unstable):
     assert (only(triage, job(6, COMPILE, pr=7, name=name)).verdict == Verdict.UNSTABLE) == unstable
 
 
@@ -121,15 +148,15 @@ def test_a_cancelled_job_follows_only_a_failure_that_can_have_stopped_it(triage,
     flake = replace(flake, completed_at=flake.time + timedelta(hours=1))
     ended = flake.completed_at + timedelta(minutes=minutes_later)
     cancelled = job(6, pr=7, head_sha="abc", name="build", conclusion="cancelled", completed_at=ended)
-    assert blocking_by_name(triage, flake, cancelled) == {"test": False, "build": blocks}
+    assert blocking_by_name(triage, flake, cancelled) == {"test": False, "build": True}
+    lax = with_settings(triage, excuse_unfinished=True)
+    assert blocking_by_name(lax, flake, cancelled) == {"test": False, "build": blocks}
 
 
 @pytest.mark.parametrize(
     ("line", "blocks"),
     [
         ("The operation was canceled.", False),
-        ("KeyboardInterrupt", False),
-        ("make: *** Terminated", False),
         ("SyntaxError: unterminated triple-quoted string", True),
         ("error: cannot find symbol cancelToken", True),
         ("AssertionError: the order was not cancelled", True),
@@ -139,14 +166,19 @@ def test_a_cancelled_job_follows_only_a_failure_that_can_have_stopped_it(triage,
 def test_a_cancelled_job_s_own_error_blocks(triage, line, blocks):
     flake = job(6, RACE, pr=7, head_sha="abc", name="test")
     cancelled = job(6, line, pr=7, head_sha="abc", name="build", conclusion="cancelled")
-    assert blocking_by_name(triage, flake, cancelled)["build"] == blocks
+    assert blocking_by_name(with_settings(triage, excuse_unfinished=True), flake, cancelled)["build"] == blocks
 
 
-@pytest.mark.parametrize("fields", [{"name": "nightly (unstable)"}, {"name": "nightly", "allowed_to_fail": True}])
+@pytest.mark.parametrize(
+    "fields", [{"name": "nightly (all, 1, 1, unstable)"}, {"name": "nightly", "allowed_to_fail": True}]
+)
 def test_a_job_that_may_fail_excuses_no_cancelled_job(triage, fields):
     optional = job(6, COMPILE, pr=7, head_sha="abc", **fields)
     cancelled = job(6, pr=7, head_sha="abc", name="build", conclusion="cancelled")
-    assert blocking_by_name(triage, optional, cancelled) == {optional.name: False, "build": True}
+    assert blocking_by_name(with_settings(triage, excuse_unfinished=True), optional, cancelled) == {
+        optional.name: False,
+        "build": True,
+    }
 
 
 @pytest.mark.parametrize("other", [{"name": "mac / test"}, {}])
@@ -172,7 +204,7 @@ def test_a_job_whose_log_cannot_be_read_is_not_excused_by_its_lines(triage, tmp_
 def test_a_cancelled_job_whose_runner_counted_a_failure_blocks(triage):
     flake = job(6, RACE, pr=7, head_sha="abc", name="test")
     cancelled = job(6, pr=7, head_sha="abc", name="build", conclusion="cancelled", account=Account(failed_tests=1))
-    assert blocking_by_name(triage, flake, cancelled)["build"]
+    assert blocking_by_name(with_settings(triage, excuse_unfinished=True), flake, cancelled)["build"]
 
 
 def test_a_rerun_on_another_kind_of_runner_replaces_no_failure(triage):

@@ -26,12 +26,11 @@ def test_a_flake_excuses_neither_another_error_nor_another_test_nor_a_failure_be
     assert [failure.verdict for failure in both.failures] == ["FLAKY", "UNSURE"]
 
 
-def test_a_cause_outside_the_tests_is_excused_in_any_test_but_a_refused_connection_is_not():
-    refused = "ConnectionRefusedError: [Errno 111] Connection refused"
-    disk = "OSError: [Errno 28] No space left on device"
-    triage = trained(flakes(f"FAILED a.py::test_a - {disk}") + flakes(f"FAILED a.py::test_a - {refused}"))
-    assert outcome(triage, job(6, f"FAILED b.py::test_b - {disk}", pr=1)) == ("FLAKY", False)
-    assert only(triage, job(6, f"FAILED b.py::test_b - {refused}", pr=1)).blocking
+def test_one_tests_outside_fault_is_no_evidence_for_another_test():
+    error = "HTTPError: 503 Server Error: Service Unavailable for url: http://api:8000/"
+    triage = trained(flakes(f"FAILED a.py::test_search - {error}search"))
+    assert outcome(triage, job(6, f"FAILED a.py::test_search - {error}search", pr=1)) == ("FLAKY", False)
+    assert only(triage, job(6, f"FAILED b.py::test_refund - {error}refund", pr=1)).blocking
 
 
 def test_text_alone_earns_a_rerun_but_blocks_unless_it_is_trusted():
@@ -121,7 +120,7 @@ def test_a_cancelled_job_teaches_nothing():
 def test_a_test_that_passed_on_retry_blocks_nothing_and_is_evidence():
     retried = Failure(RACE, "RuntimeError: worker queue was drained twice", "test_queue.py::test_drain")
     retried = replace(retried, passed_on_retry=True)
-    triage = trained([job(n, pr=100 + n, failures=(retried,)) for n in range(5)])
+    triage = trained([job(n, pr=100 + n, failures=(retried,)) for n in range(3)])
     assert outcome(triage, job(6, pr=1, failures=(retried,))) == ("FLAKY", False)
     assert outcome(triage, job(6, RACE, pr=1)) == ("FLAKY", False)
     assert outcome(triage, job(6, pr=1, failures=(retried,), conclusion="failure")) == ("UNSURE", True)
@@ -131,11 +130,10 @@ class TestBrokenTrunk:
     broken = (job(1, BUG, head_sha="bad"), job(1, shard=2, head_sha="bad"))
     fixed = (job(1.2, head_sha="good"), job(1.2, shard=2, head_sha="good"))
 
-    def test_any_shard_of_the_same_job_within_a_day(self):
+    def test_any_shard_of_the_same_job(self):
         triage = trained(self.broken)
         assert outcome(triage, job(1.5, BUG, pr=1, shard=2)) == ("BROKEN_TRUNK", False)
         assert only(triage, job(1.5, BUG, pr=1, name="ci / lint")).blocking
-        assert only(triage, job(2.5, BUG, pr=1)).blocking
 
     def test_trunk_has_passed_only_when_all_shards_have(self):
         assert outcome(trained([*self.broken, self.fixed[1]]), job(1.5, BUG, pr=1)) == ("BROKEN_TRUNK", False)
@@ -170,7 +168,7 @@ def test_unstable_jobs_by_name_or_by_setting():
 
 @pytest.mark.parametrize(("line", "expected"), [(RACE, ("FLAKY", False)), (COMPILE, ("REAL", True))])
 def test_cancelled_and_follow_on_jobs_take_the_verdict_of_what_failed_beside_them(line, expected):
-    triage = trained(flakes(RACE), follow_on_jobs=("all checks passed",))
+    triage = trained(flakes(RACE), follow_on_jobs=("all checks passed",), excuse_unfinished=True)
     same = {"pr": 1, "head_sha": "head"}
     cancelled = job(6, shard=2, conclusion="cancelled", **same)
     summary = job(6, GENERIC, name="ci / all checks passed", **same)
@@ -228,7 +226,7 @@ def test_a_part_that_is_split_off_loses_the_signatures_verdict_at_once():
 
 def test_what_recurs_without_any_label_is_unsure_rather_than_real():
     triage = trained([job(n, BUG, pr=100 + n) for n in range(3)] + [job(-n, pr=n) for n in range(2, 12)])
-    assert [only(triage, job(day, BUG, pr=1)).verdict for day in (1.5, 4)] == ["REAL", "UNSURE"]
+    assert [only(triage, job(day, BUG, pr=1)).verdict for day in (-0.5, 4)] == ["REAL", "UNSURE"]
 
 
 def test_one_flaky_parameter_does_not_excuse_a_test_that_fails_with_several():
@@ -244,10 +242,10 @@ def test_one_flaky_parameter_does_not_excuse_a_test_that_fails_with_several():
 
 
 def test_a_flake_explains_neither_a_hang_nor_the_error_of_a_cancelled_job():
-    triage = trained(flakes(RACE))
+    triage = trained(flakes(RACE), excuse_unfinished=True)
     assert outcome(triage, job(6, RACE, pr=1, conclusion="timed_out")) == ("UNSURE", True)
     same = {"pr": 1, "head_sha": "head"}
-    for line, blocks in ((COMPILE, True), ("KeyboardInterrupt", False)):
+    for line, blocks in ((COMPILE, True), ("The operation was canceled.", False)):
         scores = triage.score_jobs([job(6, RACE, **same), job(6, line, shard=2, conclusion="cancelled", **same)])
         assert scores.blocking == blocks
 

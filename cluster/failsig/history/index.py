@@ -13,7 +13,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from failsig.fingerprints import digest
-from failsig.fingerprints.masks import mask_test, parameters_of
 from failsig.history.jobs import DAY, FailureSummary, JobSummary, Outcome
 from failsig.history.kinds import Kind, kind_of
 from failsig.history.labelling import Labels, find_labels
@@ -23,7 +22,6 @@ from failsig.history.sameness import Sighting, parts_of
 from failsig.history.trunk import trunk_job
 from failsig.history.whole_job import extent_of
 from failsig.inputs.job_names import parse_name
-from failsig.records import Trial
 
 Key = tuple[str, str, str]
 """A topic, a repository and a name. Each topic has rows that begin with their time, or for `trunk` a `TrunkJob`.
@@ -108,7 +106,7 @@ class JobIndex:
     def _sighting(self, job: JobSummary, failure: FailureSummary) -> Sighting:
         labels = _earliest(self.labels.get((job.key, failure.fingerprint), ()))
         at_base = bool(job.trials) and any(
-            trial.where == "base" and 0 < trial.failures < trial.runs for trial in trials_of(job, failure)
+            trial.where == "base" and 0 < trial.failures < trial.runs for trial in job.trials_of(failure)
         )
         where = job.trunk, job.voice, code_of(job.sha), code_of(job.base_sha), job.name
         more = job.attempts_of(failure), at_base, failure.signature, job.url
@@ -140,16 +138,6 @@ class JobIndex:
             times = np.sort(table["time"][table["trunk"]])
             last_of_day = times[np.diff(times // DAY, append=math.inf) > 0]
             yield ("clock", repo, "trunk"), [(time,) for time in last_of_day.tolist()]
-
-
-def trials_of(job: JobSummary, failure: FailureSummary) -> list[Trial]:
-    return [trial for trial in job.trials if name_with_parameters(trial.test) == failure.test + failure.parameters]
-
-
-@lru_cache(maxsize=100_000)
-def name_with_parameters(test: str) -> str:
-    """A runner's name for a test, as the failures of that test have it."""
-    return mask_test(test) + parameters_of(test)
 
 
 @lru_cache(maxsize=100_000)

@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from failsig.fingerprints import Fingerprint
+from failsig.fingerprints.masks import mask_test, parameters_of
 from failsig.inputs.job_names import is_listed, parse_name
 from failsig.records import Account, Failure, Job, LabelSource, Trial, Verdict
 
@@ -122,6 +123,9 @@ class JobSummary:
         """Equal for changes that may hold the same unmerged code. Empty where the change is not known."""
         return self.change if self.trunk else self.author or (self.change if self.pr else self.branch)
 
+    def trials_of(self, failure: FailureSummary) -> list[Trial]:
+        return [trial for trial in self.trials if name_with_parameters(trial.test) == failure.test + failure.parameters]
+
     def attempts_of(self, failure: FailureSummary) -> int:
         """A runner that retries has tried each standing test at least twice, even where its log does not count."""
         retried = failure.test and self.account and self.account.tests_retried and failure not in self.retried
@@ -177,6 +181,12 @@ def with_details(summary: FailureSummary, failure: Failure) -> FailureSummary:
 @lru_cache(maxsize=50_000)
 def numbers_in(message: str) -> tuple[str, ...]:
     return tuple(filter(None, _NUMBER.findall(message[:_LONGEST_MESSAGE])))[:_MOST_NUMBERS]
+
+
+@lru_cache(maxsize=100_000)
+def name_with_parameters(test: str) -> str:
+    """A runner's name for a test, as the failures of that test have it."""
+    return mask_test(test) + parameters_of(test)
 
 
 def outcome_of(job: Job) -> Outcome:

@@ -17,32 +17,8 @@ from failsig.support.shipped import MODELS
 
 SURE = {"outside": 0.6, "mistake": 0.8}
 """Calling a failure a mistake blames its author, so that asks for more."""
-_FILLERS = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "at",
-        "be",
-        "by",
-        "for",
-        "from",
-        "in",
-        "is",
-        "it",
-        "of",
-        "on",
-        "or",
-        "the",
-        "this",
-        "to",
-        "was",
-        "with",
-        "you",
-        "your",
-    ]
-)
+_FILLER_TEXT = "a an and are at be by for from in is it of on or the this to was with you your"
+_FILLERS = frozenset(_FILLER_TEXT.split())
 _TOKEN = re.compile(r"<\w+>(?::<n>)?|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[=!]=")
 _QUOTED = re.compile(r"(?<!\w)'[^']*'")
 # These two patterns can only keep a block, so they need not be complete.

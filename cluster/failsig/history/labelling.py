@@ -81,7 +81,12 @@ def _retried(jobs: Iterable[JobSummary]) -> Found:
     for job in jobs:
         for failure in job.retried:
             if all(other.test_or_line != failure.test_or_line for other in job.failures):
-                yield job, failure, Label(Basis.PASSED_ON_RETRY, True, job.as_of)
+                whole = any(trial.where == "whole" and trial.failures < trial.runs for trial in job.trials_of(failure))
+                yield (
+                    job,
+                    failure,
+                    Label(Basis.PASSED_ON_SAME_COMMIT if whole else Basis.PASSED_ON_RETRY, True, job.as_of),
+                )
 
 
 def _on_one_commit(commits: Iterable[Sequence[JobSummary]], runs_of: Callable[[JobSummary], Runs]) -> Found:

@@ -41,15 +41,11 @@ def verdict_on(
 
 def quarantine_decisions(corrections: Iterable[Correction]) -> list[QuarantineDecision]:
     """Oldest first."""
+    kinds = {CorrectionKind.QUARANTINE: True, CorrectionKind.RELEASE: False}
     return [
-        QuarantineDecision(
-            own.subject,
-            own.details.get("repo", ""),
-            own.kind == CorrectionKind.QUARANTINE,
-            own.details.get("expires", ""),
-        )
+        QuarantineDecision(own.subject, own.details.get("repo", ""), kinds[own.kind], own.details.get("expires", ""))
         for own in corrections
-        if own.kind in (CorrectionKind.QUARANTINE, CorrectionKind.RELEASE) and not own.undone_at
+        if own.kind in kinds and not own.undone_at
     ]
 
 

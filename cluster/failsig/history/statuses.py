@@ -72,10 +72,13 @@ class Statuses:
             states[self._state(job, failure, until)].append(failure)
         fixed, returned = self._course(repo, hits, until)
         changes = len({job.change for job, _ in lately if job.as_of >= returned})
+        failed = (
+            f"It failed on {counted(changes, 'change')} {'since its fix' if returned else f'in {HORIZON_DAYS} days'}"
+        )
         if states[Standing.BROKEN]:
             return Status(Standing.BROKEN, "It fails on trunk now, and not as a known flake does.", returned)
         if flakes := states[Standing.FLAKY]:
-            reason = f"It failed on {counted(changes, 'change')}, and reruns, trunk or labels show that it is a flake."
+            reason = f"{failed}, and reruns, trunk or labels show that it is a flake."
             return Status(Standing.FLAKY, reason, returned, tuple(sorted(set(filter(None, map(_exact_name, flakes))))))
         if fixed or (states[Standing.FIXED] and not states[Standing.SUSPECT] and not returned):
             return Status(Standing.FIXED, "It has passed more often since its last failure than its old rate allows.")
@@ -84,8 +87,8 @@ class Statuses:
         unexplained = {job.change for job, failure in lately if job.trunk or not self._index.label_of(job, failure)}
         undated = {job.change for job, _ in hits if not job.as_of}
         if states[Standing.SUSPECT] or len(unexplained) >= _SUSPICIOUS_CHANGES or len(undated) > 1:
-            reason = f"It failed on {counted(changes + len(undated), 'change')}, but is not shown to be a flake."
-            return Status(Standing.SUSPECT, reason, returned)
+            failed = failed if changes else f"It failed on {len(undated)} changes at unknown times"
+            return Status(Standing.SUSPECT, f"{failed}, but is not shown to be a flake.", returned)
         if not lately and not undated:
             return Status(Standing.HEALTHY, f"It has had no failure of its own for {HORIZON_DAYS} days.")
         return Status(Standing.HEALTHY, "Its failures look like those of the changes that had them.")

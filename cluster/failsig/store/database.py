@@ -134,11 +134,14 @@ class Store:
             yield db
 
     def _keep_copy(self, db: sqlite3.Connection, version: int) -> None:
-        """The older release can go on with it."""
+        """The older release can go on with it. Only its secrets are masked, since the folder is passed around."""
         kept = self.folder / f"store.format-{version}.sqlite"
         with replacing(kept) as draft, closing(sqlite3.connect(draft)) as copy:
             db.backup(copy)
-        logger.info("The store is migrated to a newer format. It is kept as it was in %s.", kept)
+            copy.execute("PRAGMA secure_delete = ON")
+            with copy:
+                mask_again(copy)
+        logger.info("The store is migrated to a newer format. The old one is kept in %s.", kept)
 
     def _create(self) -> None:
         """The file appears whole, so that an empty one is always a fault."""

@@ -6,8 +6,8 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from failsig.history.index import Key, name_with_parameters
-from failsig.history.jobs import DAY, seconds
+from failsig.history.index import Key
+from failsig.history.jobs import DAY, name_with_parameters, seconds
 from failsig.records import Job
 
 _FAILED_TESTS = "SELECT test || parameters FROM fingerprints WHERE test != ''"

@@ -9,7 +9,6 @@ from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 from failsig.history.changed_files import touched_file
-from failsig.history.index import trials_of
 from failsig.history.jobs import FailureSummary, JobSummary, moment
 from failsig.history.kinds import Kind, kind_of
 from failsig.history.labels import Basis
@@ -87,7 +86,7 @@ class Rules:
     def judge_retried(self, job: JobSummary, failure: FailureSummary) -> FailureVerdict:
         """A pass on retry shows a flake, but not whose. Trials that saw it at the base do."""
         touched = touched_file(failure, job.changed_files)
-        if touched and not job.trunk and not any(t.where == "base" and t.failures for t in trials_of(job, failure)):
+        if touched and not job.trunk and not any(t.where == "base" and t.failures for t in job.trials_of(failure)):
             said = [reasons.of_touched_retry(touched)]
             return FailureVerdict(Verdict.FLAKY, "the change touched it", said, failure=failure)
         return FailureVerdict(Verdict.FLAKY, "", [reasons.RETRIED], failure=failure)

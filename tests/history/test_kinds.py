@@ -1,14 +1,14 @@
 import pytest
 
 from failsig.history.changed_files import touched_file
-from failsig.history.marks import class_of
-from failsig.history.kinds import Kind, kind_of
+from failsig.history.index import class_of
 from failsig.history.jobs import summary_of_failure
+from failsig.history.kinds import Kind, kind_of
 from failsig.inputs.job_failures import fingerprint
 from failsig.logs import failure_from_line
 
 
-def identity(line, **parts):
+def summary(line, **parts):
     own = fingerprint(failure_from_line(line))
     return summary_of_failure(own, None, own.generic)._replace(**parts)
 
@@ -21,7 +21,7 @@ LINES = {
         "./ci/build.sh: line 9: 4711 Killed mvn -B install",
         "FAILED a.py::test_get - OSError: [Errno 28] No space left on device",
     ],
-    Kind.TEST: [
+    Kind.ERROR: [
         "FAILED a.py::test_drain - TimeoutError: the pull request queue never emptied",
         "FAILED a.py::test_page - AssertionError: assert 'Bad Gateway' == 'Connection timed out'",
         "FAILED a.py::test_retry - KeyError: 'connection reset'",
@@ -31,8 +31,10 @@ LINES = {
         "FAILED a.py::test_page - Failed: message should be 'Bad Gateway'",
         "FAILED a.py::test_flags - RuntimeError: unknown option rate limit",
         "FAILED a.py::test_splinter - assert 1 == 2",
+        "FAILED tests/test_licenses.py::test_flake8 - TimeoutError: no reply",
+        "java.lang.OutOfMemoryError: Metaspace",
+        "ConcurrentModificationException: the cache changed",
     ],
-    Kind.ERROR: ["java.lang.OutOfMemoryError: Metaspace", "ConcurrentModificationException: the cache changed"],
     Kind.MISTAKE: [
         "src/peer.py:12:1: F401 'os' imported but unused",
         "src/net.cc:9:3: error: use of undeclared identifier 'connection_reset'",
@@ -40,7 +42,6 @@ LINES = {
         "error[E0308]: mismatched types",
         "CONFLICT (content): Merge conflict in go.sum",
         "FAILED a.py::test_sum - NameError: name 'total' is not defined",
-        "FAILED tests/test_style.py::test_flake8 - AssertionError: assert 1 == 0",
         "FAILED a.py::test_schema - AssertionError: schema.json is out of date",
     ],
     Kind.POLICY: [
@@ -60,14 +61,14 @@ LINES = {
 }
 
 
-@pytest.mark.parametrize(("nature", "line"), [(nature, line) for nature, lines in LINES.items() for line in lines])
-def test_each_line_has_its_nature(nature, line):
-    assert kind_of(identity(line)) is nature
+@pytest.mark.parametrize(("kind", "line"), [(kind, line) for kind, lines in LINES.items() for line in lines])
+def test_each_line_has_its_kind(kind, line):
+    assert kind_of(summary(line)) is kind
 
 
 @pytest.mark.parametrize("part", ["subject", "place"])
 def test_a_subject_or_a_place_makes_a_remark_recognisable(part):
-    assert kind_of(identity("ERROR: giving up", **{part: "load (cache.c)"})) is Kind.ERROR
+    assert kind_of(summary("ERROR: giving up", **{part: "load (cache.c)"})) is Kind.ERROR
 
 
 @pytest.mark.parametrize(
@@ -96,6 +97,12 @@ def test_a_tests_class_is_its_name_without_the_last_part(test, holder):
         ({"test": "tests/test_cart.py::test_total"}, "docs/tests.md", False),
         ({"test": "com.example.CartTest.total"}, "src/test/java/com/example/CartTest.java", True),
         ({"test": "com.example.CartTest.total"}, "src/main/java/com/example/Till.java", False),
+        ({"test": "com.example.CartTest.total"}, "src/main/java/com/example/Cart.java", True),
+        ({"test": "tests/test_cart.py::test_total"}, "shop/cart.py", True),
+        ({"test": "tests/test_cart.py::test_total"}, "docs/cart.md", False),
+        ({"test": "tests/test_cart.py::test_total"}, "shop/total.py", False),
+        ({"test": "src/cart.test.ts › adds"}, "src/cart.ts", True),
+        ({"test": "spec/cart_spec.rb[1:2]"}, "lib/cart.rb", True),
         ({"test": "tests.test_cart.Cart.test_total"}, "tests\\test_cart.py", True),
         ({"test": "example.com/app/ws :: TestDial"}, "ws/dial_test.go", True),
         ({"test": "example.com/app/ws :: TestDial"}, "store/disk_test.go", False),
@@ -104,5 +111,5 @@ def test_a_tests_class_is_its_name_without_the_last_part(test, holder):
     ],
 )
 def test_a_changed_file_is_found_in_the_test_the_place_or_the_error(parts, changed, touched):
-    found = touched_file(identity("TimeoutError: too slow", **parts), ("README.md", changed))
+    found = touched_file(summary("TimeoutError: too slow", **parts), ("README.md", changed))
     assert found == (changed.replace("\\", "/") if touched else "")

@@ -1,11 +1,12 @@
 import pytest
 
-from failsig.history.fixes import is_fixed
+from failsig.history.chance import at_least, last_fix, odds_of_luck
 from failsig.history.jobs import DAY
 
 
 def fixed(failure_days, today, passes_a_day=10):
-    return is_fixed([day * DAY for day in failure_days], lambda time: int(time / DAY * passes_a_day), today * DAY)
+    times = [day * DAY for day in failure_days]
+    return 0 < last_fix(times, lambda time: int(time / DAY * passes_a_day), today * DAY) == len(times)
 
 
 @pytest.mark.parametrize(
@@ -24,3 +25,12 @@ def test_neither_a_busy_afternoon_nor_a_few_passes_nor_silence_is_a_fix():
     assert not fixed([n / 100 for n in range(50)], 29, passes_a_day=1)
     assert not fixed(range(10), 500, passes_a_day=0)
     assert not fixed([], 500)
+
+
+@pytest.mark.parametrize(("failures", "runs", "rate"), [(4, 9, 0.1), (30, 200, 0.05), (6, 6, 0.2)])
+def test_the_chances_agree_with_scipy(failures, runs, rate):
+    from scipy.stats import binom
+
+    assert at_least(failures, runs, rate) == pytest.approx(binom.sf(failures - 1, runs, rate))
+    luck, best = (binom.pmf(failures - 1, runs - 1, own) for own in (rate, (failures - 1) / (runs - 1)))
+    assert odds_of_luck(failures, runs, rate) == pytest.approx(luck / best)
