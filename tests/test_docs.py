@@ -1,10 +1,20 @@
-"""Every link between the project's pages leads somewhere."""
+"""Every link between the project's pages leads somewhere, and every example prints what the page shows.
 
+A `console` block is run in a folder that has the demo's store, and the files that the page says to "save as `NAME`".
+`...` stands for any text. A block that needs more says so in a comment above it: <!-- needs a GitLab -->.
+"""
+
+import doctest
+import os
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from histories import ROOT
+from histories import ROOT, failsig
 
 PAGES = sorted(
     [ROOT / "README.md", ROOT / "datasets" / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")]
@@ -28,3 +38,43 @@ def test_each_link_has_its_target(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{path}#{anchor}")
     assert broken == []
+
+
+def blocks(page):
+    """Each with the paragraph above it, its language and its text."""
+    return re.findall(r"(?m)((?:^(?!```).+\n)*)\n?^```(\w*)\n((?s:.*?))^```$", page.read_text(encoding="utf-8"))
+
+
+def is_example(above, language):
+    return language == "console" and "<!-- needs " not in above
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    store = tmp_path_factory.mktemp("demo") / "store"
+    assert failsig("demo", "--store", store).status == 0
+    return store
+
+
+WITH_EXAMPLES = [page for page in PAGES if any(is_example(*block[:2]) for block in blocks(page))]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_each_example_prints_what_its_page_shows(page, demo):
+    shutil.copytree(demo, ".failsig-demo")
+    Path("datasets").symlink_to(ROOT / "datasets")
+    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "COLUMNS": "200"}
+    for above, language, text in blocks(page):
+        if is_example(above, language):
+            script = "\n".join(line[2:] for line in text.splitlines() if line.startswith("$ "))
+            shown = "".join(line for line in text.splitlines(keepends=True) if not line.startswith("$ "))
+            printed = subprocess.run(
+                ["bash", "-c", script], env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            ).stdout
+            # The demo's history is older than any clock.
+            printed = re.sub(r"(?m)^warning: The model is stale.*\n", "", printed)
+            flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            assert doctest.OutputChecker().check_output(shown, printed, flags), f"{script}\nprinted:\n{printed}"
+        elif saved := re.search(r"[Ss]ave\s[^`]*\bas\s`([^`]+)`", above):
+            Path(saved[1]).parent.mkdir(parents=True, exist_ok=True)
+            Path(saved[1]).write_text(text)

@@ -487,6 +487,18 @@ class TestOverrides:
     def write(key, more=""):
         Path("failsig-overrides.toml").write_text(f'[[override]]\nsignature = "{key}"\nverdict = "FLAKY"\n{more}')
 
+    def test_it_covers_what_its_signature_held_and_not_what_joins_it_later(self):
+        held, other = (f"FAILED a.py::test_a - IOError: cannot open the ledger {name} for the nightly close" for name in ("'sales'", "'wages'"))
+        triage = trained([job(0, held, pr=2)])
+        signature = only(triage, job(1, held, pr=1)).signature
+        self.write(signature)
+        for _ in range(2):
+            assert outcome(triage, job(1, held, pr=1)) == CLEARED
+            newcomer = only(triage, job(1, other, pr=1))
+            assert (newcomer.signature, newcomer.blocking) == (signature, True)
+            triage.train()
+            trained([job(0.5, other, pr=3)])
+
     def test_the_fingerprint_of_an_older_release_still_matches(self):
         triage = Triage("none", Settings())
         self.write(only(triage, logged(0, 1, subject="", place="")).failures[0].fingerprint)

@@ -11,6 +11,7 @@ from failsig.settings import Settings
 from failsig.signatures.corrections import Review
 from failsig.store import Store
 from failsig.store.database import get_meta
+from failsig.store.fingerprints import load_members
 from failsig.store.jobs import failures_of_jobs, revision_before_last
 from failsig.store.model_file.matching import Matcher
 from failsig.store.passing_logs import routine_of
@@ -51,6 +52,10 @@ class RecentJobs:
         self.jobs |= {job.key: job for job in jobs}
         self._revision = revision
         return True
+
+    def fingerprints_of(self, signature: str) -> list[str]:
+        with self._store.read() as db:
+            return [member.id for member in load_members(db, [signature])]
 
     def routine(self, repo: str, family: str) -> bytes:
         with self._store.read() as db:

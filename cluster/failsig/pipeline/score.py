@@ -130,11 +130,17 @@ class Scorer:
 
     def _reviews(self, problems: Problems) -> dict[str, Review]:
         source, overrides = self._recent or self._model, read_overrides(Path(self._settings.overrides))
-        for key in overrides:
+
+        def scope_of(key: str) -> list[str]:
+            if len(key) == _FINGERPRINT_LENGTH:
+                return []
+            # An override that is newer than the model covers the very failures that its signature has now.
             today = source.aliases.get(key, key)
-            if len(key) != _FINGERPRINT_LENGTH and today not in source.reviews and not self._model.has_signature(today):
+            if not (scope := self._model.meta.get("override_scopes", {}).get(key) or source.fingerprints_of(today)):
                 problems.note(f"{self._settings.overrides}: the model has no signature {key}; is the id mistyped?")
-        return with_overrides(source.reviews, overrides, source.aliases)
+            return list(scope)
+
+        return with_overrides(source.reviews, overrides, source.aliases, scope_of)
 
     def _warn(self, jobs: Sequence[JobSummary], problems: Problems) -> None:
         model, newest = self._model, self._model.newest

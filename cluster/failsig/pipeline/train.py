@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from failsig import fingerprints
+from failsig.errors import InputError
+from failsig.verdicts.overrides import read_overrides
 from failsig.evaluation.figures import Evaluation
 from failsig.evaluation.replay import Replay
 from failsig.history.jobs import FailureSummary, JobSummary
@@ -47,6 +49,7 @@ def train(
     evaluation, weights = replay.evaluation(), replay.stages[-1][1]
     with store.read() as db:
         salt, routine = get_meta(db, "salt"), all_routines(db)
+    scopes = {key: snapshot.scope_of_override(key) for key in _overridden(settings)}
     meta = {
         "fingerprint_version": fingerprints.VERSION,
         "encoder": open_encoder(settings.encoder, settings.device).identity,
@@ -57,6 +60,7 @@ def train(
         "classifier": weights.to_json(),
         "aliases": reviews.aliases,
         "reviews": {key: (review.details(), review.author, review.time) for key, review in reviews.signatures.items()},
+        "override_scopes": scopes,
         "quarantine": list(map(tuple, replay.rules.quarantine)),
     }
     # Jobs that another process stored after the clustering wait for the next one.
@@ -73,12 +77,21 @@ def train(
     of_signatures = _on_a_new_change(snapshot, tonight)
     with store.write() as db:
         save_verdicts(db, of_jobs, of_signatures)
+        set_meta(db, "override_scopes", scopes)
         set_meta(db, "evaluation", evaluation)
         set_meta(db, "training", {"summary": _summary(flaky, real)})
         if get_meta(db, "newest", 0) != snapshot.newest:
             set_meta(db, "previous_newest", get_meta(db, "newest", 0))
             set_meta(db, "newest", snapshot.newest)
     return Trained(store.model_path, _summary(flaky, real), flaky, real, evaluation)
+
+
+def _overridden(settings: Settings) -> list[str]:
+    try:
+        return list(read_overrides(Path(settings.overrides)))
+    except InputError:
+        # `score` refuses such a file, and the report warns of it. It need not cost the night its model.
+        return []
 
 
 def _summary(flaky: int, real: int) -> str:

@@ -16,7 +16,7 @@ from failsig.history.jobs import JobSummary, Outcome, without_follow_on_jobs
 from failsig.history.runs import Tables, newest_of
 from failsig.history.statuses import Statuses
 from failsig.settings import NeverExcuse, Settings
-from failsig.signatures.corrections import Review
+from failsig.signatures.corrections import Review, scope_of
 from failsig.signatures.ids import Lineage
 from failsig.signatures.members import Member
 from failsig.store.database import Store, get_meta
@@ -43,6 +43,8 @@ class Snapshot:
     """Every job, as columns."""
     counted: Mapping[Key, Sequence[Any]]
     """What is kept of the passed jobs besides their columns."""
+    override_scopes: Mapping[str, list[str]]
+    """What each overridden signature held on the first night that saw its override."""
     settings: Settings
 
     @cached_property
@@ -51,8 +53,12 @@ class Snapshot:
         return JobIndex(without_follow_on_jobs(self.jobs, self.settings.follow_on_jobs), self.by_name, self.counted)
 
     def statuses(self, overrides: Mapping[str, Review]) -> Statuses:
-        reviews = with_overrides(self.reviews.signatures, overrides, self.reviews.aliases)
+        reviews = with_overrides(self.reviews.signatures, overrides, self.reviews.aliases, self.scope_of_override)
         return Statuses(self.index, reviews, self.settings)
+
+    def scope_of_override(self, key: str) -> list[str]:
+        today = self.reviews.aliases.get(key, key)
+        return self.override_scopes.get(key) or scope_of(own for own in self.members if own.signature == today)
 
 
 def take_snapshot(store: Store, settings: Settings) -> Snapshot:
@@ -69,6 +75,7 @@ def take_snapshot(store: Store, settings: Settings) -> Snapshot:
             newest_of(np.concatenate([[], *(rows["time"] for rows in by_name.values())])),
             by_name,
             {**load_passes(db), **load_passing_extents(db)},
+            get_meta(db, "override_scopes", {}),
             settings,
         )
 

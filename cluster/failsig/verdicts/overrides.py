@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -31,12 +31,20 @@ def read_overrides(path: Path) -> dict[str, Review]:
 
 
 def with_overrides(
-    labels: Mapping[str, Review], overrides: Mapping[str, Review], aliases: Mapping[str, str]
+    labels: Mapping[str, Review],
+    overrides: Mapping[str, Review],
+    aliases: Mapping[str, str],
+    scope_of: Callable[[str], Collection[str]],
 ) -> dict[str, Review]:
-    """Under every id that resolves to their signature. The checked-in file wins."""
+    """Under every id that resolves to their signature. The checked-in file wins.
+
+    `scope_of` gives what an override's signature held, so that it covers no more than a label would.
+    """
     reviews = dict(labels)
     for key, review in overrides.items():
-        today = aliases.get(key, key)
+        today, scope = aliases.get(key, key), scope_of(key)
+        if scope:
+            review = review.updated({**review.details(), "covers": scope}, review.author, review.time)
         reviews[today] = review.over(reviews.get(today, Review()))
     return reviews | {old: reviews[today] for old, today in aliases.items() if today in reviews}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections import defaultdict
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -70,12 +71,15 @@ class Model:
             raise FailsigError(f"the model file {path} has fingerprints from a newer release. Upgrade failsig.")
         return model
 
-    def has_signature(self, signature: str) -> bool:
-        return signature in self._signatures
+    def fingerprints_of(self, signature: str) -> list[str]:
+        return self._fingerprints.get(signature, [])
 
     @cached_property
-    def _signatures(self) -> set[str]:
-        return {signature for (signature,) in self._db.execute("SELECT signature FROM fingerprints")}
+    def _fingerprints(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for key, signature in self._db.execute("SELECT id, signature FROM fingerprints"):
+            found[signature].append(key)
+        return found
 
     @cached_property
     def rarity(self) -> Rarity:
