@@ -1,35 +1,45 @@
-"""Trains models/line-ranker.json, and measures the picker on projects left out of training.
+"""Trains models/line-ranker.json, and measures the picker on projects and tools that were left out of training.
 
-python training/line_ranker.py DATA [--output FILE]
+python training/line_ranker.py DATA CORPUS [--output FILE]
 
-DATA holds lines/{logchunks,mixed,pytorch}/expected.jsonl and the logs that they name.
+DATA holds lines/{logchunks,mixed,pytorch}/expected.jsonl and the logs that they name. CORPUS is from line_corpus.py.
 """
 
 import argparse
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 
+from failsig.logs import parsers
 from failsig.logs.features import Describer
 from failsig.logs.findings import Kind
 from failsig.logs.picker import Picker
 from failsig.logs.redaction import NO_PATTERNS
 from failsig.logs.scan import Scan
 from failsig.logs.scanning import scan_window
-from failsig.logs.streaming import read_windows
-from failsig.support.opening import decoded, file_chunks
+from failsig.logs.streaming import read_windows, text_of_log
 
-SETS = ("logchunks", "mixed", "pytorch")
+PUBLIC_SETS = ("logchunks", "mixed", "pytorch")
+CORPUS, UNKNOWN_TOOLS = "corpus", "corpus, no parser"
+SETS = (*PUBLIC_SETS, CORPUS, UNKNOWN_TOOLS)
+GENERAL_PARSERS = {"compiler_error", "lint_line", "python_traceback", "stack_trace", "shell_saw_a_crash"}
+"""These were written for no one tool, and stay on when a tool is measured as unknown."""
 FOLDS = 10
 MIN_PROJECTS_PER_WORD = 6
+CORPUS_SHARE = 0.5
+"""A tool's few short logs teach less than a project's do."""
 PENALTY = 4.0
 WORD_PENALTY = 8.0
 # The weights shrink towards these, not towards 0: what is known of CI logs, where the labelled ones have few examples.
@@ -89,32 +99,68 @@ Vector = NDArray[np.float64]
 @dataclass
 class Example:
     data_set: str
-    file: str
+    file: Path
     project: str
-    ranges: list[list[int]]
-    scans: list[Scan]
-    features: list[list[str]]
+    is_right: Callable[[int | None, str, str], bool]
+    """Is given a pick's line number, test and message."""
+    scans: list[Scan] = field(init=False)
+    features: list[list[str]] = field(default_factory=list)
     """A row for each finding."""
-    right: list[bool]
+    right: list[bool] = field(default_factory=list)
 
-    def holds(self, line_number: int | None) -> bool:
-        return line_number is not None and any(first <= line_number <= last for first, last in self.ranges)
+    def __post_init__(self) -> None:
+        self.scans = [scan_window(window, NO_PATTERNS) for window in read_windows(text_of_log(self.file))]
+        for scan in self.scans:
+            describer = Describer(scan)
+            for finding in scan.findings:
+                if finding.kind not in (Kind.RECOVERED, Kind.SUITE) and not finding.passed_on_retry:
+                    self.features.append(describer.describe(finding))
+                    self.right.append(self.is_right(finding.source_line, finding.test, finding.message))
+
+    def hits(self, weights: dict[str, float]) -> list[bool]:
+        picker = Picker(weights, failed=self.data_set not in PUBLIC_SETS)
+        for scan in self.scans:
+            picker.add(scan)
+        return [self.is_right(own.line_number, own.test, own.message) for own in picker.picked().failures]
 
 
-def load_examples(data: Path) -> Iterator[Example]:
-    for data_set in SETS:
+def rows_of(file: Path) -> Iterator[dict[str, Any]]:
+    return map(json.loads, file.read_text(encoding="utf-8").splitlines())
+
+
+def is_labelled(ranges: list[list[int]], line: int | None, _test: str, _message: str) -> bool:
+    return line is not None and any(first <= line <= last for first, last in ranges)
+
+
+def is_planted(row: dict[str, Any], _line: int | None, test: str, message: str) -> bool:
+    """It names the planted test, or says the planted error. A quote of the faulty source line does neither."""
+    is_a_quote = bool(row["source"]) and message.endswith(row["source"])
+    says = re.search(row["says"], message, re.IGNORECASE) is not None and not is_a_quote
+    return says or (bool(row["test"]) and row["test"] in test.lower())
+
+
+@contextmanager
+def only_general_parsers() -> Iterator[None]:
+    everyone = list(parsers.PARSERS)
+    parsers.PARSERS[:] = [parser for parser in everyone if parser.read.__name__ in GENERAL_PARSERS]
+    parsers.parsers_for.cache_clear()
+    yield
+    parsers.PARSERS[:] = everyone
+    parsers.parsers_for.cache_clear()
+
+
+def public_examples(data: Path) -> Iterator[Example]:
+    for data_set in PUBLIC_SETS:
         folder = data / "lines" / data_set
-        for row in map(json.loads, (folder / "expected.jsonl").read_text(encoding="utf-8").splitlines()):
-            windows = read_windows(decoded(file_chunks(folder / row["file"])))
-            scans = [scan_window(window, NO_PATTERNS) for window in windows]
-            example = Example(data_set, row["file"], row["project"], row["lines"], scans, [], [])
-            for scan in scans:
-                describer = Describer(scan)
-                for finding in scan.findings:
-                    if finding.kind not in (Kind.RECOVERED, Kind.SUITE) and not finding.passed_on_retry:
-                        example.features.append(describer.describe(finding))
-                        example.right.append(example.holds(finding.source_line))
-            yield example
+        for row in rows_of(folder / "expected.jsonl"):
+            yield Example(data_set, folder / row["file"], row["project"], partial(is_labelled, row["lines"]))
+
+
+def corpus_examples(corpus: Path) -> Iterator[Example]:
+    for data_set, parsing in ((CORPUS, nullcontext()), (UNKNOWN_TOOLS, only_general_parsers())):
+        with parsing:
+            for row in chain.from_iterable(map(rows_of, sorted(corpus.glob("*.jsonl")))):
+                yield Example(data_set, corpus / row["file"], row["tool"], partial(is_planted, row))
 
 
 def vocabulary(examples: Sequence[Example]) -> list[str]:
@@ -122,7 +168,8 @@ def vocabulary(examples: Sequence[Example]) -> list[str]:
     projects: dict[str, set[str]] = defaultdict(set)
     for example in examples:
         for name in {name for row in example.features for name in row}:
-            projects[name].add(example.project)
+            # The corpus's tools all print the words that were planted.
+            projects[name].add(example.project if example.data_set in PUBLIC_SETS else CORPUS)
     rare = {name for name, seen in projects.items() if name.startswith("word ") and len(seen) < MIN_PROJECTS_PER_WORD}
     return sorted({*projects, *PRIOR} - rare)
 
@@ -139,7 +186,9 @@ def train(examples: Sequence[Example]) -> dict[str, float]:
     starts = np.cumsum(sizes) - sizes
     # Logs of one project repeat, so ten of them count for little more than three.
     logs_of = Counter(example.project for example in examples)
-    importance = np.array([logs_of[example.project] ** -0.5 for example in examples])
+    importance = np.array(
+        [logs_of[e.project] ** -0.5 * (1 if e.data_set in PUBLIC_SETS else CORPUS_SHARE) for e in examples]
+    )
     penalty = np.array([WORD_PENALTY if name.startswith("word ") else PENALTY for name in names])
     prior = np.array([PRIOR.get(name, 0.0) for name in names])
 
@@ -155,58 +204,47 @@ def train(examples: Sequence[Example]) -> dict[str, float]:
     return {name: round(float(weight), 3) for name, weight in zip(names, fitted, strict=True) if abs(weight) >= 0.005}
 
 
-def picked_lines(example: Example, weights: dict[str, float]) -> list[int | None]:
-    picker = Picker(weights)
-    for scan in example.scans:
-        picker.add(scan)
-    return [failure.line_number for failure in picker.picked().failures]
-
-
-def cross_validate(examples: Sequence[Example]) -> list[list[int | None]]:
-    """Each log's picks, by weights trained without its project."""
+def cross_validate(examples: Sequence[Example]) -> list[list[bool]]:
+    """Which of each log's picks are right, by weights trained without its project or tool."""
     fold_of = {project: n % FOLDS for n, project in enumerate(sorted({example.project for example in examples}))}
     weights = [train([e for e in examples if fold_of[e.project] != fold]) for fold in range(FOLDS)]
-    return [picked_lines(example, weights[fold_of[example.project]]) for example in examples]
+    return [example.hits(weights[fold_of[example.project]]) for example in examples]
 
 
-def last_error_lines(example: Example) -> list[int | None]:
+def last_error_lines(example: Example) -> list[bool]:
     numbered = ((s.window.offset + index + 1, s.window.lines[index]) for s in example.scans for index in s.window.own)
-    found: list[int | None] = [number for number, line in numbered if ERROR_WORD.search(line)]
-    return found[::-1][:3]
+    return [example.is_right(number, "", line) for number, line in numbered if ERROR_WORD.search(line)][::-1][:3]
 
 
-def report(title: str, examples: Sequence[Example], picks: Sequence[list[int | None]]) -> None:
+def report(title: str, examples: Sequence[Example], hits: Sequence[list[bool]]) -> None:
     for data_set in SETS:
-        hits = [list(map(e.holds, lines)) for e, lines in zip(examples, picks, strict=True) if e.data_set == data_set]
-        first, three = (np.mean([any(hit[:k]) for hit in hits]) for k in (1, 3))
-        print(f"{title:28} {data_set:10} n={len(hits):<4} top-1 {first:.3f}  top-3 {three:.3f}")
-
-
-def report_spread(examples: Sequence[Example], picks: Sequence[list[int | None]]) -> None:
-    """A project's logs succeed or fail together, so the interval comes from resampling projects."""
-    hits: dict[str, list[bool]] = defaultdict(list)
-    for example, lines in zip(examples, picks, strict=True):
-        if example.data_set == "logchunks":
-            hits[example.project].append(any(map(example.holds, lines[:1])))
-    counts = np.array([(sum(own), len(own)) for own in hits.values()])
-    totals = np.random.default_rng(0).choice(counts, (2000, len(counts))).sum(axis=1)
-    low, high = np.percentile(totals[:, 0] / totals[:, 1], [2.5, 97.5])
-    print(f"95% interval of top-1 over {len(counts)} LogChunks projects: {low:.2f} to {high:.2f}")
+        by_project = defaultdict(list)
+        for example, own in zip(examples, hits, strict=True):
+            by_project[example.project] += [(any(own[:1]), any(own[:3]), 1)] * (example.data_set == data_set)
+        counts = np.array([np.sum(own, axis=0) for own in by_project.values() if own])
+        first, three, size = counts.sum(axis=0)
+        # A project's logs succeed or fail together, so the interval comes from resampling projects.
+        samples = np.random.default_rng(0).choice(counts, (2000, len(counts))).sum(axis=1)
+        low, high = np.percentile(samples[:, 0] / samples[:, 2], [2.5, 97.5])
+        print(
+            f"{title:28} {data_set:17} {size:4} logs of {len(counts):2}:"
+            f" top-1 {first / size:.3f} ({low:.2f} to {high:.2f}), top-3 {three / size:.3f}"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("corpus", type=Path)
     parser.add_argument("--output", type=Path, default=MODEL_FILE)
     options = parser.parse_args()
-    examples = list(load_examples(options.data))
-    report("last line with an error word", examples, [last_error_lines(example) for example in examples])
-    report("untrained prior", examples, [picked_lines(example, PRIOR) for example in examples])
-    left_out = cross_validate(examples)
-    report("projects left out", examples, left_out)
-    report_spread(examples, left_out)
+    public = list(public_examples(options.data))
+    examples = [*public, *corpus_examples(options.corpus)]
+    report("last line with an error word", examples, list(map(last_error_lines, examples)))
+    report("untrained prior", examples, [example.hits(PRIOR) for example in examples])
+    report("project or tool left out", examples, cross_validate(examples))
     weights = train(examples)
-    report("in sample", examples, [picked_lines(example, weights) for example in examples])
+    report("in sample", examples, [example.hits(weights) for example in examples])
     options.output.write_text(json.dumps({"weights": weights}, indent=0) + "\n", encoding="utf-8")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from failsig.logs.cues import TROUBLE
 from failsig.logs.findings import Excerpt
 from failsig.logs.frames import IN_A_GROUP
 from failsig.logs.parsers.base import until
@@ -18,7 +19,7 @@ MOST_FURTHER_ERRORS = 5
 # Go prints a failed check and a line of logging alike, so only the words tell them apart.
 _GO_CHECK = re.compile(
     r"\s++\S+_test\.go:\d+: ?(?!.*\b(?:retry|ignoring|attempt))"
-    r"(?:$|.*?\b(?:want(?:ed)?|(?:un)?expected|mismatch|timed out|should|must|err(?:or)?|fail(?:ed)?)\b)",
+    rf"(?:$|.*?(?:\b(?:want(?:ed)?|got|lost|{'|'.join(TROUBLE.values()).replace(' ', '|')})\b|n't|!=))",
     re.IGNORECASE,
 )
 _RSPEC_PART = re.compile(r"\s++\d+\.\d+\) (?=Failure/Error:)")

@@ -45,7 +45,8 @@ _ONLY_COMPARES = re.compile(
     r"(?:\w*Error: )?(?:assert |expect\(|expected )|AssertionError(?:$|: (?:.{0,200} != |\w+ is not (?:true|false)$))"
 )
 _MARKED_BY_PYTEST = re.compile(r"> {3,}+\S")
-_SHORT_FRAME = re.compile(r"\S+\.py:\d+: in \S+$")
+# As pytest's short style shows a frame, and as Python itself does.
+_OWN_FRAME = re.compile(r"""(?!.*(?:site-packages|[/\\][lL]ib[/\\]))(?:\S+\.py:\d+:|  File ".*", line \d+,) in \S+$""")
 _SOURCE_LINE = re.compile(r"[> ] {3,}+[^\s^~]")
 _MARKED_IN_A_SCRIPT = re.compile(r"\s*+> *+\d++ \|\s*+(\S.*)")
 _STATEMENT_LINES, _STATEMENTS, _LONGEST_STATEMENT = 6, 2, 200
@@ -80,7 +81,7 @@ def _asserted(lines: Sequence[str]) -> str:
     starts = [
         index
         for index, line in enumerate(lines)
-        if _MARKED_BY_PYTEST.match(line) or (index and _SHORT_FRAME.match(lines[index - 1]))
+        if _MARKED_BY_PYTEST.match(line) or (index and _OWN_FRAME.match(lines[index - 1]))
     ]
     # pytest shows one in each frame, and the innermost comes last.
     statements = [

@@ -20,14 +20,14 @@ HINTS = frozenset(hint for parser in PARSERS for hint in parser.hints)
 
 
 @lru_cache(maxsize=4096)
-def _parsers_for(hints: frozenset[bytes]) -> list[Parser]:
+def parsers_for(hints: frozenset[bytes]) -> list[Parser]:
     return [parser for parser in PARSERS if not hints.isdisjoint(parser.hints)]
 
 
 def parse_at(lines: Lines, index: int, hints: frozenset[bytes]) -> list[Finding]:
     """What starts at `lines[index]`, a line with these of the `HINTS`."""
     line = lines[index]
-    for parser in _parsers_for(hints):
+    for parser in parsers_for(hints):
         if (head := parser.head.match(line)) and (found := list(parser.read(lines, index, head))):
             return found
     return []
