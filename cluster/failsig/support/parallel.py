@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from typing import Any, Literal, TypeVar
 
 from failsig.errors import FailsigError, InputError
@@ -23,7 +24,8 @@ class Workers:
             # Not joblib's Dask backend: given a cluster with one thread, such as one GPU worker, it works here instead.
             with _connect(self.scheduler) as client:
                 return list(client.gather(client.map(function, tasks, pure=False)))
-        if len(tasks) < 2:
+        # The light install has no room for joblib.
+        if len(tasks) < 2 or not find_spec("joblib"):
             return [function(task) for task in tasks]
         import joblib
 
