@@ -79,6 +79,12 @@ def test_logging_and_the_same_error_with_other_numbers_add_nothing():
     assert messages(GO.format(logged + in_a_loop)) == ["timed out", "tray 0: want 3"]
 
 
+def test_a_check_needs_no_expected_value_to_count():
+    assert (
+        messages(GO.format("    oven_test.go:9: the tray is not where it was\n"))[1] == "the tray is not where it was"
+    )
+
+
 def test_the_same_wording_from_another_line_is_another_check():
     log = GO.replace("timed out", "got 1, want 0").format("    oven_test.go:9: got 250, want 300\n")
     first, second = read_log_text(log + EXIT).failures

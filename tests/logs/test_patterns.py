@@ -12,6 +12,7 @@ from failsig.logs import is_generic, pick_from_text, tallies
 from failsig.logs.generic import GENERIC_LINES
 from failsig.logs.parsers import PARSERS
 from logs.runner_logs import ONE_FAILURE
+from logs.test_any_runner import FLAKY_COUNT, HUNG, OVERFLOW, UNKNOWN
 from logs.test_cleaning import RAW
 from logs.test_further_errors import TWO_ERRORS
 from logs.test_parsers import CASES, EXIT
@@ -170,6 +171,9 @@ LOGS = [
     *NOT_RETRIED.values(),
     *RAW.values(),
     *(log for log, _ in TWO_ERRORS.values()),
+    *UNKNOWN.values(),
+    *HUNG,
+    FLAKY_COUNT + OVERFLOW + "make -k check <<EOF\nEOF\n",
     RACE.format("a", "b"),
     leaks("tray"),
     "\n".join(GENERIC_EXAMPLES) + "\n" + EXAMPLES + EXIT,
@@ -190,7 +194,7 @@ def test_every_compiled_pattern_matches_an_example():
     packages = (failsig.logs, failsig.runners)
     names = (module.name for own in packages for module in pkgutil.walk_packages(own.__path__, f"{own.__name__}."))
     # Secrets have their own examples, in test_redaction.py.
-    modules = [importlib.import_module(name) for name in names if "redaction" not in name]
+    modules = [importlib.import_module(name) for name in names if "redaction" not in name and "secret" not in name]
     unmatched = {
         f"{module.__name__}.{name}: {pattern.pattern[:40]}"
         for module in modules

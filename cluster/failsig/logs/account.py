@@ -7,10 +7,11 @@ from itertools import pairwise
 
 from failsig.logs.doubts import FailedStep, failed_commands, failed_steps, unexplained_commands, unexplained_steps
 from failsig.logs.findings import Finding, Kind, Step
+from failsig.logs.results import Status
 from failsig.logs.scan import Scan
 from failsig.logs.sessions import Remarks, Sessions
 from failsig.logs.streaming import joined
-from failsig.logs.tallies import Meaning, Remark, count_passing_lines
+from failsig.logs.tallies import Meaning, Remark
 from failsig.records import Account
 from failsig.runners.cargo import cargo_stop
 from failsig.runners.console import Habit
@@ -45,7 +46,8 @@ class Bookkeeper:
         own = scan.window.own
         text = scan.text if len(own) == len(scan.lines) else joined(scan.lines[own.start : own.stop])
         if not any(remark.passed for _, remark in scan.remarks):
-            self._passing_lines += count_passing_lines(text)
+            passes = (result for result in scan.results if result.status is Status.PASSED and result.line in own)
+            self._passing_lines += sum(result.is_plain or result.layout == "last" for result in passes)
         if not scan.window.last or any(finding.kind is Kind.TEST for finding in scan.findings):
             self._note_early_stops(text + joined([scan.window.lines[index] for index in scan.layout.echoed]))
             marks = (re.search(mark, text) for hint, mark in _RETRY_MARKS if hint in text)

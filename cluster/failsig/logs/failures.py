@@ -13,6 +13,7 @@ from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers import parse_line
 from failsig.logs.parsers.traces import read_python_trace, read_stack_trace
 from failsig.logs.redaction import NO_PATTERNS, redact
+from failsig.logs.results import Status, find_results
 from failsig.logs.subjects import race_sides, subject_of
 from failsig.logs.tails import past_thread_dump, tail_of
 from failsig.records import Failure
@@ -89,6 +90,10 @@ def failure_from_line(line: str, patterns: Patterns = NO_PATTERNS) -> Failure | 
         for finding in parse_line(text):
             if finding.kind is Kind.TEST or (finding.kind is Kind.SUITE and finding.test):
                 return make_failure(finding.message, finding.test, patterns)
+    for result in find_results([text], [0]):
+        if result.status is Status.FAILED and result.is_plain:
+            test, _, message = result.name.partition(": ")
+            return make_failure(message, test, patterns)
     return make_failure(text, "", patterns)
 
 

@@ -48,6 +48,11 @@ _PHRASES = {
         r"|make sure|you can|see http"
     ),
     "expected to fail": re.compile(r"xfail|expected fail|known fail|should (?:fail|throw|raise|error)"),
+    "points elsewhere": re.compile(
+        r"\b(?:above|below|previous|earlier|preceding) (?:\w+ )?(?:error|fail|output|log|message)|compilation aborted"
+        r"|(?:see|check|errors?|output|logs?) (?:\w+ ){0,3}(?:above|below)\b|(?:child|subprocess|command) .{0,80}exit"
+    ),
+    "compares": re.compile(r"expected\b.*\b(?:but|got|actual|to)\b|assert|(?:got|actual|received)\b.{0,3}:| != "),
     "advice": re.compile(r"^\W*(?:if (?:you|this|the)|to [a-z]+ |try |please contact)"),
 }
 _COMMAND = re.compile(r"\$ |\++ ")
@@ -90,6 +95,8 @@ class Describer:
         self._kinds = Counter((finding.step, finding.kind) for finding in scan.findings)
         self._firsts = {(finding.step, finding.kind): finding for finding in reversed(scan.findings)}
         self._last_annotations = {f.step: f for f in scan.findings if f.index in scan.layout.annotated}
+        self._errors = Counter(f.step for f in scan.findings if f.outright or f.kind in _STRUCTURED)
+        self._last_failed_tally = max((line for line, remark in scan.remarks if remark.failed), default=-100)
         self._first_failed = next((step for step in scan.layout.steps if step.failed), None)
         self._any_failed = self._first_failed is not None
 
@@ -161,6 +168,8 @@ class Describer:
     def _structure(self, finding: Finding) -> Iterator[str]:
         if finding.role is Role.MENTION:
             yield "mention"
+        if finding.by_any_runner:
+            yield "by any runner"
         if finding.kind is not Kind.TEST and is_wrapper(finding.message):
             yield "generic"
         if self._firsts[finding.step, finding.kind] is finding:
@@ -183,6 +192,12 @@ class Describer:
         yield from _at_least("repeats", self._scan.repeats[self._scan.spelled[finding.index]], (2, 5))
         if finding.step and "cancel" in self._scan.lines[self._bounds(finding.step)[1]]:
             yield "step was cancelled"
+        if self._errors[finding.step] and _PHRASES["warning label"].search(lowered[:80]) and not finding.outright:
+            yield "a warning beside an error"
+        if "(ignored)" in " ".join(self._scan.lines[finding.index : finding.index + 2]):
+            yield "ignored"
+        if self._last_failed_tally > finding.line_number - 30:
+            yield from (f"among failed tests: {name}" for name in classes)
         if finding.quiet:
             yield "quiet"
         if finding.outright:

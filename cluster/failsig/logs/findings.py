@@ -9,8 +9,6 @@ SCOPE_MARK = " :: "
 """Stands between a test's name and the file, package or browser that its runner prints apart from it."""
 LINES_BEFORE, LINES_AFTER = 3, 14
 LONGEST_TRACE = 400
-UNKNOWN_RUNNER = "?"
-"""The key of a test that is known only by the word FAIL beside it."""
 
 
 class Kind(StrEnum):
@@ -93,6 +91,9 @@ class Finding:
     tallied: bool = True
     """False for an attempt that no tally counts, and where the format lets a run end without one."""
 
+    by_any_runner: bool = False
+    """A test that no parser read, known by the mark beside its name."""
+    attempts: int = 1
     fatal: bool = False
     """An exception that ended a process, and was not merely logged."""
     outright: bool = False

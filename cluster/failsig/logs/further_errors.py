@@ -19,7 +19,7 @@ MOST_FURTHER_ERRORS = 5
 # Go prints a failed check and a line of logging alike, so only the words tell them apart.
 _GO_CHECK = re.compile(
     r"\s++\S+_test\.go:\d+: ?(?!.*\b(?:retry|ignoring|attempt))"
-    rf"(?:$|.*?(?:\b(?:want(?:ed)?|got|lost|{'|'.join(TROUBLE.values()).replace(' ', '|')})\b|n't|!=))",
+    rf"(?:$|.*?(?:\b(?:want(?:ed)?|lost|{'|'.join(TROUBLE.values()).replace(' ', '|')})\b|n't|!=))",
     re.IGNORECASE,
 )
 _RSPEC_PART = re.compile(r"\s++\d+\.\d+\) (?=Failure/Error:)")

@@ -10,6 +10,21 @@ _LEAD = (
     r"(?:(?:##\[error\]|\[(?:error|fatal|info)\]|🚨|npm err(?:!|or)|fatal:|error:?|[\w.]*(?:error|exception):) *){0,3}"
 )
 
+# A line of these words alone says that something failed, and how often.
+_FAILING_WORDS = frozenset(
+    "fail fails failed failing failure failures error errors err errno fatal exit exited stopped aborted aborting"
+    " cancelled canceled unstable problem problems vulnerability vulnerabilities unsuccessful".split()
+)
+_EMPTY_WORDS = _FAILING_WORDS.union(
+    "a an the your this some one or more and of out in with due to for has have is are was were there been during while"
+    " it previous earlier above see details unknown occurred found generated done finished completed returned terminated"
+    " got ran run runs running executed execute execution result results status code non zero return value total user"
+    " process command script job step task build compilation compile operation check checks lint container target targets"
+    " test tests suite suites file files spec specs example examples assertions scenario scenarios steps critical"
+    " pass passed passing skipped pending ignored measured filtered deselected xfailed rerun warning warnings"
+    " s ms sec seconds m h time elapsed duration npm info".split()
+)
+_WORD = re.compile(r"[^\W\d]+|\d ?[!=]=")
 # Each must match a whole message, without regard to case or to closing punctuation.
 GENERIC_LINES = (
     # Exit codes, as CI services, shells and wrapper scripts report them
@@ -107,7 +122,7 @@ GENERIC_LINES = (
 _GENERIC = re.compile(rf"{_LEAD}(?:{'|'.join(GENERIC_LINES)})[ .!:]*")
 _NAMES_A_CAUSE = re.compile(
     r"\bsig(?:segv|kill|abrt|iot|bus|term|ill|fpe)\b|\bsignal:? \d|timed out|system failure|out of memory|no space left"
-    r"|status(?: code)?:? [45]\d\d\b"
+    r"|(?:status(?: code)?|^error):? [45]\d\d\b"
 )
 _MATCHED_CHARS = 400
 TIMED_OUT = "The job timed out."
@@ -126,7 +141,9 @@ def is_generic(message: str) -> bool:
 def is_wrapper(message: str) -> bool:
     """Whether `message` passes on the failure of something else, whose own words are elsewhere in the log."""
     lowered = message.strip().lower()
-    return _GENERIC.fullmatch(abridge(lowered, _MATCHED_CHARS)) is not None and not _NAMES_A_CAUSE.search(lowered)
+    words = set(_WORD.findall(lowered[:_MATCHED_CHARS]))
+    is_empty = words <= _EMPTY_WORDS and not words.isdisjoint(_FAILING_WORDS)
+    return bool(is_empty or _GENERIC.fullmatch(abridge(lowered, _MATCHED_CHARS))) and not _NAMES_A_CAUSE.search(lowered)
 
 
 _CONSEQUENCE = re.compile(

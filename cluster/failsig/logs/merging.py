@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from failsig.logs.findings import UNKNOWN_RUNNER, Finding, Kind, Role
+from failsig.logs.findings import Finding, Kind, Role
 
+_SCOPED = (Kind.TEST, Kind.RECOVERED, Kind.FAULT)
 _NOT_A_WORD = re.compile(r"\W+")
 
 
@@ -20,7 +21,7 @@ def open_suites(findings: list[Finding]) -> None:
             f for f in ordered[bisect_left(indices, body.start) : bisect_left(indices, body.stop)] if f is not suite
         ]
         failures = [f for f in inside if f.kind in (Kind.TEST, Kind.FAULT) and not f.passed_on_retry]
-        for test in (finding for finding in inside if finding.kind in (Kind.TEST, Kind.RECOVERED)):
+        for test in (finding for finding in inside if finding.test and finding.kind in _SCOPED):
             test.scope = test.scope or suite.scope
         if not failures:
             suite.kind = Kind.TEST if suite.tallied or not suite.scope else Kind.NOISE
@@ -33,19 +34,10 @@ def open_suites(findings: list[Finding]) -> None:
                 suite.message, suite.excerpt, suite.source_line = cause.message, cause.excerpt, cause.source_line
 
 
-def demote_unknown_runners(findings: list[Finding]) -> None:
-    """Beside the reports of a known runner, a line that marks a failure is likely one of that runner's."""
-    known = {finding.step for finding in findings if finding.kind is Kind.TEST and finding.key != UNKNOWN_RUNNER}
-    for finding in findings:
-        if finding.key == UNKNOWN_RUNNER:
-            finding.key = ""
-            if finding.step in known:
-                finding.kind, finding.message, finding.test = Kind.LINE, f"{finding.test} {finding.message}".strip(), ""
-
-
 def merge_test_reports(findings: list[Finding]) -> list[Finding]:
     """Marks the tests that passed on retry, and drops the reports that repeat a fuller one. Order is kept."""
     _mark_retried(findings)
+    _count_attempts(findings)
     by_key: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
         if finding.key:
@@ -58,6 +50,15 @@ def merge_test_reports(findings: list[Finding]) -> list[Finding]:
         )
         dropped.update(attempt for attempt in retried if f"{_words(attempt.full_test)}\n" in failed)
     return [finding for finding in findings if finding not in dropped]
+
+
+def _count_attempts(findings: list[Finding]) -> None:
+    """A runner reports each attempt in the same role. Whether it made several is for the account to say."""
+    tests = [finding for finding in findings if finding.kind is Kind.TEST]
+    reports = Counter((finding.key, finding.test.rpartition("::")[2], finding.role) for finding in tests)
+    for finding in tests:
+        own = (reports[finding.key, finding.test.rpartition("::")[2], role] for role in Role)
+        finding.attempts = max(finding.attempts, *own)
 
 
 def _words(test: str) -> str:

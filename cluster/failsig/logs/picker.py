@@ -11,7 +11,7 @@ from failsig.logs.cleaning import abridge
 from failsig.logs.commands import MOST_COMMANDS, commands_in, lasting
 from failsig.logs.cues import says_outright
 from failsig.logs.doubts import why_unfinished
-from failsig.logs.failures import further_failures, make_failure
+from failsig.logs.failures import further_failures, make_failure, test_names
 from failsig.logs.features import Describer
 from failsig.logs.findings import Excerpt, Finding, Kind
 from failsig.logs.generic import is_wrapper
@@ -19,6 +19,7 @@ from failsig.logs.merging import merge_test_reports
 from failsig.logs.messages import bare
 from failsig.logs.ranker import Weights, score
 from failsig.logs.redaction import NO_PATTERNS, redact
+from failsig.logs.results import Status, named_as_failures
 from failsig.logs.scan import Scan
 from failsig.logs.selection import distinct, is_guess, select
 from failsig.logs.streaming import joined
@@ -60,6 +61,8 @@ class Picker:
         self._books = Bookkeeper()
         self._findings: list[Finding] = []
         self._commands: dict[str, None] = {}
+        self._names: dict[Status, dict[str, None]] = {Status.PASSED: {}, Status.SKIPPED: {}}
+        self._tests_retried = False
         self._unfinished = self._barred = ""
         self._generic: Finding | None = None
         self._last_resort: Finding | None = None
@@ -73,6 +76,8 @@ class Picker:
             finding.score = score(describer.describe(finding), self._weights)
         self._books.add(scan)
         self._note_commands(scan)
+        for result, name in named_as_failures(scan.lines, scan.results):
+            self._names[result.status][name] = None
         fresh = _best_of_each_kind(scan.findings)
         self._findings = _best_of_each_kind(merge_test_reports(self._findings + fresh)) if self._findings else fresh
         self._generic = self._generic_line(scan) or self._generic
@@ -103,6 +108,7 @@ class Picker:
         sessions = self._books.sessions(self._findings)
         chosen = [] if self._succeeded else select([f for f in self._findings if not f.passed_on_retry], sessions)
         account = self._books.account(self._findings, chosen, sessions)
+        self._tests_retried = account.tests_retried or bool(retried)
         left_over = [*filter(None, [self._barred]), *account.left_over]
         if not self._succeeded and all(map(is_guess, chosen)):
             chosen = self._with_doubt(chosen, tests_passed=account.failed_tests == 0)
@@ -118,7 +124,11 @@ class Picker:
             unfinished=account.unfinished or redact(self._unfinished, self._patterns) * bool(chosen),
             commands=tuple(self._commands),
         )
-        return Picked((*failures[:MAX_FAILURES], *map(self._failure, retried[:MAX_FAILURES])), account)
+        failed = {finding.full_test for finding in chosen}
+        passed, skipped = (
+            test_names((name for name in names if name not in failed), self._patterns) for names in self._names.values()
+        )
+        return Picked((*failures[:MAX_FAILURES], *map(self._failure, retried[:MAX_FAILURES])), account, passed, skipped)
 
     def _with_doubt(self, guesses: list[Finding], *, tests_passed: bool) -> list[Finding]:
         """Where no line convinces. The generic line beside a guess keeps the job from being excused on that guess."""
@@ -135,7 +145,11 @@ class Picker:
 
     def _failure(self, finding: Finding) -> Failure:
         failure = make_failure(finding.message, finding.full_test, self._patterns, finding.excerpt, finding.source_line)
-        return replace(failure, passed_on_retry=finding.passed_on_retry, subject=finding.subject or failure.subject)
+        # A test that stands as failed where the runner retries has failed twice at least.
+        was_retried = self._tests_retried and finding.kind is Kind.TEST
+        attempts = max(finding.attempts, 1 if finding.passed_on_retry else 2) if was_retried else 1
+        subject = finding.subject or failure.subject
+        return replace(failure, passed_on_retry=finding.passed_on_retry, subject=subject, attempts=attempts)
 
     def _redacted(self, texts: Sequence[str]) -> tuple[str, ...]:
         return tuple(redact(text, self._patterns)[:_CLAUSE_CHARS] for text in texts[:MAX_FAILURES])

@@ -1,4 +1,4 @@
-"""Reads the lines that say of one test that it started, passed, failed or was skipped, whichever runner printed them."""
+"""Reads the lines that say of one test that it started, passed, failed or was skipped, in any runner's output."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,8 +6,11 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from failsig.logs.findings import Kind
+from failsig.logs.findings import SCOPE_MARK, Kind
+from failsig.logs.generic import is_wrapper
+from failsig.logs.messages import bare
 from failsig.logs.parsers import parse_line
+from failsig.logs.parsers.base import indentation
 
 
 class Status(Enum):
@@ -24,46 +27,51 @@ class Result(NamedTuple):
     status: Status
     name: str
     layout: str
-    """`first` or `last`, by where its mark stands, or `listed` under a heading."""
+    """`first` or `last`, by where its mark stands and with any colon after that, or `listed` under a heading."""
     is_plain: bool = True
     """False for a mark that any script may print, which counts only beside the results of other tests."""
 
 
 _MARKS = {
     Status.PASSED: "PASSED PASS Passed passed OK Ok ok ✓ ✔ √ [+]",
-    Status.FAILED: "FAILED FAILURE FAIL Failed Failure failed Fail fail ERROR Error TIMEOUT ✖ ✗ ✘ ✕ × [-]",
-    Status.SKIPPED: "SKIPPED SKIP Skipped skipped ignored",
+    Status.FAILED: "not_ok FAILED FAIL Failed Failure failed Fail fail ERROR Error TIMEOUT ✖ ✗ ✘ ✕ × [-]",
+    Status.SKIPPED: "XFAIL SKIPPED SKIP Skipped skipped ignored",
     Status.STARTED: "RUN Start started",
 }
-_STATUS_OF = {mark: status for status, marks in _MARKS.items() for mark in marks.split()}
+_STATUS_OF = {mark.replace("_", " "): status for status, marks in _MARKS.items() for mark in marks.split()}
 RESULT_WORDS = frozenset(
-    b"pass passed ok checkmark fail failed failure failing error timeout crossmark skip skipped ignored run start"
-    b" started flaky".split()
+    b"xfail pass passed ok checkmark fail failed failure failing error timeout crossmark skip skipped ignored"
+    b" run start started flaky errored".split()
 )
 """As `cues.spell` spells them. Every result's line, or its heading, has one."""
 
 _MARK = "|".join(map(re.escape, _STATUS_OF))
 _TIME = r"(?:[(\[]\s*[<>]? ?[\d.]+ ?(?:[mµn]?s|sec(?:onds)?|m|%)(?: [\d.]+m?s)?\s*[)\]]|[\d.]+ ?(?:m?s|sec))"
 _MARK_FIRST = re.compile(
-    rf"\s*+(?:\[\w+\] +(?=\W))?(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?P<open>(?:---|===|[✘✖]) |\[ *)?(?:TRY \d+ )?"
+    rf"\s*+(?:\[\w+\] +(?=\W))?(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?P<open>(?:---|===) |(?:[✘✖] )?\[ *)?(?:TRY \d+ )?"
     rf"(?P<mark>{_MARK})(?: *\]:?|:|(?<=[tk]) +\d+:?(?: -)?)? +(?:{_TIME} (?:\([ \d/]+\) )?)?"
     rf"(?P<name>\S.{{0,400}}?)(?P<time> +{_TIME})?$"
 )
 _MARK_LAST = re.compile(
     r"(?:\s*(?:\d+/ *\d+ +)?Test +#\d+: |\s*\d+/\d+ |test |Test [Cc]ase '|=+ |\s*(?:\[\w+\] +)?- |\s*+)"
     rf"(?P<name>[^\s>$+#].{{0,400}}?)(?P<open>'? (?:\.\.+ *)?(?:\*\*\* ?|\[ *|\| )|'? \.\.+ *|  +|:? |' )"
-    rf"(?P<mark>{_MARK})(?: ?(?:\*\*\*|\]|\|))?(?: \((?!\d)[^()]*\))?(?P<time> +{_TIME})?(?: +exit status \d+|\.)?$"
+    rf"(?P<mark>{_MARK})(?: ?(?:\*\*\*|\]|\|))?(?: \((?!\d)[^()]*\))?"
+    rf"(?P<time> +{_TIME}){{0,2}}(?: +exit status \d+|\.)?$"
 )
 _ENDS_IN_A_MARK = re.compile(rf"[ .*\[](?:{_MARK})\b")
 _UNENDED = re.compile(r"test (\S+) \.\.\.(?= |$)|(\S+\.py::\S+)(?= |$)|(test\w+ \([\w.]+\)) \.\.\.(?= |$)")
 _HEADING = re.compile(
-    r"\s*(?:\d+ )?(?i:(fail(?:ed|ing)|flaky) (?:tests?|scenarios?|examples?|specs?|(?:test )?cases?)):?$"
+    r"\s*(?:\d+ )?(?i:(fail(?:ed|ing)|errored|flaky) (?:tests?|scenarios|examples|specs|(?:test )?cases)):?$"
 )
-_ENTRY = re.compile(r"\s*(?:[-*] |\d+\) )?(?:(?:\w+ )?\S+:\d+ +(?:# )?)?(?:Scenario: )?(\S.{0,400})")
+_ENTRY = re.compile(r"\s*(?:[-*] |\d+\) )?(?:(?:\w+ )?\S+:\d+ +(?:# )?)?(?:Scenario: )?(\S.{0,400}?)(?: # \S+)?$")
+_NAMES_A_TEST = re.compile(r"test[_A-Z]\w*(?:\([\w.:]+\))?(?::|$)")
 _LONGEST_LIST = 200
-_NO_NAME = re.compile(r"(?i)\W*\d+\b.*\b(?:test|pass|fail)|.*\b\d+ (?:pass|fail)\w*\b|(?:to|in|with|on|at|for) |\W*$")
+_NO_NAME = re.compile(
+    r"(?i)\W*\d+\b.*\b(?:test|pass|fail)|.*\b\d+ (?:pass|fail)\w*\b|(?:to|in|with|on|at|for) |\(|\W*$"
+    r"|(?-i:[A-Z ]+$)"
+)
 _GO_PACKAGE = re.compile(r"(?:ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\))")
-_AS_FAILED = {"ok": ("FAILED", "FAIL", "not ok"), "OK": (" FAILED ",), "Passed": ("***Failed",), "passed": ("failed",)}
+_FORM = re.compile(r"[\d\s.]+|\(.*")
 
 
 def find_results(lines: Sequence[str], candidates: Iterable[int]) -> Iterator[Result]:
@@ -77,30 +85,46 @@ def find_results(lines: Sequence[str], candidates: Iterable[int]) -> Iterator[Re
 
 @lru_cache(maxsize=50_000)
 def _read(line: str) -> tuple[Status, str, str, bool] | None:
-    layout, found = "first", _MARK_FIRST.match(line)
-    if not found and _ENDS_IN_A_MARK.search(line[-60:]):
-        layout, found = "last", _MARK_LAST.match(line)
+    first = _as_result("first", _MARK_FIRST.match(line))
+    return first or _as_result("last", _MARK_LAST.match(line) if _ENDS_IN_A_MARK.search(line[-60:]) else None)
+
+
+def _as_result(layout: str, found: re.Match[str] | None) -> tuple[Status, str, str, bool] | None:
     if not found or _NO_NAME.match(name := found["name"].rstrip(" .:")):
         return None
     mark, is_set_off = found["mark"], bool((found["open"] or "").strip(" :"))
     is_timed = bool(found["time"])
     # In a sentence, these are words like any other.
-    if mark[1:].islower() and not (is_set_off or is_timed or re.search(r"^\s*(?:ok|Start) +\d", line)):
+    if layout == "first" and mark in ("Failure", "Error") and _NAMES_A_TEST.match(name):
+        return Status.FAILED, name, layout, True
+    if mark[1:].islower() and not (is_set_off or is_timed or re.match(r"\s*(?:(?:not )?ok|Start) +\d", found.string)):
         return None
-    if mark in ("ERROR", "Error", "TIMEOUT") and (layout == "first" or not (is_set_off or is_timed)):
+    if mark in ("ERROR", "Error", "TIMEOUT") and (layout == "first" or not (is_timed or "[" in found["open"])):
         return None
+    name = name[1:-1] if name[0] == name[-1] == '"' else name
     if mark == "RUN" and not is_set_off:
         return None
-    return _STATUS_OF[mark], name, layout, (is_set_off and mark.isupper()) or (is_timed and layout == "first")
+    return (
+        _STATUS_OF[mark],
+        name,
+        layout + ":" * found.string.startswith(":", found.end("mark")),
+        (is_set_off and mark.isupper()) or (is_timed and layout == "first"),
+    )
 
 
 def _listed(lines: Sequence[str], heading: int, status: Status) -> Iterator[Result]:
     start = heading + 1 + (lines[heading + 1 : heading + 2] == [""])
     for index in range(start, min(start + _LONGEST_LIST, len(lines))):
         entry = _ENTRY.match(lines[index])
-        if not entry or lines[index][:2].isspace() != lines[start][:2].isspace() or _NO_NAME.match(entry[1]):
+        if (
+            not entry
+            or is_wrapper(bare(entry[0]))
+            or indentation(lines[index]) < indentation(lines[start])
+            or _NO_NAME.match(entry[1])
+        ):
             return
-        yield Result(index, status, entry[1], "listed")
+        if indentation(lines[index]) == indentation(lines[start]):
+            yield Result(index, status, entry[1], "listed")
 
 
 def unended_name(line: str) -> str:
@@ -113,22 +137,28 @@ def named_as_failures(lines: Sequence[str], results: Sequence[Result]) -> Iterat
     """The tests that passed or were skipped, where a parser can tell how their failures would spell them."""
     packages = ((index, found[1]) for index, line in enumerate(lines) if (found := _GO_PACKAGE.match(line)))
     end, package = -1, ""
-    for result in results:
-        line = lines[result.line]
-        if result.status in (Status.PASSED, Status.SKIPPED) and (name := _as_failure(re.sub(_TIME, "", line), line)):
-            while line.lstrip().startswith("--- ") and end < result.line:
-                end, package = next(packages, (len(lines), ""))
-            yield result, f"{package} :: {name}" if package and line.lstrip().startswith("--- ") else name
+    as_read: dict[tuple[object, ...], bool] = {}
+    for result in (result for result in results if result.status in (Status.PASSED, Status.SKIPPED)):
+        line, name = lines[result.line], result.name
+        # Parsing is slow, and lines of one form are all spelled as they are read, or none is.
+        form = (result.status, result.layout, _FORM.sub("", line.replace(name, "")), "::" in name, " > " in name)
+        if not as_read.get(form):
+            name = "" if form in as_read else _as_failure(line)
+            as_read.update({form: bool(name)} if name in ("", result.name) else {})
+        is_go = line.lstrip().startswith("--- ")
+        while is_go and end < result.line:
+            end, package = next(packages, (len(lines), ""))
+        if name:
+            yield result, package + SCOPE_MARK + name if package and is_go else name
 
 
-def _as_failure(_: str, line: str) -> str:
-    found = _MARK_FIRST.match(line) or _MARK_LAST.match(line)
-    if not found:
-        return ""
-    before, after = line[: found.start("mark")], line[found.end("mark") :]
-    for mark in _AS_FAILED.get(found["mark"], ("FAILED", "FAIL")):
-        twin = before + mark + after
-        twin = re.sub(r"^\[ +FAILED +\]", "[  FAILED  ]", twin).replace(".   ***", ".***").replace(".  ***", ".***")
-        if test := next((own for own in parse_line(twin) if own.kind in (Kind.TEST, Kind.SUITE) and not own.scope == own.test), None):
-            return test.full_test
+def _as_failure(line: str) -> str:
+    """The test that a parser reads in the same line with the mark of a failure."""
+    if found := _MARK_FIRST.match(line) or _MARK_LAST.match(line):
+        before, after = line[: found.start("mark")], line[found.end("mark") :]
+        twins = [before + mark + after for mark in ("FAILED", "FAIL", "failed", "not ok")]
+        for twin in (*twins, f"{before.rstrip()}***Failed{after}", f"{before.rstrip()}  FAILED {after}"):
+            for test in parse_line(twin):
+                if test.kind in (Kind.TEST, Kind.SUITE) and test.test and test.scope != test.test:
+                    return test.full_test
     return ""

@@ -2,8 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from failsig.logs.cues import TROUBLE_WORDS
 from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Finding, Kind, Step
+from failsig.logs.results import Result
 from failsig.logs.steps import Layout
 from failsig.logs.streaming import Window
 from failsig.logs.tails import past_thread_dump
@@ -27,11 +30,19 @@ class Scan:
     """The words of lines that a passed step printed."""
     headings: dict[int, int] = field(default_factory=dict)
     """For a line, the short line of trouble that it stands under."""
+    results: list[Result] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     remarks: list[tuple[int, Remark]] = field(default_factory=list)
     """By line number."""
     origins: list[int] | None = None
     """Where each line was before those of interleaved wrappers were sorted apart."""
+
+    @cached_property
+    def result_lines(self) -> list[int]:
+        return sorted(result.line for result in self.results)
+
+    def is_troubled(self, index: int) -> bool:
+        return not TROUBLE_WORDS.isdisjoint(self.spelled[index].split())
 
     def step_of(self, index: int) -> Step | None:
         return self.layout.step_at(self.window.offset + index + 1)

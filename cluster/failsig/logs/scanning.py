@@ -5,19 +5,22 @@ from collections.abc import Container
 from dataclasses import replace
 from itertools import compress
 
+from failsig.logs.any_runner import name_hung_test, retried_tests, unknown_failures
 from failsig.logs.cues import TROUBLE_WORDS, spell
-from failsig.logs.findings import UNKNOWN_RUNNER, Finding, Kind
-from failsig.logs.merging import demote_unknown_runners, merge_test_reports, open_suites
+from failsig.logs.findings import Finding, Kind
+from failsig.logs.merging import merge_test_reports, open_suites
 from failsig.logs.messages import bare
 from failsig.logs.outright import is_outright
 from failsig.logs.parsers import HINTS, parse_at
 from failsig.logs.plain_lines import plain_lines
 from failsig.logs.prefixes import missed_prefix, unwrap
+from failsig.logs.results import RESULT_WORDS, Status, find_results
 from failsig.logs.routine import MAY_BE_ROUTINE, line_hash
 from failsig.logs.scan import Scan
 from failsig.logs.steps import find_layout
 from failsig.logs.streaming import Window, joined
-from failsig.logs.tallies import Meaning, find_remarks
+from failsig.logs.tallies import Meaning, any_tallies, find_remarks
+from failsig.runners.console import Habit
 from failsig.settings import Patterns
 
 _WRAPPER_LINES = 10
@@ -26,7 +29,7 @@ _EXIT = re.compile(r"(?i).{0,200}\bexit(?:ed with)?(?: code| status)?:? [1-9]")
 _SAYS_NOTHING = re.compile(
     r"\n(?:(?:\[ERROR\] )?+[ \t]++at [\w$./<>]++\(|(?:\[INFO\] )?+Download(?:ing|ed)(?: from|: http)).*"
 )
-_INTERESTING = TROUBLE_WORDS | HINTS
+_INTERESTING = TROUBLE_WORDS | HINTS | RESULT_WORDS
 _OPENS_A_REPORT, _IN_A_REPORT = 1, 2
 
 
@@ -35,9 +38,13 @@ def scan_window(window: Window, patterns: Patterns, routine: Container[int] = ()
     if prefix := missed_prefix(scan.lines, (index for index in scan.troubled if not claimed[index])):
         parsed, claimed = _parse(scan := _prepare(window, prefix))
     _find_remarks(scan, claimed)
-    tests = sorted(f.index for f in parsed if f.kind is Kind.TEST and f.key != UNKNOWN_RUNNER and not f.passed_on_retry)
+    tests = sorted(f.index for f in parsed if f.kind is Kind.TEST and not f.passed_on_retry)
+    _claim_passes(scan, claimed)
+    parsed += list(unknown_failures(scan, claimed, parsed))
+    parsed += list(retried_tests(scan, parsed))
     findings = [*_picked(scan, patterns), *parsed, *plain_lines(scan, claimed, tests)]
     scan.generic.sort()
+    name_hung_test(scan, findings)
     if routine:
         findings = [
             f for f in findings if f.kind not in MAY_BE_ROUTINE or f.stops or line_hash(f.message) not in routine
@@ -46,7 +53,6 @@ def scan_window(window: Window, patterns: Patterns, routine: Container[int] = ()
         scan.locate(finding)
         finding.fatal = finding.kind is Kind.EXCEPTION and _ended_a_subprocess(scan, finding)
         finding.outright = is_outright(finding, scan.lines, finding.index in scan.layout.annotated)
-    demote_unknown_runners(findings)
     open_suites(findings)
     own = [f for f in findings if scan.origin(f.index) in window.own and f.kind is not Kind.NOISE]
     ignored = [re.compile(pattern) for pattern in patterns.ignore]
@@ -81,6 +87,8 @@ def _parse(scan: Scan) -> tuple[list[Finding], bytearray]:
     troubled = {line for line, words in cues.items() if not TROUBLE_WORDS.isdisjoint(words)}
     hints = {line: own for line, words in cues.items() if (own := HINTS & words)}
     scan.troubled = list(compress(range(len(claimed)), map(troubled.__contains__, scan.spelled)))
+    marked = {line for line, words in cues.items() if not RESULT_WORDS.isdisjoint(words)}
+    scan.results = list(find_results(scan.lines, compress(range(len(claimed)), map(marked.__contains__, scan.spelled))))
     for index in compress(range(len(claimed)), map(hints.__contains__, scan.spelled)):
         if index >= resume and (found := parse_at(scan.lines, index, hints[scan.spelled[index]])):
             resume = min(max(index + 1, *(finding.end for finding in found)), len(claimed))
@@ -89,9 +97,21 @@ def _parse(scan: Scan) -> tuple[list[Finding], bytearray]:
     return parsed, claimed
 
 
+def _claim_passes(scan: Scan, claimed: bytearray) -> None:
+    """A test that passed is no failure, whatever words its name has, and nor is what it printed."""
+    for previous, result in zip([None, *scan.results], scan.results, strict=False):
+        if result.status not in (Status.FAILED, Status.FLAKY):
+            ran = previous and previous.status is Status.STARTED and previous.name == result.name
+            start = previous.line if previous and ran and result.status is Status.PASSED else result.line
+            claimed[start : result.line + 1] = bytes([_OPENS_A_REPORT]) * (result.line + 1 - start)
+
+
 def _find_remarks(scan: Scan, claimed: bytearray) -> None:
     previous = None
-    for index, remark in find_remarks(scan.text):
+    remarks = find_remarks(scan.text)
+    if not any(remark.meaning is Meaning.TALLY and Habit.BUILD not in remark.tool.habits for _, remark in remarks):
+        remarks = sorted([*remarks, *any_tallies(scan.lines, scan.troubled)], key=lambda pair: pair[0])
+    for index, remark in remarks:
         # A tally inside a test's report is that of a runner which the test itself ran.
         if claimed[index] == _IN_A_REPORT and not remark.clause:
             continue

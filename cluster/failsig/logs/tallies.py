@@ -1,7 +1,7 @@
 """Finds the lines in which test runners speak of a whole run, and counts the tests of a tally."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
@@ -29,9 +29,16 @@ _COUNTED_AS = {
     }.items()
     for word in words.split()
 }
-_NAME_FIRST = re.compile(r"(?:failures|errors|failed|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]")
+_NAME_FIRST = re.compile(r"(?:failures|errors|failed|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]|failed\s+\d+$")
 _NAME_AND_NUMBER = re.compile(r"(?<!\bexpected )\b(?P<name>[a-z]+)\W+(?P<number>\d{1,9})")
 _NUMBER_AND_NAME = re.compile(r"(?P<number>\d{1,9}) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
+_ANY_RUNNER = Console("the test runner", habits=Habit.COUNTS_ATTEMPTS)
+_ONE_COUNT = re.compile(r"[a-z]+: +\d+")
+_COUNTS_FAILURES = re.compile(r"(?<![\w.])\d+ (?:tests? )?fail(?:ed|ures?|ing)\b|\bfail(?:ed|ures|ing)[:=\s]\s*\d+\b")
+_COUNTS_TESTS = re.compile(
+    r"\d (?:\w+ )?(?:pass|succe|(?:test|scenario|spec|example)s?\W*[,(])|\b(?:passed|passing|succeeded)[:=\s]\s*\d"
+)
+_PROSE = re.compile(r"completed|/\d|\d%|\b(?:the|to|and|with|rebuild|build)\b")
 _FIRST_TAP_RESULT = re.compile(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
 
 
@@ -122,7 +129,10 @@ def _with_counts(tally: Remark, text: str) -> Remark:
     counts = dict.fromkeys(_COUNTED_AS.values(), 0)
     named = _NAME_FIRST.search(text)
     for count in _NAME_AND_NUMBER.finditer(text) if named else _NUMBER_AND_NAME.finditer(text.rpartition("\n")[2]):
-        if count["name"] in _COUNTED_AS:
+        if count["name"] == "successes" and not named:
+            # unittest's are unexpected.
+            counts["passed"] += int(count["number"])
+        elif count["name"] in _COUNTED_AS:
             counts[_COUNTED_AS[count["name"]]] += int(count["number"])
     if Habit.BY_TOTAL in tally.tool.habits:
         counts["passed"] = counts["total"] - counts["failed"] - counts["skipped"]
@@ -131,9 +141,16 @@ def _with_counts(tally: Remark, text: str) -> Remark:
     )
 
 
-def count_passing_lines(text: str) -> int:
-    return sum(
-        len(re.findall(pattern, text))
-        for hint, pattern in filter(None, (tool.passes for tool in CONSOLES))
-        if hint in text
-    )
+def any_tallies(lines: Sequence[str], candidates: Iterable[int]) -> Iterator[tuple[int, Remark]]:
+    """Of a runner that failsig does not know: failures counted beside passes or tests, on one line or several."""
+    groups: list[list[tuple[int, Remark]]] = []
+    for index in candidates:
+        text = lines[index].strip().lower()
+        if _ONE_COUNT.fullmatch(text):
+            near = [line.strip().lower() for line in lines[max(index - 2, 0) : index + 3]]
+            text = " ".join(line for line in near if _ONE_COUNT.fullmatch(line))
+        if len(text) < 200 and _COUNTS_FAILURES.search(text) and _COUNTS_TESTS.search(text) and not _PROSE.search(text):
+            groups += [[]] if not groups or index - groups[-1][-1][0] > 2 else []
+            groups[-1].append((index, _with_counts(Remark(Meaning.TALLY, _ANY_RUNNER), text)))
+    # Such runners count suites, tests and assertions one under the other. At least so many tests failed.
+    return (min(group, key=lambda pair: pair[1].failed or 2**31) for group in groups)

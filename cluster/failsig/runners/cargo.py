@@ -69,6 +69,13 @@ def rust_panic(lines: Lines, index: int, head: Head) -> Findings:
     yield Finding(Kind.EXCEPTION, index, index + (1 if head[2] else 2), panic_message(lines, index, head), key=head[1])
 
 
+@parser("overflowed", r"thread '([^']*)'(?: \(\d+\))? (has overflowed its stack)")
+def rust_stack_overflow(lines: Lines, index: int, head: Head) -> Findings:
+    """A test's thread has the test's name."""
+    test = "" if head[1] in ("main", "<unknown>") else head[1]
+    yield Finding(Kind.FAULT, index, index + 2, f"The thread {head[2]}", test, stops="the tests' process crashed")
+
+
 @parser("failed", r"\s*+test (\S.*) \.\.\. FAILED$")
 def cargo_test_progress(lines: Lines, index: int, head: Head) -> Findings:
     yield Finding(Kind.TEST, index, index + 1, "", head[1], head[1], Role.MENTION)

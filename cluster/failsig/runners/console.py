@@ -53,8 +53,6 @@ class Console:
     stop_option: tuple[str, str] | None = None
     """With this option it stops at a failure without a word."""
     retry: tuple[str, str] | None = None
-    passes: tuple[str, str] | None = None
-    """The line of each passed test, where the tally counts none."""
 
 
 def numbers_in(text: str) -> list[int]:

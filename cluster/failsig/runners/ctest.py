@@ -34,7 +34,6 @@ CONSOLE = Console(
     tally=r"\d+% tests passed, \d+ tests? failed",
     start=r"Test project /",
     habits=Habit.OUTER,
-    passes=("Test project /", r"Test +#\d+: .* Passed  "),
 )
 COUNTER = Console("CTest", tally=r"(?P<all>\d+)/(?P=all) Test +#", start=r"1/\d+ Test +#", habits=Habit.BUILD)
 

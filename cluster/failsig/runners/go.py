@@ -36,14 +36,21 @@ from failsig.runners.base import (
 )
 from failsig.runners.console import INTERRUPTED, Console, Habit
 
+_ENDED_EARLY = "the tests of a package did not run to their end"
 CONSOLE = Console(
     "go test",
     tally=r"(?:FAIL|ok)\s+\S+\s+(?:[\d.]+s|\(cached|\[)",
     habits=Habit.PIECEWISE | Habit.UNCOUNTED,
     progress=r"=== RUN ",
-    stops=((INTERRUPTED, r"signal: [a-z]"),),
+    stops=(
+        (INTERRUPTED, r"signal: [a-z]"),
+        # A test binary that reaches its end says FAIL on a line of its own, before its package's line.
+        (
+            _ENDED_EARLY,
+            r"--- FAIL: (?=.*\n(?:(?!FAIL| *--- FAIL|ok\s|panic: |signal: ).*\n){0,200}+FAIL[ \t]++\S++[ \t]++[\d.]+s)",
+        ),
+    ),
     stop_option=("ailfast", r" (--?(?:test\.)?failfast)(?=\s|=(?!false))"),
-    passes=("--- PASS: ", r"\n *+--- PASS: "),
 )
 GOTESTSUM = Console(
     "gotestsum", tally=r"DONE (?:\d+ runs, )?\d+ tests", habits=Habit.UNCOUNTED, retry=("(re-run 1)", r"\(re-run 1\)")
@@ -168,7 +175,11 @@ def gotestsum_last_run(lines: Lines, index: int, head: Head) -> Findings:
 def go_panic(lines: Lines, index: int, head: Head) -> Findings:
     if any(line.startswith("goroutine ") for line in lines[index + 1 : index + 12]):
         message = head[0].partition(" [recovered")[0]
-        yield Finding(Kind.FAULT, index, until(lines, index, _PACKAGE_RESULT), message, stops=_ENDS_THE_PACKAGE)
+        end = until(lines, index, _PACKAGE_RESULT)
+        # A timeout lists the tests that were running, each before its subtests.
+        running = lines[index + 2 : end_of_block(lines, index)] if "running tests:" in lines[index + 1] else ()
+        test = running[-1].split()[0] if running else ""
+        yield Finding(Kind.FAULT, index, end, message, test, stops=_ENDS_THE_PACKAGE)
 
 
 @parser("get", r"\S+\.go:\d+:\d+: (\S+@\S+: Get \".*)")

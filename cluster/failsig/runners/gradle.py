@@ -27,7 +27,6 @@ CONSOLE = Console(
     habits=Habit.COUNTS_ATTEMPTS | Habit.TWO_STREAMS,
     progress=r"> Task :",
     other_error=r"> Process '.*' finished with non-zero|> Task \S*:(?![^:\s]*(?i:test|e2e|spec))[^:\s]+ FAILED",
-    passes=("> Task :", r"\n(?!> )\S.{0,300}? > .* PASSED(?=\n)"),
 )
 BUILD = Console("Gradle", tally=r"BUILD (?:FAILED|SUCCESSFUL) in ", habits=Habit.BUILD)
 

@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from failsig.logs.findings import UNKNOWN_RUNNER, Finding, Kind, Role
+from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import FRAME
 from failsig.logs.messages import first_sentence
 from failsig.logs.parsers.base import (
@@ -55,8 +55,6 @@ MONOREPO = Console(
 _ROBOT_TALLY = re.compile(r"\d+ (?:critical )?(?:test|task)s?(?: total)?, \d+ passed")
 _ROBOT_END = re.compile(rf"[-=]{{30,}}$|.*\| (?:PASS|FAIL|SKIP) \|$|{_ROBOT_TALLY.pattern}|Process completed with")
 _PESTER_PASS = re.compile(r"\s*\[\+\] ")
-_MARKED_FIRST = re.compile(r"\s*+\[?(?:PASS(?:ED)?|OK|SKIP|XFAIL)\]?:? +\S")
-_MARKED_LAST = re.compile(r".*[ .:]\[?(?:PASS(?:ED)?|OK|ok)\]?(?: \([\d.]+ ?m?s\))?$")
 _BLANK = re.compile("$")
 _DURATION = re.compile(r" +[(\[]?[\d.]+ ?m?s(?:econds)?[)\]]?$")
 
@@ -120,16 +118,3 @@ def robot_test(lines: Lines, index: int, head: Head) -> Findings:
             first_sentence(lines[index + 1 : end]),
             re.sub(r" (?::: .*|:{1,2}\.\.\.)", "", head[1]),
         )
-
-
-@parser(
-    "fail failed", r"\s*+(?:\[?FAIL(?:ED)?\]?:? ++(\S.*)|([^\s>].*?)[ .:]++\[?FAIL(?:ED)?\]?(?: \([\d.]+ ?m?s\))?$)"
-)
-def unknown_runner(lines: Lines, index: int, head: Head) -> Findings:
-    """A line is a test's result if lines near it mark other tests in the same place."""
-    sibling = _MARKED_FIRST if head[1] else _MARKED_LAST
-    if any(map(sibling.match, lines[max(index - REACH, 0) : index + REACH])):
-        end = end_of_block(lines, index)
-        test, _, said = head[1].partition(": ") if head[1] else (head[2], "", "")
-        message = first_sentence([said, *lines[index + 1 : end]])
-        yield Finding(Kind.TEST, index, end, message, test, UNKNOWN_RUNNER, tallied=False)
