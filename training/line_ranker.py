@@ -23,9 +23,9 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 
 from failsig.logs import parsers
-from failsig.logs.features import Describer
 from failsig.logs.findings import Kind
 from failsig.logs.picker import Picker
+from failsig.logs.ranker import Describer
 from failsig.logs.redaction import NO_PATTERNS
 from failsig.logs.scan import Scan
 from failsig.logs.scanning import scan_window

@@ -282,7 +282,7 @@ def test_reading_records_imports_no_other_reader():
     script = (
         "import sys; from failsig.inputs import read_jobs; from failsig.support.problems import Problems;"
         "list(read_jobs(['a.jsonl'], Problems()));"
-        "print({'failsig.inputs.formats.reports.junit', 'failsig.inputs.formats.github_logs',"
+        "print({'failsig.inputs.formats.reports.junit', 'failsig.inputs.formats.plain_logs',"
         " 'dateutil', 'defusedxml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -173,7 +173,7 @@ LOGS = [
     *(log for log, _ in TWO_ERRORS.values()),
     *UNKNOWN.values(),
     *HUNG,
-    FLAKY_COUNT + OVERFLOW + "make -k check <<EOF\nEOF\n",
+    FLAKY_COUNT + OVERFLOW + "make -k helpers.py <<EOF\nEOF\n",
     RACE.format("a", "b"),
     leaks("tray"),
     "\n".join(GENERIC_EXAMPLES) + "\n" + EXAMPLES + EXIT,

@@ -287,3 +287,10 @@ def test_the_first_pick_on_public_logs(shared_data, name, target):
         for failure in read_log_file(folder / row["file"]).failures[:1]
     )
     assert hits / len(rows) >= target
+
+
+def test_a_diagnostic_without_a_column_is_listed_beside_another():
+    log = (
+        "[ERROR] a/Oven.java:[604] (javadoc) No period.\n[INFO] Building b\n[ERROR] b/Tray.java:[49,8] Unused import\n"
+    )
+    assert [failure.line_number for failure in pick_from_text(log)] == [1, 3]

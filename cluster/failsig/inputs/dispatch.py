@@ -31,8 +31,8 @@ _READERS = {
     "report": ("reports.files", "read_report"),
     "junit": ("reports.files", "read_report"),
     "log": ("plain_logs", "read_plain_log"),
-    "gh-log": ("github_logs", "read_gh_log"),
-    "run-zip": ("github_logs", "read_run_zip"),
+    "gh-log": ("plain_logs", "read_gh_log"),
+    "run-zip": ("plain_logs", "read_run_zip"),
     "jenkins-check": ("jenkins_jobs", "read_check"),
 }
 INPUT_FORMATS = tuple(_READERS)

@@ -9,6 +9,7 @@ from failsig.logs.cleaning import abridge, clean_line, clean_lines
 from failsig.logs.findings import LONGEST_TRACE, Excerpt, Kind
 from failsig.logs.frames import FRAME, TRACEBACK, own_frames, place_of
 from failsig.logs.further_errors import further_errors
+from failsig.logs.generic import is_generic, is_wrapper
 from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers import parse_line
 from failsig.logs.parsers.traces import read_python_trace, read_stack_trace
@@ -26,7 +27,6 @@ from failsig.settings import Patterns
 MAX_MESSAGE_CHARS = 500
 _BODY_CHARS = 1_000_000
 _NAMES_A_TEST = re.compile(r"FAIL|ERROR|not ok|error: -\[")
-_PLACEHOLDERS = frozenset({"", "failed", "failure", "error", "test failure", "build error", "runtime error"})
 _BARE_PLACE = re.compile(r"\S+\.(?:cc?|cpp|cxx|h|hpp|cu):\S+|unknown file")
 _HEADING = re.compile(r"\s*(?:● |Traceback \(most)")
 # A watchdog's trace shows wherever the test happened to be when its time ran out.
@@ -109,7 +109,7 @@ def failures_from_test(
         error = error if error_type_of(error) or error.startswith(error_type) else f"{error_type}: {error}".strip(": ")
     excerpt = _whole(lines, focus)
     first = make_failure(error, test, patterns, excerpt)
-    if not first.error_type and error_type.lower() not in _PLACEHOLDERS:
+    if not first.error_type and not is_generic(error_type):
         first = replace(first, error_type=redact(error_type, patterns)[:MAX_MESSAGE_CHARS])
     return [first, *further_failures(first, excerpt, patterns)]
 
@@ -131,7 +131,7 @@ def _whole(lines: list[str], focus: int) -> Excerpt:
 
 def _stated_error(lines: list[str]) -> str:
     stated = first_sentence(line for line in lines if not _HEADING.match(line) and not FRAME.match(line))
-    return "" if stated.lower() in _PLACEHOLDERS else stated
+    return "" if is_wrapper(stated) and len(stated.split()) < 3 else stated
 
 
 def _traced_error(lines: list[str]) -> tuple[str, int]:

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 from failsig.logs.cues import TROUBLE
-from failsig.logs.findings import Excerpt
+from failsig.logs.findings import Excerpt, Finding, Kind
 from failsig.logs.frames import IN_A_GROUP
 from failsig.logs.parsers.base import until
 from failsig.logs.parsers.traces import read_error
@@ -57,15 +57,11 @@ _KINDS: tuple[tuple[str, re.Pattern[str], Callable[[Sequence[str]], str]], ...] 
 """A text that the test's report must hold, the line that opens an error, and how its message is read."""
 
 
-class FurtherError(NamedTuple):
-    message: str
-    excerpt: Excerpt
-    subject: str
-    """Empty, unless without one it would pass for an earlier check, or hide the errors that are not listed."""
+def further_errors(first: str, excerpt: Excerpt) -> list[Finding]:
+    """One check that fails several times, with other numbers, is one error.
 
-
-def further_errors(first: str, excerpt: Excerpt) -> list[FurtherError]:
-    """One check that fails several times, with other numbers, is one error."""
+    A subject keeps one from passing for an earlier check, or from hiding the errors that are not listed.
+    """
     positions: dict[str, set[str]] = defaultdict(set)
     found = []
     for message, own in sorted(_errors_in(excerpt), key=lambda error: excerpt.focus not in error[1]):
@@ -75,9 +71,10 @@ def further_errors(first: str, excerpt: Excerpt) -> list[FurtherError]:
         if message and (at := position[0] if position else "") not in seen:
             seen.add(at)
             subject = f"check {len(seen)} with this wording" if len(seen) > 1 else ""
-            found += [] if is_first else [FurtherError(message, Excerpt(excerpt.lines, own, own.start), subject)]
+            error = Finding(Kind.TEST, own.start, own.stop, message, subject=subject)
+            found += [] if is_first else [replace(error, excerpt=Excerpt(excerpt.lines, own, own.start))]
     if len(found) > MOST_FURTHER_ERRORS:
-        found[MOST_FURTHER_ERRORS - 1] = found[-1]._replace(subject=f"the last of {len(found) + 1} errors")
+        found[MOST_FURTHER_ERRORS - 1] = replace(found[-1], subject=f"the last of {len(found) + 1} errors")
     return found[:MOST_FURTHER_ERRORS]
 
 

@@ -12,12 +12,11 @@ from failsig.logs.commands import MOST_COMMANDS, commands_in, lasting
 from failsig.logs.cues import says_outright
 from failsig.logs.doubts import why_unfinished
 from failsig.logs.failures import further_failures, make_failure, test_names
-from failsig.logs.features import Describer
 from failsig.logs.findings import Excerpt, Finding, Kind
 from failsig.logs.generic import is_wrapper
 from failsig.logs.merging import merge_test_reports
 from failsig.logs.messages import bare
-from failsig.logs.ranker import Weights, score
+from failsig.logs.ranker import Describer, Weights, score
 from failsig.logs.redaction import NO_PATTERNS, redact
 from failsig.logs.results import Status, named_as_failures
 from failsig.logs.scan import Scan

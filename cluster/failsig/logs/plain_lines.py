@@ -2,15 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from failsig.logs.cues import ALL_IS_WELL, says_outright
-from failsig.logs.findings import Finding, Kind
+from failsig.logs.findings import LONGEST_TRACE, Finding, Kind
 from failsig.logs.frames import FRAME
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, first_sentence
-from failsig.logs.outright import states_an_error
 from failsig.logs.scan import Scan
 
 MAX_LINES_PER_STEP = 70
@@ -21,6 +20,21 @@ _CLEAN_EXIT = re.compile(r"xit(?:ed)?(?: with)?(?: code| status)?:? 0\b")
 _NEVER_A_CAUSE = re.compile(
     r"\s*+(?:\$ |\++ |\[command\]|\[Pipeline\]|##\[(?:(?:end)?group\]|warning\]|debug\]|notice\]|\w+-action ))"
 )
+
+
+_STATES_AN_ERROR = re.compile(
+    r"(?!Serialized)(?:[^\s:]{1,80}+:? )?(?:[eE]rror|ERROR|[fF]atal|FATAL|panic)(?: error)?(?:\[\w+\]| [A-Z]++\d++)?:\s"
+    r"|(?:[A-Za-z][^:]{0,100} )?(?:[fF]ailed|FAILED): \w|(?:Failed to|Unable to|Could not|Cannot) "
+    r"|\[ ?(?:ERROR|FATAL) ?\] \S"
+    r"|(?:E:? ++)?[\w.]*(?:Error|Exception)(?::\s| while )|E: |curl: \(\d|npm (?:ERR!|error) \S|[❌✖✗✘] "
+    # Scripts list and remove files that may not be there.
+    r"|(?!(?:rm|ls|du|find|stat|realpath|readlink):)[^\s:]{1,200}+: .{0,300}"
+    r"(?:not found|No such file or directory|Permission denied|syntax error|unbound variable)"
+    r"|(?:\S+: line \d+: +\d+ )?(?:Killed|Aborted)(?:$|  )"
+)
+_TOLERATED = re.compile(r"retry|ignor|continuing|falling back|\bwarn|pip's dependency resolver")
+_ONLY_LOGGED = re.compile(r"Exception ignored |--- Logging error|Exception in thread |Error in atexit")
+_BLOCKS = ("[ERROR]", "npm ")
 
 
 def plain_lines(scan: Scan, claimed: bytearray, tests: list[int]) -> Iterator[Finding]:
@@ -101,3 +115,21 @@ def _under(scan: Scan, heading: int, end: int) -> list[int]:
 
 def _within(indices: list[int], start: int, end: int) -> list[int]:
     return indices[bisect_left(indices, start) : bisect_left(indices, end)]
+
+
+def states_an_error(lines: Sequence[str], index: int) -> bool:
+    # The later lines of Maven's or npm's block go on from its first.
+    goes_on = index > 0 and lines[index].startswith(_BLOCKS) and lines[index - 1].startswith(_BLOCKS)
+    return not goes_on and _STATES_AN_ERROR.match(lines[index]) is not None
+
+
+def is_outright(finding: Finding, lines: Sequence[str], annotated: bool) -> bool:
+    if finding.kind is Kind.LINE:
+        stated = annotated or states_an_error(lines, finding.index)
+        return stated and not _TOLERATED.search(" ".join(lines[finding.index : finding.index + 2])[:600].lower())
+    if finding.kind is Kind.EXCEPTION:
+        # Interpreters print harmless traces as they shut down. A trace's heading is above its frames.
+        above = reversed(lines[max(finding.index - LONGEST_TRACE, 0) : finding.index])
+        heading = next((line for line in above if not line.startswith((" ", "Traceback"))), "")
+        return not _ONLY_LOGGED.match(heading)
+    return finding.kind in (Kind.COMPILE, Kind.LINT, Kind.DIFF, Kind.BUILD)

@@ -10,9 +10,8 @@ from failsig.logs.cues import TROUBLE_WORDS, spell
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.merging import merge_test_reports, open_suites
 from failsig.logs.messages import bare
-from failsig.logs.outright import is_outright
 from failsig.logs.parsers import HINTS, parse_at
-from failsig.logs.plain_lines import plain_lines
+from failsig.logs.plain_lines import is_outright, plain_lines
 from failsig.logs.prefixes import missed_prefix, unwrap
 from failsig.logs.results import RESULT_WORDS, Status, find_results
 from failsig.logs.routine import MAY_BE_ROUTINE, line_hash

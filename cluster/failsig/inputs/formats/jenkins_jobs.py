@@ -19,6 +19,7 @@ from failsig.inputs.merging import with_picked
 from failsig.inputs.outcomes import digest_of, job_with_outcome
 from failsig.inputs.reading import NoJobs, Reading
 from failsig.logs import Picked, failure_from_line, is_generic, read_log_text
+from failsig.logs.generic import is_consequence
 from failsig.records import Account, Failure, Job
 from failsig.support.opening import at_most, decoded
 
@@ -29,10 +30,6 @@ _PR_IN_PATH = re.compile(r"[/_]PR-(\d{1,9})\b")
 _DATE = re.compile(r"^([A-Z][a-z]{2} \d\d?, \d{4}) in \d", re.MULTILINE)
 _REPORT = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,400}\.xml\b")
 _TEST_COUNT = re.compile(r"(?:\d+|some) tests? (?:are |have )?failed.{0,20}", re.IGNORECASE)
-_AFTERMATH = re.compile(
-    r"failed to (?:publish|archive|upload|collect) .*(?:report|result|artifact|log)|no test report files were found",
-    re.IGNORECASE,
-)
 _PUBLISHING_STEPS = ("junit", "zip", "archiveArtifacts", "publishHTML", "stash", "cleanWs", "deleteDir")
 
 StagePath = tuple[str, ...]
@@ -149,7 +146,7 @@ def _is_consequence(step: PipelineStep, tests_are_listed: bool) -> bool:
     message = _first_line(step.message)
     if _TEST_COUNT.fullmatch(message):
         return tests_are_listed
-    if step.function in _PUBLISHING_STEPS or _AFTERMATH.match(message):
+    if step.function in _PUBLISHING_STEPS or is_consequence(message):
         return True
     subject = message.lower().removesuffix(".").removesuffix(" failed")
     repeats_the_stage = subject != message.lower() and subject in " / ".join(step.stage).lower()

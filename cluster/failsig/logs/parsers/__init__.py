@@ -4,12 +4,12 @@ from functools import lru_cache
 
 from failsig.logs.cues import spell
 from failsig.logs.findings import Finding
-from failsig.logs.parsers import diagnostics, faults, tools, traces
+from failsig.logs.parsers import diagnostics, faults, traces
 from failsig.logs.parsers.base import Lines, Parser
 from failsig.runners import known
 
 # Where two parsers know a line, the earlier one has it.
-_MODULES = (*known.MODULES, tools, diagnostics, faults, known.FALLBACK, traces)
+_MODULES = (*known.MODULES, faults, diagnostics, known.FALLBACK, traces)
 PARSERS = [
     value
     for module in _MODULES

@@ -31,7 +31,7 @@ def _with_javac_detail(message: str, lines: Lines, index: int) -> tuple[str, int
     return message, index + 1
 
 
-@parser("sourceplace", rf"\s*+(?:\[(?:ERROR|error)\]|e:|ERROR:|❌) ++({_FILE})(?::\[\d+(?:,\d+)?\]|: ?\(?\d+).")
+@parser("sourceplace error", rf"\s*+(?:\[(?:ERROR|error)\]|e:|ERROR:|❌) ++({_FILE})(?::\[\d+(?:,\d+)?\]|: ?\(?\d+).")
 def levelled_diagnostic(lines: Lines, index: int, head: Head) -> Findings:
     """javac under Maven, scalac, kotlinc, Bazel and xcpretty put the level first."""
     message, end = _with_javac_detail(first_sentence([lines[index][head.start(1) :]]), lines, index)

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 
 from failsig.inputs.formats.reports.report import LONGEST_TEXT, FailedTest, Report, number_in
 from failsig.inputs.formats.reports.xml_elements import Closed, output_at, text_at
-from failsig.logs import SCOPE_MARK
+from failsig.logs import SCOPE_MARK, is_generic
 
 _SUITES = ("testsuites", "testsuite")
 _FAILED_AGAIN = ("rerunFailure", "rerunError")
@@ -42,8 +42,6 @@ _SKIPPED_FOR_A_FAILURE = re.compile(
 )
 
 
-# go-junit-report's words for any failure.
-_PLACEHOLDERS = ("Failed", "Build error", "Runtime error")
 _ERROR_TYPE = re.compile(r"[\w.$\\:]*[a-z][\w.$\\:]*")
 _GO_TEST = re.compile(r"(?:Test|Example|Fuzz|Benchmark)\S*")
 _JEST_HEADING = re.compile(r"\s*● Test suite failed to run\s*")
@@ -227,4 +225,4 @@ def _without_wrapping(message: str, body: str) -> tuple[str, str]:
     if message.startswith("self = ") and _PYTEST_MARK.search(body):
         # Old versions of pytest give the whole traceback as the message.
         return _PYTEST_MARK.split(body)[1].partition("\n")[0], body
-    return "" if body and message in _PLACEHOLDERS else message, body
+    return "" if body and is_generic(message) else message, body
