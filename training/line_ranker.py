@@ -222,7 +222,7 @@ def last_error_lines(example: Example) -> list[bool]:
 
 def report(title: str, examples: Sequence[Example], hits: Sequence[list[bool]]) -> None:
     for data_set in SETS:
-        by_project = defaultdict(list)
+        by_project: dict[str, list[tuple[bool, bool, int]]] = defaultdict(list)
         for example, own in zip(examples, hits, strict=True):
             by_project[example.project] += [(any(own[:1]), any(own[:3]), 1)] * (example.data_set == data_set)
         counts = np.array([np.sum(own, axis=0) for own in by_project.values() if own])

@@ -28,7 +28,7 @@ _NEVER_ENDED = "a test started and never ended"
 def unknown_failures(scan: Scan, claimed: bytearray, known: Sequence[Finding]) -> Iterator[Finding]:
     """The failed tests that no parser read. Beside those of a known runner, such a line is likely that runner's."""
     with_tests = {scan.step_of(finding.index) for finding in known if finding.kind is Kind.TEST}
-    passes = defaultdict(list)
+    passes: dict[str, list[int]] = defaultdict(list)
     for result in scan.results:
         passes[result.layout] += [result.line] * (result.status in (Status.PASSED, Status.SKIPPED))
     any_failed = any(step.failed for step in scan.layout.steps)
