@@ -19,14 +19,16 @@ def account_of(log):
 
 def is_clean(log):
     """Whether the gate would let the job through, if its first failure were a known flake."""
-    failures, account = read_log_text(log)
+    picked = read_log_text(log)
+    failures, account = picked.failures, picked.account
     all_read = (account.failed_tests or 0) <= account.picked_tests and not account.left_over
     return len(failures) == 1 and bool(failures[0].test) and all_read and not account.unfinished
 
 
 @every_runner
 def test_one_failed_test_is_all_that_is_wrong(runner):
-    (failure,), account = read_log_text(step("./test", ONE_FAILURE[runner] + EXIT))
+    picked = read_log_text(step("./test", ONE_FAILURE[runner] + EXIT))
+    (failure,), account = picked.failures, picked.account
     assert "heats" in failure.test.lower()
     assert "the oven stayed cold" in failure.message
     assert account == Account(
@@ -47,7 +49,7 @@ def test_one_failed_test_is_all_that_is_wrong(runner):
 )
 def test_an_error_before_or_after_the_tests_is_listed(runner, error):
     for output in (error + ONE_FAILURE[runner], ONE_FAILURE[runner] + error):
-        failures, _ = read_log_text(step("./test", output + EXIT))
+        failures = read_log_text(step("./test", output + EXIT)).failures
         assert [bool(failure.test) for failure in failures].count(False) == 1
 
 

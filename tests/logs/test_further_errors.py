@@ -68,7 +68,8 @@ def messages(log):
 
 @pytest.mark.parametrize(("log", "expected"), TWO_ERRORS.values(), ids=TWO_ERRORS)
 def test_each_error_is_listed_under_its_test_which_counts_once(log, expected):
-    failures, account = read_log_text(log + EXIT)
+    picked = read_log_text(log + EXIT)
+    failures, account = picked.failures, picked.account
     assert [failure.message for failure in failures] == expected
     assert len({failure.test for failure in failures}) == account.picked_tests == 1
 

@@ -71,7 +71,8 @@ def test_a_flaky_test_hides_no_other_failed_step():
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_failed_step_without_a_cause_is_left_over(order):
     steps = [step("pytest", FAILED_TEST + EXIT), step("git diff --quiet", EXIT)][::order]
-    (test,), account = read_log_text("".join(steps))
+    picked = read_log_text("".join(steps))
+    (test,), account = picked.failures, picked.account
     assert test.test
     assert account.failed_steps == ("pytest", "git diff --quiet")[::order]
     assert account.left_over == ("the step `git diff --quiet` failed too, with no cause that could be read",)
@@ -95,7 +96,8 @@ def test_a_failed_travis_command_without_a_cause_is_left_over():
     ids=["by its words", "by its script", "a reporter", "restated", "repeated", "clean-up"],
 )
 def test_a_step_that_follows_from_failed_tests_leaves_no_doubt(later):
-    failures, account = read_log_text(step("pytest", FAILED_TEST + EXIT) + later)
+    picked = read_log_text(step("pytest", FAILED_TEST + EXIT) + later)
+    failures, account = picked.failures, picked.account
     assert (len(failures), account.left_over) == (1, ())
 
 
@@ -173,7 +175,8 @@ def test_a_repeated_failure_is_listed_once():
 @pytest.mark.parametrize("extra", [0, 1])
 def test_a_test_past_the_cap_is_left_over_though_its_error_is_listed(extra):
     log = "".join(f"FAILED test_a.py::test_{n} - assert False\n" for n in range(MAX_FAILURES + extra))
-    failures, account = read_log_text(log)
+    picked = read_log_text(log)
+    failures, account = picked.failures, picked.account
     assert (len(failures), len(account.left_over)) == (MAX_FAILURES, extra)
 
 

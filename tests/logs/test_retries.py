@@ -58,7 +58,8 @@ NOT_RETRIED = {
 
 @pytest.mark.parametrize("log", RETRIED.values(), ids=RETRIED)
 def test_it_is_listed_last_and_not_counted(log):
-    (cause, retried), account = read_log_text(log + ONE_FAILURE["unittest"] + EXIT)
+    picked = read_log_text(log + ONE_FAILURE["unittest"] + EXIT)
+    (cause, retried), account = picked.failures, picked.account
     assert ("heats" in cause.test, cause.passed_on_retry) == (True, False)
     assert ("slow" in retried.test, retried.passed_on_retry) == (True, True)
     assert (account.failed_tests, account.picked_tests, account.left_over) == (1, 1, ())
@@ -66,7 +67,7 @@ def test_it_is_listed_last_and_not_counted(log):
 
 @pytest.mark.parametrize("log", NOT_RETRIED.values(), ids=NOT_RETRIED)
 def test_it_has_still_failed(log):
-    (failure,), _ = read_log_text(log + EXIT)
+    (failure,) = read_log_text(log + EXIT).failures
     assert ("slow" in failure.test, failure.passed_on_retry) == (True, False)
 
 
@@ -102,6 +103,7 @@ def test_it_is_listed_for_a_job_that_passed():
 
 def test_each_way_in_which_the_attempts_failed_is_listed():
     log = ONE_FAILURE["Playwright"].replace("  1 failed", "    Retry #1 ───\n\n    TypeError: no door\n\n  1 failed")
-    failures, account = read_log_text(log)
+    picked = read_log_text(log)
+    failures, account = picked.failures, picked.account
     assert [failure.message for failure in failures] == ["Error: the oven stayed cold", "TypeError: no door"]
     assert account.picked_tests == 1

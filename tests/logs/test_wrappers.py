@@ -50,7 +50,8 @@ def test_a_prefix_may_hold_a_clock():
 
 def test_interleaved_packages_are_read_apart_and_keep_their_line_numbers():
     pairs = zip(under("oven test: ", JEST), under("till test: ", JEST.replace("oven", "till")), strict=True)
-    failures, account = read_log_text("".join(line for pair in pairs for line in pair))
+    picked = read_log_text("".join(line for pair in pairs for line in pair))
+    failures, account = picked.failures, picked.account
     assert [(failure.test, failure.message, failure.line_number) for failure in failures] == [
         ("oven.test.js :: oven › heats", "the oven stayed cold", 5),
         ("till.test.js :: till › heats", "the till stayed cold", 6),
@@ -63,7 +64,8 @@ def test_gos_events_are_read_as_its_text():
         lines = GO.replace("oven\t", f"{package}\t").splitlines(keepends=True)
         return [json.dumps({"Action": "output", "Package": package, "Output": line}, separators=",:") for line in lines]
 
-    failures, account = read_log_text("\n".join(e for pair in zip(events("a"), events("b"), strict=True) for e in pair))
+    picked = read_log_text("\n".join(e for pair in zip(events("a"), events("b"), strict=True) for e in pair))
+    failures, account = picked.failures, picked.account
     assert [failure.test for failure in failures] == [f"example.com/shop/{name} :: TestHeats" for name in "ab"]
     assert account.passed_tests == 2
 
@@ -134,7 +136,8 @@ def test_a_travis_command_of_several_lines_is_not_output():
 def test_the_last_words_of_a_failed_job_are_its_cause_and_no_excuse():
     log = "checking\n" * 30 + "Unread field: Oven.door\n"
     assert read_log_text(log).failures == ()
-    failures, account = read_log_text(log, failed=True)
+    picked = read_log_text(log, failed=True)
+    failures, account = picked.failures, picked.account
     assert [failure.text for failure in failures] == ["Unread field: Oven.door"]
     assert account.left_over == ("no line of its log says what went wrong",)
 

@@ -11,7 +11,6 @@ from failsig.logs.reading import (
     read_log_file,
     read_log_text,
     read_passing_log,
-    routine_lines,
 )
 from failsig.logs.redaction import redact
 
@@ -29,7 +28,6 @@ __all__ = [
     "read_log_text",
     "read_passing_log",
     "redact",
-    "routine_lines",
     "test_names",
     "with_subject_and_place",
     "without_scope",

@@ -1,10 +1,9 @@
 """Picks the failures of one log: scan each window, score its findings, then choose among the best of them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any
 
 from failsig.logs.account import Bookkeeper
 from failsig.logs.cleaning import abridge
@@ -47,9 +46,6 @@ class Picked:
     skipped: tuple[str, ...] = ()
     routine_lines: tuple[int, ...] = ()
     """Of a log that is known to have passed."""
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.failures, self.account))
 
 
 class Picker:

@@ -63,7 +63,3 @@ def read_passing_log(text: Iterable[str], patterns: Patterns = NO_PATTERNS) -> P
     retried = tuple(failure for failure in picked.failures if failure.passed_on_retry)
     account = replace(picked.account, unfinished="", left_over=())
     return replace(picked, failures=retried, account=account, routine_lines=tuple(sorted(hashes)))
-
-
-def routine_lines(text: Iterable[str]) -> tuple[int, ...]:
-    return read_passing_log(text).routine_lines

@@ -62,8 +62,6 @@ class Report:
     digest: str = ""
     time: datetime | None = None
     passes: list[str] = field(default_factory=list)
-    passed: int = 0
-    """Passes that have no name."""
     skips: list[str] = field(default_factory=list)
     failed: list[FailedTest] = field(default_factory=list)
     unlisted: int = 0
@@ -146,7 +144,7 @@ class Report:
         account = Account(
             failed_tests=self.failed_tests + self.unlisted,
             picked_tests=sum(map(_is_a_failed_test, examined)),
-            passed_tests=len(self.passes) + self.passed,
+            passed_tests=len(self.passes),
             unfinished="the report breaks off" if self.fault else self.unfinished or _why_stopped(examined),
             tests_ran=bool(self.passes or any(test.test for test in self.failed)) and not self.fault,
             left_over=tuple(left_over),
