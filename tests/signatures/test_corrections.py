@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from failsig import FailsigError, InputError, Triage, Verdict, fingerprints
+from failsig import InputError, Triage, Verdict, fingerprints
+from failsig.store import database
 from histories import (
     DISK,
     GENERIC,
@@ -199,6 +200,7 @@ def upgrade(monkeypatch):
         monkeypatch.setattr(module, "mask", lambda text: rewrite(mask(text)))
         monkeypatch.setattr(module, "digest", lambda *parts: digest("next", *parts))
         module.fingerprint_of.cache_clear()
+        monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, ()))
 
     yield apply
     module.fingerprint_of.cache_clear()
@@ -236,13 +238,6 @@ def test_fingerprints_that_a_new_version_joins_keep_both_ids(triage, upgrade):
     assert ids(triage) == before | {100: before[2]}
     assert resolves_to(triage, before[100]) == before[2]
     assert scored(triage, DISK).verdict == Verdict.UNSTABLE
-
-
-def test_an_older_release_refuses_newer_fingerprints(triage, monkeypatch):
-    monkeypatch.setattr(fingerprints, "VERSION", fingerprints.VERSION - 1)
-    for step in (triage.nightly, triage.train, lambda: scored(triage, RESET)):
-        with pytest.raises(FailsigError, match=r"newer release\. Upgrade failsig"):
-            step()
 
 
 def test_undoing_an_earlier_merge_leaves_a_later_one(triage):

@@ -82,3 +82,10 @@ def test_a_lost_fork_is_one_signature_for_each_test_and_gives_way_to_a_cause_bes
     assert len(set(night(Triage("alone"), lost))) == 2
     cause = raised("java.lang.OutOfMemoryError: Metaspace", test="CartTest.testTotal")
     assert len(signatures_of(Triage("beside"), lost[0], cause)) == 1
+
+
+def test_what_an_error_names_counts_for_more_than_the_line_of_source_that_reported_it():
+    line = "FAILURE: /stock/shelf/{} was still referenced 2 times after its disposal at tests/dispose_everything.dm:7"
+    tail = "PASS doors\nFAIL dispose"
+    failures = [failures_from_test("dispose", line.format(name), tail)[0] for name in ("jug", "mop")]
+    assert len(set(night(Triage(), [*failures, failures[0]]))) == 2

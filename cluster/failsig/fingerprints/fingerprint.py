@@ -7,12 +7,12 @@ from typing import NamedTuple, Protocol
 
 from failsig.fingerprints.masks import SEVERAL_PARAMETERS, mask, mask_test, parameters_of
 from failsig.fingerprints.outside import lies_outside
-from failsig.fingerprints.wording import is_bland, traits
+from failsig.fingerprints.wording import is_bland, traits, without_packages
 from failsig.logs import is_generic, without_scope
 from failsig.logs.messages import error_type_of
 
 VERSION = 3
-"""Raise it when the same text would get another fingerprint. Stores then derive theirs again and keep their ids."""
+"""Raise it when the same text would get another id or cause, and add a migration: each derives them again."""
 
 _NAMED_PATH = re.compile(r"'?(<path>)/[^\s']*'?")
 _SUBJECT = re.compile(
@@ -47,6 +47,8 @@ class Sighted(Protocol):
     @property
     def message(self) -> str: ...
     @property
+    def cause(self) -> str: ...
+    @property
     def error_type(self) -> str: ...
     @property
     def subject(self) -> str: ...
@@ -74,7 +76,7 @@ def fingerprint_of(test: str, message: str, subject: str = "", place: str = "") 
     in_test = test.removesuffix(SEVERAL_PARAMETERS) if bland else ""
     # pytest names the type of a failed assertion only in some of its styles.
     said = masked.removeprefix("AssertionError: ") if masked.startswith("AssertionError: assert ") else masked
-    cause = digest(in_test, said, *about)
+    cause = digest(in_test, without_packages(said) if bland else said, *about)
     # With nothing but a bland message to go by, there are no grounds to join two tests, or without tests two files.
     in_file = place.partition(" < ")[0].rpartition(" ")[2] if bland and not test and not subject else ""
     hard_splits = f"{in_file if about else in_test} {traits(said)}"

@@ -1,10 +1,12 @@
 """Replaces what varies between two sightings of one failure. A change here needs a new fingerprint VERSION."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 PLACEHOLDER = re.compile(r"<(?:n|id|time|duration|size|host|localhost|url|path)>")
+QUANTITIES = ("<n>", "<duration>", "<size>")
 SEVERAL_PARAMETERS = "[*]"
 """Ends the name of a test that failed with more than one set of parameters in one job."""
 LONGEST_MESSAGE = 600
@@ -109,6 +111,7 @@ MASKS = (
 # The empty group after each tells which one matched.
 _VOLATILE = re.compile(rf"(?! |(?<=[A-Za-z])[A-Za-z])(?:{'|'.join(f'(?:{own.pattern})()' for own in MASKS)})")
 _POSITION = re.compile(r"(?<=\w)(?::\[<n>\]|\(<n>\)|:<n>)")
+_NUMBER = re.compile(r"(<n>|(?:(?<![\w.])-)?\d+(?:\.\d+)*)")
 _NUMBER_LIST = re.compile(r"<n>(?:,? <n>)+")
 _PARAMETERS = re.compile(
     r"(?<=[\w)])\[.*\]|(?<=\w)\(.*\)(?:\[.*\])?$|_(?:cpu|cuda|xpu|mps)(?:_(?:b?float|u?int|complex|bool)\d*)*$"
@@ -121,17 +124,25 @@ _WORKSPACE = re.compile(r"^(?:[A-Za-z]:)?[/\\]\S*[/\\]|^\./")
 
 
 @lru_cache(maxsize=50_000)
-def mask(message: str) -> str:
+def mask(message: str, keep_quantities: bool = False) -> str:
     text = _LEAD_IN.sub("", " ".join(message[:LONGEST_MESSAGE].translate(_QUOTES).split()))
     text = _MACHINE.sub(r"\1<id>", text)
     if "/" in text or "\\" in text:
         # What was not found is the cause; what could not be reached is not.
         text = _URL.sub(_url_with_name if _NOT_FOUND.search(text) else "<url>", text)
         text = _PATH.sub(_path_with_name, text)
-    text = _VOLATILE.sub(_placeholder, text)
+    text = _VOLATILE.sub(_placeholder_or_quantity if keep_quantities else _placeholder, text)
     if "<n>" in text:
         text = _NUMBER_LIST.sub("<n>", _POSITION.sub(":<n>", text))
     return text
+
+
+def in_common(literals: Iterable[str], masked: str) -> str:
+    """Of messages that were masked but for their quantities, the numbers that all have. `masked` has none."""
+    split = [_NUMBER.split(literal) for literal in set(literals)]
+    if len({tuple(pieces[::2]) for pieces in split}) != 1:
+        return masked
+    return "".join(own[0] if len(set(own)) == 1 else "<n>" for own in zip(*split, strict=True))
 
 
 def mask_test(test: str) -> str:
@@ -148,6 +159,10 @@ def parameters_of(test: str) -> str:
 
 def _placeholder(match: re.Match[str]) -> str:
     return MASKS[(match.lastindex or 0) - 1].placeholder or match[0]
+
+
+def _placeholder_or_quantity(match: re.Match[str]) -> str:
+    return match[0] if (placeholder := _placeholder(match)) in QUANTITIES else placeholder
 
 
 def _path_with_name(match: re.Match[str]) -> str:

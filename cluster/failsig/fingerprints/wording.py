@@ -74,13 +74,17 @@ def traits(message: str) -> str:
     return " ".join(sorted(types.union(_CODE.findall(message))))
 
 
+def without_packages(message: str) -> str:
+    return _ERROR_TYPE.sub(r"\1", message)
+
+
 def names_in(message: str) -> list[str]:
     """The symbols and punctuation that it quotes, and the files that it names."""
     return [*_symbols(message), *_PUNCTUATION.findall(message), *_FILE_NAME.findall(message)]
 
 
 def _plain(message: str) -> str:
-    return _ERROR_TYPE.sub(r"\1", PLACEHOLDER.sub(" ", message)).lower()
+    return without_packages(PLACEHOLDER.sub(" ", message)).lower()
 
 
 def _symbols(message: str) -> list[str]:

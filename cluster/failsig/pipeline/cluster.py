@@ -17,10 +17,9 @@ from failsig.signatures.placing import place_newcomers
 from failsig.signatures.vectors import embed_causes, embed_wordings
 from failsig.signatures.words import Rarity, wording_of
 from failsig.store import Store, fingerprints as stored, vectors
-from failsig.store.corrections import add_followers, bound_verdicts, load_corrections
+from failsig.store.corrections import add_followers, load_corrections
 from failsig.store.database import set_meta
 from failsig.store.known import KnownFailures
-from failsig.store.rederivation import bring_fingerprints_up_to_date, is_outdated
 from failsig.store.signatures import load_lineages, load_reviews, regroup
 from failsig.support.parallel import Workers
 from failsig.verdicts.overrides import read_overrides
@@ -41,7 +40,7 @@ class Clustered:
 
 
 def needs_clustering(db: sqlite3.Connection, settings: Settings) -> bool:
-    return stored.has_unclustered(db) or is_outdated(db) or not vectors.has_vectors_of(db, settings)
+    return stored.has_unclustered(db) or not vectors.has_vectors_of(db, settings)
 
 
 def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
@@ -87,8 +86,6 @@ def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
 
 def _prepared_members(store: Store, settings: Settings) -> list[Member]:
     with store.write() as db:
-        bring_fingerprints_up_to_date(db)
-        bound_verdicts(db)
         members = stored.load_members(db)
         changed = stored.set_learned_generic(db, learn_generic(members, stored.picked_together(db)))
         changed |= _tell_callers_apart(db, members, settings)

@@ -17,7 +17,7 @@ from failsig.records import Job, LabelSource, Verdict
 from failsig.signatures.corrections import REGROUPINGS, CorrectionKind, Review
 from failsig.signatures.ids import ID_LENGTH, Lineage
 from failsig.store import Store
-from failsig.store.corrections import add_correction
+from failsig.store.corrections import add_correction, bound_verdicts
 from failsig.store.jobs import all_jobs, count_jobs, find_jobs
 from failsig.store.signatures import Reviews, adopt_id, adopt_lineage, load_lineages, load_reviews
 from failsig.store.summaries import load_failures
@@ -92,6 +92,7 @@ def adopt_exported(db: sqlite3.Connection, jobs: Sequence[Job], problems: Proble
                         known.add(identity)
             except _MALFORMED as error:
                 problems.note(f"job {job.id}: a correction was left out: {error}")
+    bound_verdicts(db)
 
 
 def _review_record(review: Review) -> dict[str, Any]:
@@ -142,7 +143,7 @@ def _correction_of(
     db: sqlite3.Connection, job: Job, entry: Mapping[str, Any]
 ) -> tuple[CorrectionKind, str, Mapping[str, Any]]:
     if entry.get("kind") in _ON_TESTS:
-        said = {key: str(entry[key]) for key in ("ticket", "expires", "note") if key in entry}
+        said = {key: str(entry[key]) for key in ("ticket", "expires", "note", "repo") if key in entry}
         return CorrectionKind(entry["kind"]), str(entry["test"]), said
     if "signature" not in entry:
         key = find_jobs(db, str(job.id))[job.repo]

@@ -11,6 +11,7 @@ from failsig.signatures.members import Member
 from failsig.signatures.words import words_of
 
 _FEWEST_FILES = 3
+_BY_CALLER = "caller:"
 _FRAMES = re.compile(r"(?P<first>(?:\S*\.)?(?P<function>[^.(]*) \((?P<file>[^()]*)\)) < (?P<caller>.*?(?P<from>\S+))$")
 _TEST_SUPPORT = re.compile(r"test|spec|fixture|helper|support|util", re.IGNORECASE)
 
@@ -30,14 +31,13 @@ def by_caller(own: Own, helpers: Collection[str]) -> Own:
     """What a helper raised is one cause for each caller, in whichever test."""
     if own.place.partition(" < ")[0] not in helpers or not (frames := _from_a_likely_helper(own)):
         return own
-    cause = digest("caller", own.message, topic_of(own.subject), frames["caller"])
+    cause = _BY_CALLER + digest(own.message, topic_of(own.subject), frames["caller"])
     return own._replace(cause=cause, traits=f"{frames['caller']} {traits(own.message)}")
 
 
 def caller_of(own: Sighted) -> str:
-    """Empty unless the first frame reads like a helper's."""
-    frames = _from_a_likely_helper(own)
-    return frames["caller"] if frames else ""
+    """Empty unless a helper raised it."""
+    return own.place.partition(" < ")[2] if own.cause.startswith(_BY_CALLER) else ""
 
 
 def _from_a_likely_helper(own: Sighted) -> re.Match[str] | None:

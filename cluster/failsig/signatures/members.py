@@ -28,6 +28,8 @@ class Member(NamedTuple):
     subject: str = ""
     place: str = ""
     line_id: str = ""
+    literal: str = ""
+    """`message`, with the numbers that were the same in every job."""
 
 
 class Cause(NamedTuple):

@@ -14,6 +14,7 @@ from failsig.fingerprints.masks import PLACEHOLDER
 from failsig.fingerprints.outside import lies_outside
 from failsig.fingerprints.wording import is_bland, names_in
 
+PACKAGE = re.compile(r"(?<![\w./-])(?:[a-z][a-z0-9_]*\.){2,}(?=[A-Z])")
 # `parseHTTPHeader2` is three words. A compiler's quoted `;` is one, and so is a run of any other script.
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*|\d+|[^\W\x00-\x7f]+|(?<=')[^\w\s',](?=')")
 _IMAGINED_CAUSES = 10
@@ -37,12 +38,18 @@ class Wording(NamedTuple):
 
 def wording_of(failure: Sighted, tail: str) -> Wording:
     bland = is_bland(failure.message)
-    subject = topic_of(failure.subject) or ("" if bland else " ".join(names_in(failure.message)))
+    subject = topic_of(failure.subject) or ("" if bland else " ".join(_names(failure.message)))
     # A lost connection is one cause, whichever host was being asked.
     subject, test = "" if lies_outside(failure.message) else subject, failure.test if bland else ""
     # The error counts once. Said again in the tail, it would drown out the lines that tell two failures apart.
     tail = "\n".join(line for line in tail.split("\n") if (failure.message[:40] or "\n") not in line)
     return Wording(*map(words_of, (failure.message, subject, test, failure.place, tail)))
+
+
+def _names(message: str) -> list[str]:
+    """A file with a line number is where it happened, and is the subject only if nothing else is named."""
+    names = names_in(message)
+    return [name for name in names if f"{name}:<n>" not in message] or names
 
 
 class Rarity(NamedTuple):

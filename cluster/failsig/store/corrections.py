@@ -53,7 +53,7 @@ def add_followers(db: sqlite3.Connection, followers: Mapping[int, Sequence[str]]
 
 
 def bound_verdicts(db: sqlite3.Connection) -> None:
-    """Older releases did not record what a verdict was about. It is what the signature holds before it grows again."""
+    """An older store or export does not say what a verdict was about. It is what the signature holds on arrival."""
     for own in load_corrections(db):
         if own.kind == CorrectionKind.SIGNATURE_LABEL and "verdict" in own.details and "covers" not in own.details:
             query = "SELECT coalesce(merged_into, id) FROM signatures WHERE id = ?"

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
+from failsig.fingerprints.masks import QUANTITIES, in_common, mask
 from failsig.records import Failure
 from failsig.signatures.members import Member
 from failsig.store.database import as_json
@@ -26,16 +27,22 @@ class Examples:
     def __init__(self) -> None:
         self._best: dict[str, tuple[str, Fingerprint, Failure]] = {}
         self._first_seen: dict[str, float] = {}
+        self._literal: dict[str, str] = {}
 
     def offer(self, fingerprint: Fingerprint, failure: Failure, time: float) -> None:
         rank = f"{0 if failure.tail else 1}{max(time, 0):012.0f}{digest(failure.text, failure.tail)}"
         if fingerprint.id not in self._best or rank < self._best[fingerprint.id][0]:
             self._best[fingerprint.id] = (rank, fingerprint, failure)
         self._first_seen[fingerprint.id] = min(time, self._first_seen.get(fingerprint.id, time))
+        literal = self._literal.get(fingerprint.id)
+        if literal != fingerprint.message and any(quantity in fingerprint.message for quantity in QUANTITIES):
+            own = mask(failure.message or failure.text, keep_quantities=True)
+            self._literal[fingerprint.id] = in_common((own, literal or own), fingerprint.message)
 
     def save(self, db: sqlite3.Connection) -> None:
-        query = "SELECT id, example_rank, first_seen FROM fingerprints WHERE id IN (SELECT value FROM json_each(?))"
-        stored = {key: (rank, time) for key, rank, time in db.execute(query, (as_json(list(self._best)),))}
+        query = """SELECT id, example_rank, first_seen, literal FROM fingerprints
+            WHERE id IN (SELECT value FROM json_each(?))"""
+        stored = {key: rest for key, *rest in db.execute(query, (as_json(list(self._best)),))}
         for key, (rank, fingerprint, failure) in self._best.items():
             time = self._first_seen[key]
             if key not in stored or rank < stored[key][0]:
@@ -44,13 +51,17 @@ class Examples:
                 db.execute(_UPSERT, (*fingerprint, time, rank, *example))
             if key in stored and time < stored[key][1]:
                 db.execute("UPDATE fingerprints SET first_seen = ? WHERE id = ?", (time, key))
+            if literal := self._literal.get(key):
+                before = stored[key][2] if key in stored else ""
+                if (literal := in_common((literal, before or literal), fingerprint.message)) != before:
+                    db.execute("UPDATE fingerprints SET literal = ? WHERE id = ?", (literal, key))
 
 
 def load_members(db: sqlite3.Connection, signatures: Sequence[str] | None = None) -> list[Member]:
     """Oldest first: all, or those of some signatures."""
     wanted = "" if signatures is None else "WHERE signature IN (SELECT value FROM json_each(:ids))"
     query = f"""SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
-        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id
+        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, literal
         FROM fingerprints {wanted} ORDER BY first_seen, id"""
     return list(map(Member._make, db.execute(query, {"ids": as_json(signatures)})))
 

@@ -3,8 +3,6 @@
 import sqlite3
 from collections import Counter, defaultdict
 
-from failsig import fingerprints
-from failsig.errors import FailsigError
 from failsig.inputs.job_failures import fingerprint
 from failsig.records import Failure
 from failsig.store.corrections import amend, bound_verdicts, load_corrections
@@ -14,20 +12,18 @@ from failsig.store.fingerprints import Examples
 
 def upgrade_signatures(db: sqlite3.Connection) -> None:
     """For the store's migration, after the tables and the texts are in today's form."""
-    bring_fingerprints_up_to_date(db)
+    derive_fingerprints_again(db)
     bound_verdicts(db)
 
 
-def is_outdated(db: sqlite3.Connection) -> bool:
-    return bool(get_meta(db, "fingerprint_version") != fingerprints.VERSION)
-
-
 def bring_fingerprints_up_to_date(db: sqlite3.Connection) -> None:
-    version = get_meta(db, "fingerprint_version")
-    if version == fingerprints.VERSION:
-        return
-    if version is not None and version > fingerprints.VERSION:
-        raise FailsigError(f"the store has fingerprints of version {version}, from a newer release. Upgrade failsig.")
+    if get_meta(db, "fingerprint_version", 0) is None:
+        derive_fingerprints_again(db)
+        set_meta(db, "fingerprint_version", 0)
+
+
+def derive_fingerprints_again(db: sqlite3.Connection) -> None:
+    """After the masks or the stored texts have changed."""
     examples, successors = _derive(db)
     places = db.execute("SELECT id, cluster, signature FROM fingerprints ORDER BY first_seen DESC, id").fetchall()
     db.execute("DELETE FROM fingerprints")
@@ -47,7 +43,6 @@ def bring_fingerprints_up_to_date(db: sqlite3.Connection) -> None:
     renamed = {old: heirs.most_common(1)[0][0] for old, heirs in successors.items() if heirs and old not in heirs}
     earlier = {old: renamed.get(new, new) for old, new in get_meta(db, "renamed_fingerprints", {}).items()}
     set_meta(db, "renamed_fingerprints", earlier | renamed)
-    set_meta(db, "fingerprint_version", fingerprints.VERSION)
 
 
 def _derive(db: sqlite3.Connection) -> tuple[Examples, dict[str, Counter[str]]]:

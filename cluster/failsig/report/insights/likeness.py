@@ -10,7 +10,7 @@ import numpy as np
 
 from failsig.report.insights.catalog import Catalog
 from failsig.report.insights.records import Related, Variant
-from failsig.signatures.embedding.vectors import unpack
+from failsig.signatures.vectors import unpack
 from failsig.store.vectors import load_causes
 
 _MOST_CANDIDATES = 4000

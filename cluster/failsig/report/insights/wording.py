@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from failsig.fingerprints.masks import PLACEHOLDER
+from failsig.fingerprints.masks import PLACEHOLDER, SEVERAL_PARAMETERS, in_common
+from failsig.fingerprints.wording import is_bland
 from failsig.history.jobs import FailureSummary
 from failsig.report.scores.escaping import shorten
+from failsig.signatures.helpers import caller_of
 from failsig.signatures.members import Member
+from failsig.signatures.words import PACKAGE as PACKAGE
 
 VARYING = re.compile(rf"<\*>|{PLACEHOLDER.pattern}")
 _MESSAGES_COMPARED = 12
 _LONGEST_TITLE = 160
 _LONGEST_TEST = 80
-PACKAGE = re.compile(r"(?<![\w./-])(?:[a-z][a-z0-9_]*\.){2,}(?=[A-Z])")
 _TEST_FOLDER = re.compile(r"^(?:[\w.-]+/)+(?=[\w.-]+::)")
 _TEST_SEPARATOR = re.compile(r"(?:::|[./](?!\w{1,3}::)| [>›] )(?=[^\s()]{8})")
 
@@ -35,18 +37,34 @@ def template_of(members: Sequence[Member]) -> str:
 
 
 def title_of(template: str, members: Sequence[Member | FailureSummary]) -> str:
-    """The test, if there is only one, and the error, both without their packages."""
-    error = PACKAGE.sub("", template[: 3 * _LONGEST_TITLE])
-    tests = {member.test for member in members}
-    if len(tests) > 1 and error:
-        named = len(tests - {""})
-        return _cut(error, _LONGEST_TITLE) + (f" (in {named:,} tests)" if named > 1 else "")
-    test = _TEST_FOLDER.sub("", PACKAGE.sub("", members[0].test))
+    """The error, after the test if there is only one. An error that any test could have gets its place or its tests."""
+    first = members[0]
+    # With the words that vary taken out of a bland error, nothing would be left.
+    template = first.message if first.message and is_bland(first.message) else template
+    alike = [own for own in members if own.message == template]
+    literals = [own.literal or template if isinstance(own, Member) else template for own in alike]
+    error = PACKAGE.sub("", in_common(literals, template)[: 3 * _LONGEST_TITLE])
+    tests = list(dict.fromkeys(_short_test(own.test) for own in members if own.test))
+    if len(tests) < 2 or not error:
+        where, more = tests[0] if tests else _place(first) if is_bland(first.message) else "", ""
+    else:
+        where, more = _place(first) or tests[0], f" (in {len(tests):,} tests)"
+        where = where if is_bland(first.message) or caller_of(first) else ""
+    return _cut(": ".join(filter(None, (where, error))) or "(no text)", _LONGEST_TITLE) + more
+
+
+def _place(failure: Member | FailureSummary) -> str:
+    """The function alone, where the frame names one."""
+    return (caller_of(failure) or failure.place.partition(" < ")[0]).partition(" (")[0]
+
+
+def _short_test(test: str) -> str:
+    test = _TEST_FOLDER.sub("", PACKAGE.sub("", test.removesuffix(SEVERAL_PARAMETERS)))
     if len(test) > _LONGEST_TEST:
         # Its last part says most: the case, not the class or the suite.
         start = _TEST_SEPARATOR.search(test, len(test) - _LONGEST_TEST)
         test = test[start.end() :] if start else shorten(test, _LONGEST_TEST)
-    return _cut(f"{test}: {error}" if test and error else test or error or "(no text)", _LONGEST_TITLE)
+    return test
 
 
 def _cut(text: str, length: int) -> str:

@@ -1,1 +1,0 @@
-"""Turns failures into vectors."""

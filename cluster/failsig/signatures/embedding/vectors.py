@@ -1,4 +1,0 @@
-from failsig.signatures.encoder import Floats
-from failsig.signatures.vectors import unpack
-
-__all__ = ["Floats", "unpack"]

@@ -1,3 +1,0 @@
-from failsig.signatures.words import Rarity
-
-__all__ = ["Rarity"]
