@@ -63,7 +63,10 @@ WITH_EXAMPLES = [page for page in PAGES if any(is_example(*block[:2]) for block 
 def test_each_example_prints_what_its_page_shows(page, demo):
     shutil.copytree(demo, ".failsig-demo")
     Path("datasets").symlink_to(ROOT / "datasets")
-    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "COLUMNS": "200"}
+    variables = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "COLUMNS": "200",
+    }
     for above, language, text in blocks(page):
         if is_example(above, language):
             script = "\n".join(line[2:] for line in text.splitlines() if line.startswith("$ "))

@@ -20,7 +20,9 @@ _REPORT_LINES = 40
 _MOST_MENTIONS = 4
 _RETRYING = re.compile(r"(?i)\b(?:re-?(?:try|tri|run)|repeat|attempt|flak)")
 _FLAKY_COUNT = re.compile(r"\bflaky:? +([1-9]\d{0,3})\b|\b([1-9]\d{0,3}) flaky\b")
-_SOURCE_OR_PLACE = re.compile(r"\s*(?:=+\w+=+$|(?:=>|>)? *\d+ ?[:|]|[-=~^*_─ ]*$|\S+:\d+(?::\d+)?(?::? in \S+)?$|.* # \S+:\d+$)")
+_SOURCE_OR_PLACE = re.compile(
+    r"\s*(?:=+\w+=+$|(?:=>|>)? *\d+ ?[:|]|[-=~^*_─ ]*$|\S+:\d+(?::\d+)?(?::? in \S+)?$|.* # \S+:\d+$)"
+)
 _ABOUT_TIME = re.compile(r"(?i)time|no output")
 _NEVER_ENDED = "a test started and never ended"
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from failsig import fingerprints
 from failsig.errors import InputError
-from failsig.verdicts.overrides import read_overrides
 from failsig.evaluation.figures import Evaluation
 from failsig.evaluation.replay import Replay
 from failsig.history.jobs import FailureSummary, JobSummary
@@ -26,6 +25,7 @@ from failsig.support.plurals import counted
 from failsig.verdicts.classifier.weights import Weights
 from failsig.verdicts.evidence import Batch
 from failsig.verdicts.failures import Rules
+from failsig.verdicts.overrides import read_overrides
 
 # Those seen last. The others keep the verdict that an earlier night gave them.
 _SIGNATURES_JUDGED = 2000
