@@ -66,13 +66,15 @@ def test_each_example_prints_what_its_page_shows(page, demo):
     variables = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "COLUMNS": "200",
+        # An example that needs a server and does not say so must not reach one.
+        **dict.fromkeys(("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"), "http://127.0.0.1:9"),
     }
     for above, language, text in blocks(page):
         if is_example(above, language):
             script = "\n".join(line[2:] for line in text.splitlines() if line.startswith("$ "))
             shown = "".join(line for line in text.splitlines(keepends=True) if not line.startswith("$ "))
             printed = subprocess.run(
-                ["bash", "-c", script], env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+                ["bash", "-c", f"exec 2>&1\n{script}"], env=variables, capture_output=True, text=True, timeout=120
             ).stdout
             # The demo's history is older than any clock.
             printed = re.sub(r"(?m)^warning: The model is stale.*\n", "", printed)

@@ -86,6 +86,11 @@ def test_a_check_needs_no_expected_value_to_count():
     )
 
 
+def test_a_check_before_the_one_that_is_picked_counts_too():
+    log = GO.replace("    oven_test.go:8", "    oven_test.go:4: the door is in the wrong place\n    oven_test.go:8")
+    assert messages(log.format("")) == ["timed out", "the door is in the wrong place"]
+
+
 def test_the_same_wording_from_another_line_is_another_check():
     log = GO.replace("timed out", "got 1, want 0").format("    oven_test.go:9: got 250, want 300\n")
     first, second = read_log_text(log + EXIT).failures

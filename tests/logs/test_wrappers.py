@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from failsig.logs import failure_from_line, pick_from_text, read_log_text, routine_lines
+from failsig.logs import failure_from_line, pick_from_text, read_log_text, read_passing_log
 from logs.runner_logs import ONE_FAILURE
 from logs.test_picking import EXIT, TRACE, step
 
@@ -143,7 +143,7 @@ def test_the_last_words_of_a_failed_job_are_its_cause_and_no_excuse():
 
 
 def test_a_line_that_passing_runs_print_is_no_cause():
-    routine = routine_lines([NOISE + TRACE + "packed 31 levels\n"])
+    routine = read_passing_log([NOISE + TRACE + "packed 31 levels\n"]).routine_lines
     log = "level 9 has a missing door\n" + TRACE + NOISE.replace("17", "52")
     assert "door" not in first(log)
     assert [failure.text for failure in read_log_text(log, routine=routine).failures] == ["level 9 has a missing door"]
@@ -151,7 +151,7 @@ def test_a_line_that_passing_runs_print_is_no_cause():
 
 def test_a_routine_line_does_not_stand_beside_a_failed_test():
     log = NOISE + ONE_FAILURE["pytest"]
-    assert [len(read_log_text(log, routine=known).failures) for known in ((), routine_lines([NOISE]))] == [2, 1]
+    assert [len(read_log_text(log, routine=known).failures) for known in ((), read_passing_log([NOISE]).routine_lines)] == [2, 1]
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_a_routine_line_does_not_stand_beside_a_failed_test():
     ],
 )
 def test_what_a_passing_run_does_not_make_routine(passing, failing):
-    assert first(failing, routine=routine_lines([passing])) == first(failing)
+    assert first(failing, routine=read_passing_log([passing]).routine_lines) == first(failing)
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_every_page_fits_a_phone_in_the_dark(browser, shop):
     for page in ("", "signatures", "tests", "review", "health", *single):
         browser.open(f"{address}#/{page}")
         assert browser.one("h1").text != "Not shown"
-        assert browser.driver.execute_script("return document.documentElement.scrollWidth") <= 360
+        assert browser.driver.execute_script("return document.documentElement.scrollWidth") <= 360, page
     assert browser.one("body").value_of_css_property("background-color") == "rgba(17, 21, 27, 1)"
 
 

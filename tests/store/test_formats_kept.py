@@ -34,6 +34,9 @@ def test_today_s_format_has_a_fixture():
 def test_every_job_is_exported_as_it_was(kept):
     triage, expected = kept
     for record, then in zip(triage.export(), expected["export"], strict=True):
+        for review, old in zip(record.get("reviews", ()), then.get("reviews", ()), strict=True):
+            if "covers" not in old:
+                review.pop("covers", None)
         assert {key: record.get(key) for key in then} == then
 
 

@@ -25,7 +25,8 @@ def test_repeat_accepts_a_fix_after_the_runs_that_its_old_rate_asks_for():
     learn(FLAKY)
     suite("def test_flaky(): ran('flaky')")
     found = Triage().repeat(TEST, ["pytest"])
-    assert (found.status, found.old_rate, found.runs) == (0, 0.1, ran()["flaky"])
+    # Each of the six flaky jobs ran it once more, and it passed.
+    assert (found.status, found.old_rate, found.runs) == (0, 6 / 66, ran()["flaky"])
     assert 44 <= found.runs <= 70
     assert found.confidence >= 0.99
 

@@ -488,10 +488,8 @@ class TestOverrides:
         Path("failsig-overrides.toml").write_text(f'[[override]]\nsignature = "{key}"\nverdict = "FLAKY"\n{more}')
 
     def test_it_covers_what_its_signature_held_and_not_what_joins_it_later(self):
-        held, other = (
-            f"FAILED a.py::test_a - IOError: cannot open the ledger {name} for the nightly close"
-            for name in ("'sales'", "'wages'")
-        )
+        held = "rig: the ledger could not be opened for the nightly close of the books"
+        other = f"{held} again"
         triage = trained([job(0, held, pr=2)])
         signature = only(triage, job(1, held, pr=1)).signature
         self.write(signature)

@@ -135,7 +135,9 @@ def _state(reading: Reading, streaks: Iterable[Streak]) -> Standing:
 
 def _doubt(reading: Reading, history: History, job: JobSummary, failure: FailureSummary, until: float) -> Doubt | None:
     kind = kind_of(failure)
-    if not (kind.can_be_evidence or failure.test):
+    # A compiler or a linter says the same of the same code. An exception need not.
+    raised = kind is Kind.MISTAKE and failure.error_type.endswith(("Error", "Exception"))
+    if not (kind.can_be_evidence or failure.test or raised):
         reason = "Its line names no test, error type or outside fault, so earlier sightings may have had other causes."
         return Doubt("its line cannot be evidence", reason)
     if not reading.changes:

@@ -108,7 +108,8 @@ class Statuses:
             return None
         failures = len({job for job, _ in hits if start <= job.as_of < end})
         if _one_test(hits) and any(job.names_passes for job, _ in hits):
-            return failures + self.passes(repo, hits, start, end)
+            # Named passes are counted by the day.
+            return failures + self.passes(repo, hits, start // DAY * DAY, end)
         return max(sum(own.before(end) - own.before(start) for own in runs), failures)
 
     def latest_on_trunk(self, repo: str) -> JobSummary | None:

@@ -113,7 +113,8 @@ class Describer:
         self._kinds = Counter((finding.step, finding.kind) for finding in scan.findings)
         self._firsts = {(finding.step, finding.kind): finding for finding in reversed(scan.findings)}
         self._last_annotations = {f.step: f for f in scan.findings if f.index in scan.layout.annotated}
-        self._errors = Counter(f.step for f in scan.findings if f.outright or f.kind in _STRUCTURED)
+        errors = (f for f in scan.findings if f.outright or f.kind in _STRUCTURED)
+        self._errors = Counter(f.step for f in errors if not self._in_a_clean_up(f.index))
         self._last_failed_tally = max((line for line, remark in scan.remarks if remark.failed), default=-100)
         self._first_failed = next((step for step in scan.layout.steps if step.failed), None)
         self._any_failed = self._first_failed is not None
@@ -136,6 +137,9 @@ class Describer:
         if step is None:
             return 0, len(self._scan.lines) + (0 if self._scan.window.last else 1000)
         return step.start - offset - 1, step.end - offset - 1
+
+    def _in_a_clean_up(self, index: int) -> bool:
+        return any(map(_CLEANS_UP.match, self._scan.lines[max(index - 4, 0) : index]))
 
     def _distance(self, start: int, end: int) -> int:
         """In lines that say something: blank ones, shell traces and folded groups do not count."""
@@ -247,7 +251,7 @@ class Describer:
         previous, following = lines[index - 1] if index else "", lines[index + 1 : index + 4]
         if not previous:
             yield "after a blank"
-        if any(map(_CLEANS_UP.match, lines[max(index - 4, 0) : index])):
+        if self._in_a_clean_up(index):
             yield "in a clean-up"
         if self._usages and _between(self._usages, index - 150, index) and lines[index].startswith((" ", "\t")):
             yield "in a usage text"

@@ -17,7 +17,7 @@ from failsig.store import Store
 from failsig.store.database import get_meta, set_meta
 from failsig.store.jobs import _jobs_of, _rows, add_jobs, set_bookmarks, sources_read
 from failsig.store.passing_logs import add_passing_logs, routine_of
-from failsig.store.rederivation import bring_fingerprints_up_to_date
+from failsig.store.rederivation import derive_fingerprints_again
 from failsig.store.remasking import mask_again
 from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
@@ -61,7 +61,7 @@ def ingest(
     with ThreadPoolExecutor(1) as saver:
         for batch, last in _batches(map(before_review, jobs) if adopt_reviews else jobs):
             if not saved:
-                _bring_up_to_date(store, settings.patterns)
+                _apply_new_masks(store, settings.patterns)
             # The batch before this one may not be in the store yet.
             with store.read() as db:
                 known = {(job.repo, str(job.id)): job for job in (*reversed(earlier), *_jobs_of(db, _rows(db, batch)))}
@@ -74,18 +74,17 @@ def ingest(
     return Ingested(seen, new, updated, tuple(problems.messages))
 
 
-def _bring_up_to_date(store: Store, patterns: Patterns) -> None:
+def _apply_new_masks(store: Store, patterns: Patterns) -> None:
     """A mask that is new to the store also cleans what it holds."""
     with store.write() as db:
         # A mask may spell out the very secret.
         known, masks = get_meta(db, "masks", []), {digest(get_meta(db, "salt"), mask) for mask in patterns.mask}
         if changed := not masks.issubset(known) and mask_again(db, patterns):
-            set_meta(db, "fingerprint_version", None)
+            derive_fingerprints_again(db)
             set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
         # One that was left out for a night may have let a secret in since.
         if masks != set(known):
             set_meta(db, "masks", sorted(masks))
-        bring_fingerprints_up_to_date(db)
     if changed:
         # Else the old texts would linger in the file's free pages.
         store.shrink()

@@ -34,7 +34,7 @@ _TEST_COLUMNS = (
 )
 _AS_THEY_ARE = (
     *("jobs", "runners", "first", "latest", "examples", "related", "merged_from", "split_from", "split_into"),
-    *("ticket_text", "review_notes", "category", "onset", "improvement", "together", "commands"),
+    *("ticket_text", "review_notes", "category_in_words", "onset", "improvement", "together", "commands"),
 )
 _MOST_ROWS, _MOST_ROW_BYTES = 10_000, 9_000_000
 _MOST_TEST_BYTES = 2_000_000

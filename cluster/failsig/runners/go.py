@@ -120,7 +120,7 @@ def go_test(lines: Lines, index: int, head: Head) -> Findings:
     for output in (range(index + 1, end), _verbose_output(lines, index, head[1])):
         found.message, at = go_message([lines[position] for position in output])
         if found.message:
-            found.focus, found.body = output[at], range(output[at], output[-1] + 1)
+            found.focus, found.body = output[at], range(output[0], output[-1] + 1)
             break
     if not found.message and any(f"--- FAIL: {head[1]}/" in line for line in lines[end:block]):
         found.kind = Kind.NOISE

@@ -47,9 +47,9 @@ def wording_of(failure: Sighted, tail: str) -> Wording:
 
 
 def _names(message: str) -> list[str]:
-    """A file with a line number is where it happened, and is the subject only if nothing else is named."""
+    """A line of source that does not open the message only reported it, and counts if nothing else is named."""
     names = names_in(message)
-    return [name for name in names if f"{name}:<n>" not in message] or names
+    return [name for name in names if f"{name}:<n>" not in message.partition(" ")[2]] or names
 
 
 class Rarity(NamedTuple):

@@ -166,10 +166,12 @@ class Store:
             for statement in chain.from_iterable(MIGRATIONS[version:]):
                 db.execute(statement)
             if 0 < version < len(MIGRATIONS):
-                from failsig.store.rederivation import upgrade_signatures
+                from failsig.store.corrections import bound_verdicts
+                from failsig.store.rederivation import derive_fingerprints_again
 
                 mask_again(db)
-                upgrade_signatures(db)
+                derive_fingerprints_again(db)
+                bound_verdicts(db)
             db.execute("INSERT OR IGNORE INTO meta VALUES ('salt', json_quote(lower(hex(randomblob(16)))))")
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

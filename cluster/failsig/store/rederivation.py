@@ -1,25 +1,13 @@
-"""Brings an older store's fingerprints and corrections into today's form, and keeps its ids."""
+"""Derives a store's fingerprints again from its texts, and keeps its ids and corrections."""
 
 import sqlite3
 from collections import Counter, defaultdict
 
 from failsig.inputs.job_failures import fingerprint
 from failsig.records import Failure
-from failsig.store.corrections import amend, bound_verdicts, load_corrections
+from failsig.store.corrections import amend, load_corrections
 from failsig.store.database import get_meta, set_meta
 from failsig.store.fingerprints import Examples
-
-
-def upgrade_signatures(db: sqlite3.Connection) -> None:
-    """For the store's migration, after the tables and the texts are in today's form."""
-    derive_fingerprints_again(db)
-    bound_verdicts(db)
-
-
-def bring_fingerprints_up_to_date(db: sqlite3.Connection) -> None:
-    if get_meta(db, "fingerprint_version", 0) is None:
-        derive_fingerprints_again(db)
-        set_meta(db, "fingerprint_version", 0)
 
 
 def derive_fingerprints_again(db: sqlite3.Connection) -> None:

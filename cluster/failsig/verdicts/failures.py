@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from failsig.history.changed_files import touched_file
 from failsig.history.jobs import FailureSummary, JobSummary, moment
-from failsig.history.kinds import Kind, kind_of
+from failsig.history.kinds import Kind, kind_of, wording_of
 from failsig.history.labels import Basis
 from failsig.history.lookup import History
 from failsig.history.reviews import QuarantineDecision, is_quarantined, verdict_on
@@ -181,10 +181,8 @@ def _unproven(rules: Rules, job: JobSummary, evidence: Evidence, p_flaky: float)
     """History cannot settle it, so it blocks, and the classifier says what to try first."""
     reading, in_test = evidence.reading, bool(evidence.failure and evidence.failure.test)
     assert reading.doubt
-    # The job's record alone says nothing of this failure, nor a test's record of an error that it never had.
-    related = not evidence.new_error_type and (evidence.same_class.flaky or evidence.same_signature.flaky)
     by_its_words = evidence.kind is Kind.OUTSIDE or not in_test
-    if p_flaky >= FLAKY_FROM and (reading.changes or related or by_its_words):
+    if p_flaky >= FLAKY_FROM and (reading.changes or by_its_words or _points_to_a_flake(evidence)):
         trusted = rules.settings.trust_text and p_flaky >= _TRUSTED_FROM and not reading.fixed_before
         if trusted and (by_its_words or reading.labelled(flaky=True)) and reading.state != Standing.BROKEN:
             return _with_evidence(job, evidence, Verdict.FLAKY, "")
@@ -192,6 +190,14 @@ def _unproven(rules: Rules, job: JobSummary, evidence: Evidence, p_flaky: float)
     if p_flaky < REAL_BELOW and _has_grounds_for_blame(job, evidence):
         return _with_evidence(job, evidence, Verdict.REAL, "it looks real")
     return _with_evidence(job, evidence, Verdict.UNSURE, reading.doubt.obstacle, reasons.of_doubt(reading))
+
+
+def _points_to_a_flake(evidence: Evidence) -> bool:
+    """Of a test's first sighting. Its job's record says nothing of it, nor its test's of an error that it never had."""
+    if evidence.new_error_type or not evidence.failure:
+        return False
+    wording = wording_of(evidence.failure.message, True)
+    return bool(evidence.same_class.flaky or evidence.same_signature.flaky) or wording.logic + wording.mistake < 0.5
 
 
 def _has_grounds_for_blame(job: JobSummary, evidence: Evidence) -> bool:

@@ -97,7 +97,7 @@ def test_passes_of_another_job_fix_nothing(queue):
 
 def test_a_flake_that_surefire_retried_is_listed(tmp_path):
     Path("report.xml").write_text(
-        '<testsuite><testcase classname="com.example.PoolTest" name="reaps">'
+        '<testsuite timestamp="2026-03-01T10:00:00"><testcase classname="com.example.PoolTest" name="reaps">'
         '<flakyFailure type="java.lang.AssertionError" message="the pool still has workers"/></testcase></testsuite>'
     )
     for pr in (1, 2):

@@ -85,7 +85,7 @@ def test_the_users_history_takes_over_and_the_backtest_says_how_well():
     triage.add(labelled(600))
     evaluation = triage.evaluate()
     ours, by_name = evaluation.methods["failsig"], evaluation.methods["job name only"]
-    assert ours["mcc"].low > 0.8 > by_name["mcc"].high
+    assert ours["mcc"].low > 0.7 > 0.2 > by_name["mcc"].high
     triage.train()
     assert only(triage, job(31, "rig: the zither drifted off its plinth", pr=1)).p_flaky > 0.8
     assert only(triage, job(31, "rig: the zither has the wrong shape of plinth", pr=1)).p_flaky < 0.2

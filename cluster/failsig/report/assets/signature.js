@@ -36,9 +36,9 @@ function rateChange(label, change) {
   return figure(label, outsideLink(change.compare_url, range), [several && `one of ${number(change.commits.length)} commits, `, [...new Set(change.days)].join(" to "), h("div", null, rates)]);
 }
 
-function storyFigures({ category, onset, improvement }) {
+function storyFigures({ category_in_words: category, onset, improvement }) {
   return present([
-    category !== "unknown" && figure("Category", capitalised(data.categories[category]), "a guess from its text"),
+    Boolean(category) && figure("Category", capitalised(category), "a guess from its text"),
     onset && rateChange("Onset", onset),
     improvement && rateChange("Better since", improvement),
   ]);

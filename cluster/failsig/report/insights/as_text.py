@@ -76,6 +76,7 @@ def detail_text(detail: SignatureDetail) -> str:
         "template": [signature.template],
         "trend": ["generic: this line names no cause" if signature.generic else _trend(signature)],
         "state": [f"{signature.state}. {signature.reason}"],
+        "category": [detail.category_in_words],
         "onset": [f"{detail.onset.in_words} {detail.onset.compare_url}" if detail.onset else ""],
         "better": [detail.improvement.in_words if detail.improvement else ""],
         "comes with": [", ".join(detail.together)],

@@ -16,6 +16,7 @@ from failsig.report.insights.records import CountedTest, Example, Place, RateCha
 from failsig.report.insights.sightings import Hit, Sightings, compare_url, day_of, source_url
 from failsig.report.insights.ticket import ticket_text, ticket_title
 from failsig.report.scores.escaping import terminal_text
+from failsig.signatures.category import UNKNOWN, categories_of
 from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store.jobs import failures_of_jobs
 
@@ -45,7 +46,7 @@ def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetai
             split_from[lineage.id] = parent = reviews.aliases.get(lineage.split_from, lineage.split_from)
             split_into[parent].append(lineage.id)
     corrections = _corrections_by_signature(catalog)
-    for key in keys:
+    for key, category in zip(keys, categories_of([catalog.members[key] for key in keys]), strict=True):
         signature, seen, members = catalog.signatures[key], sightings[key], catalog.members[key]
         jobs, runners = _places(catalog, seen.jobs, signature.runs is not None)
         found = [(hit, own) for hit in candidates[key] if (own := failures.get((hit[0].key, hit[1].fingerprint)))]
@@ -70,6 +71,7 @@ def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetai
             ticket_text="",
             tests=tests,
             review_notes=tuple(decisions.notes_on(key, members, catalog.today)),
+            category=UNKNOWN if signature.generic else category,
             onset=began,
             improvement=improved,
             together=catalog.together.get(key, ()),

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from failsig.fingerprints import SEVERAL_PARAMETERS, Sighted
 from failsig.records import Standing, Verdict
+from failsig.signatures.category import CATEGORIES, UNKNOWN
 from failsig.signatures.corrections import Correction, Review
 from failsig.support.plurals import counted
 
@@ -221,7 +222,8 @@ class SignatureDetail:
     """Commonest first."""
     review_notes: tuple[str, ...] = ()
     """Where a verdict that someone gave has expired, or is overruled by the overrides file."""
-    category: str = "unknown"
+    category: str = UNKNOWN
+    """What kind of fault its errors read like, as a key of `signatures.category.CATEGORIES`."""
     onset: RateChange | None = None
     """A steady flake has none."""
     improvement: RateChange | None = None
@@ -230,6 +232,11 @@ class SignatureDetail:
     """The ids of the signatures that nearly always come with it."""
     commands: Mapping[str, str] = field(default_factory=dict)
     """By what they do. Each ends in the `--` after which the project's own test command goes."""
+
+    @property
+    def category_in_words(self) -> str:
+        """Empty where it is not known."""
+        return "" if self.category == UNKNOWN else CATEGORIES[self.category]
 
 
 @dataclass(frozen=True, slots=True)

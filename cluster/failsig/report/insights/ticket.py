@@ -43,6 +43,7 @@ def ticket_text(detail: SignatureDetail, together: Mapping[str, str]) -> str:
     facts = {
         "Owners": ", ".join(map(_name, signature.owners)),
         "Tests": _some(list(map(_test, detail.tests[:_MOST_TESTS])), len(detail.tests)),
+        "Category": detail.category_in_words,
         "Impact": f"{rate_of(signature)}, on {reach_of(signature)}{lost}",
         "Seen": seen,
         "Onset": _rate_change(detail.onset),

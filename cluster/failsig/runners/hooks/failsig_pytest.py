@@ -123,7 +123,7 @@ class _Recorder:
         """As the console gives it, from the working directory."""
         file, mark, rest = node.partition("::")
         path = os.path.relpath(self._config.rootpath / file, self._config.invocation_params.dir)
-        return path.replace(os.sep, "/") + mark + rest
+        return f"{path.replace(os.sep, '/')}{mark}{rest}"
 
     def _write(self, **event: object) -> None:
         self._events.write(json.dumps(event) + "\n")

@@ -67,6 +67,13 @@ def _share(tally: str, outcome: str) -> Callable[[Evidence], float]:
     return lambda evidence: float(part(evidence) / (whole(evidence) + 1))
 
 
+def _odds_of_its_job(evidence: Evidence) -> float:
+    """Of a failure that has no test to go by. Most that never get a label were their change's own."""
+    if evidence.kind is Kind.OUTSIDE or (evidence.failure and evidence.failure.test):
+        return 0.0
+    return math.log((evidence.job.flaky + 1) / (evidence.job.changes - evidence.job.flaky + 1))
+
+
 def _weeks_unseen(evidence: Evidence) -> float:
     sightings = evidence.reading.sightings
     return math.log1p((evidence.as_of - sightings[0].time) / (7 * DAY)) if sightings else 0.0
@@ -79,7 +86,8 @@ FEATURES = {
     "reads logic": Feature(-1, _reads_like("logic")),
     "reads mistake": Feature(-1, _reads_like("mistake")),
     "mistake": Feature(-1, lambda e: e.kind is Kind.MISTAKE),
-    "on trunk": Feature(0, lambda e: e.on_trunk),
+    # Merged code has passed its tests. A linter or an audit that fails there will fail again.
+    "a test on trunk": Feature(0, lambda e: e.on_trunk and bool(e.failure and e.failure.test)),
     "in a test": Feature(0, lambda e: bool(e.failure and e.failure.test)),
     "never seen": Feature(-1, lambda e: not e.reading.changes),
     "known flake": Feature(1, lambda e: e.reading.state == Standing.FLAKY),
@@ -95,6 +103,7 @@ FEATURES = {
         for tally in ("other_errors", "same_class", "same_signature", "job")
         for outcome, direction in (("flaky", 1), ("real", -1))
     },
+    "job odds, outside tests": Feature(1, _odds_of_its_job),
     "job failure rate": Feature(0, lambda e: e.failed_runs / (e.runs + 5)),
     "touched": Feature(-1, lambda e: bool(e.touched)),
     "siblings": Feature(-1, lambda e: math.log1p(e.siblings) * (e.kind is not Kind.OUTSIDE)),

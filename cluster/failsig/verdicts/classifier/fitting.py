@@ -64,13 +64,13 @@ def fit(examples: Sequence[Example], prior: Weights, spreads: Spreads = ADAPTING
     return Weights(float(on_evidence[0]), tokens, on_embedding, on_evidence[1:])
 
 
-def calibration(logits: Sequence[float], flaky: Sequence[bool]) -> tuple[float, float]:
+def calibration(examples: Sequence[Example], logits: Sequence[float]) -> tuple[float, float]:
     """Platt's slope and offset from out-of-time predictions, drawn towards no change while those are few."""
-    if min(sum(flaky), len(flaky) - sum(flaky)) < _LEAST_TO_CALIBRATE:
+    flaky, weights = np.array([own.flaky for own in examples], bool), np.array([own.weight for own in examples])
+    if min(weights[flaky].sum(), weights[~flaky].sum()) < _LEAST_TO_CALIBRATE:
         return 1.0, 0.0
-    dense, ones = np.c_[logits, np.ones(len(flaky))], np.ones(len(flaky))
-    prior, spreads = np.array([1.0, 0.0]), np.full(2, _CALIBRATION_SPREAD)
-    slope, offset = _regression(dense, dense[:, :0], np.array(flaky), ones, prior, spreads, [(0.0, _STEEPEST)])
+    dense, prior, spreads = np.c_[logits, np.ones(len(flaky))], np.array([1.0, 0.0]), np.full(2, _CALIBRATION_SPREAD)
+    slope, offset = _regression(dense, dense[:, :0], flaky, weights, prior, spreads, [(0.0, _STEEPEST)])
     return float(slope), float(offset)
 
 

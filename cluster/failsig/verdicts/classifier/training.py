@@ -65,8 +65,8 @@ def train_in_stages(observations: Sequence[Observation], starter: Weights) -> li
             for own, logit in predicted
             if max(own.label.known_at, own.job.as_of) < start and (own.job.repo, own.job.change) not in changes
         ]
-        weights = fit([example for example, _ in known], starter)
-        slope, offset = calibration([logit for _, logit in known], [example.flaky for example, _ in known])
+        examples = [example for example, _ in known]
+        weights, (slope, offset) = fit(examples, starter), calibration(examples, [logit for _, logit in known])
         stages.append((start, weights.scaled(slope, offset)))
         predicted += [(own, weights.logit(own.example.text, own.example.features)) for own in fold]
     return stages
