@@ -1,89 +1,96 @@
 """Measures signatures against known causes, with each part taken out in turn, and replays histories night by night.
 
 python training/evaluate_signatures.py DATA
-
-The shipped encoder has seen the labelled sets, so each project is measured with one that is tuned here without it.
 """
 
 from __future__ import annotations
 
 import argparse
 import logging
+import shutil
 import tempfile
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from drain3 import TemplateMiner
 from drain3.template_miner_config import TemplateMinerConfig
+from safetensors.numpy import load_file, save_file
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-import encoder
-from encoder_data import DataSet, data_set, failed_jobs, history, truth_of
 from failsig import Job, Settings, Triage
 from failsig.signatures.clustering import HORIZON, Point, cluster_points, near_pairs
-from failsig.signatures.encoder import MINILM_NAME, unit
+from failsig.signatures.encoder import MINILM_NAME, TABLE, WEIGHTS_FILE, unit
 from failsig.signatures.vectors import embed_wordings
 from failsig.signatures.words import Rarity
 from failsig.store import Store
 from failsig.store.signatures import load_reviews
 from failsig.support.parallel import Workers
+from failsig.support.shipped import MODELS
+from signature_data import DataSet, data_set, failed_jobs, history, truth_of
 
 Groups = Sequence[Hashable]
-Method = Callable[[DataSet, str], Groups]
-"""From a data set and an encoder's folder to a group for each cause."""
-FOLDS = 3
+Method = Callable[[DataSet], Groups]
+"""Gives a group for each cause."""
+LABELLED = ("defects4j", "cockpit-known", "bump", "apache-flakes")
+SHIPPED = Settings().encoder
 NIGHTS = 10
 
 
-def points_of(found: DataSet, folder: str, by_rarity: bool = True) -> list[Point]:
+def points_of(found: DataSet, encoder: str = SHIPPED, by_rarity: bool = True) -> list[Point]:
     rarity = Rarity.learn(found.wordings) if by_rarity else Rarity()
-    vectors = embed_wordings(found.wordings, rarity, Settings(encoder=folder), Workers())
+    vectors = embed_wordings(found.wordings, rarity, Settings(encoder=encoder), Workers())
     return [Point(e.traits, v, e.cause in found.recurring) for e, v in zip(found.examples, vectors, strict=True)]
 
 
-def clustered(found: DataSet, folder: str, by_rarity: bool = True, **changes: Any) -> Groups:
-    points = [point._replace(**changes) for point in points_of(found, folder, by_rarity)]
+def clustered(found: DataSet, encoder: str = SHIPPED, by_rarity: bool = True, **changes: Any) -> Groups:
+    points = [point._replace(**changes) for point in points_of(found, encoder, by_rarity)]
     return cluster_points(points, near_pairs(points))
 
 
-def without(part: str, found: DataSet, folder: str) -> Groups:
-    return clustered(found._replace(wordings=[own._replace(**{part: ()}) for own in found.wordings]), folder)
+def without(part: str, found: DataSet) -> Groups:
+    return clustered(found._replace(wordings=[own._replace(**{part: ()}) for own in found.wordings]))
 
 
-def connected_parts(cut: float, found: DataSet, folder: str) -> Groups:
-    edges = np.array([pair for pair, distance in near_pairs(points_of(found, folder)).items() if distance <= cut])
+def connected_parts(found: DataSet) -> Groups:
+    edges = np.array([pair for pair, distance in near_pairs(points_of(found)).items() if distance <= HORIZON])
     graph = coo_matrix((np.ones(len(edges)), edges.reshape(-1, 2).T), shape=(len(found.examples),) * 2)
     return list(connected_components(graph, directed=False)[1])
 
 
-def drain(found: DataSet, _: str) -> Groups:
+def drain(found: DataSet) -> Groups:
     miner = TemplateMiner(config=TemplateMinerConfig())
     return [miner.add_log_message(f"{own.test} {own.message}")["cluster_id"] for own in found.examples]
+
+
+def random_encoder(folder: Path) -> str:
+    weights = Path(shutil.copytree(MODELS / "encoder", folder / "random"), WEIGHTS_FILE)
+    table = unit(np.random.default_rng(0).normal(size=load_file(weights)[TABLE].shape))
+    save_file({TABLE: table.astype(np.float16)}, weights)
+    return str(weights.parent)
 
 
 def methods(folder: Path) -> dict[str, Method]:
     return {
         "failsig": clustered,
-        "No embedding: each cause alone": lambda found, _: range(len(found.examples)),
-        "No embedding: the hard splits alone": lambda found, _: [own.traits for own in found.examples],
-        "Connected parts in place of HDBSCAN": partial(connected_parts, HORIZON),
-        **{f"Connected parts, cut at {cut}": partial(connected_parts, cut) for cut in (0.1, 0.15, 0.2)},
-        "Recurring causes count once": partial(clustered, recurs=False),
+        "Drain3": drain,
+        "No embedding: each cause alone": lambda found: range(len(found.examples)),
+        "No embedding: the hard splits alone": lambda found: [own.traits for own in found.examples],
+        "Connected parts in place of HDBSCAN": connected_parts,
         "No hard splits": partial(clustered, traits=""),
         "No rarity": partial(clustered, by_rarity=False),
         **{f"No {part}": partial(without, part) for part in ("subject", "place", "tail")},
-        "Encoder not tuned": lambda found, _: clustered(found, str(folder / "untuned")),
-        "Encoder of random vectors": lambda found, _: clustered(found, str(folder / "random")),
-        "MiniLM as the encoder": lambda found, _: clustered(found, MINILM_NAME),
-        "Drain3": drain,
+        "Encoder of random vectors": partial(clustered, encoder=random_encoder(folder)),
+        "MiniLM as the encoder": partial(clustered, encoder=MINILM_NAME),
     }
 
 
@@ -99,11 +106,9 @@ def print_row(name: str, figures: Sequence[tuple[float, float, float]]) -> None:
     print(f"| {name} | {cells} | {np.mean([f1 for _, _, f1 in figures]):.3f} |", flush=True)
 
 
-def held_out(method: Method, found: DataSet, encoder_for: Mapping[str, str]) -> tuple[float, float, float]:
-    causes = [example.cause for example in found.examples]
-    folders = {encoder_for[answer.project] for answer in found.answers}
-    groups = {folder: dict(zip(causes, method(found, folder), strict=True)) for folder in folders}
-    given = [(own.project, groups[encoder_for[own.project]].get(own.cause, own.cause)) for own in found.answers]
+def measured(method: Method, found: DataSet) -> tuple[float, float, float]:
+    groups = dict(zip((example.cause for example in found.examples), method(found), strict=True))
+    given = [(own.project, groups.get(own.cause, own.cause)) for own in found.answers]
     return bcubed(given, [answer.truth for answer in found.answers])
 
 
@@ -115,44 +120,41 @@ def near_misses(data: Path) -> DataSet:
 
 
 def compare(data: Path, folder: Path) -> None:
-    tokenizer, table = encoder.untuned(data)
-    encoder.save(folder / "untuned", tokenizer, table)
-    encoder.save(folder / "random", tokenizer, unit(np.random.default_rng(0).normal(size=table.shape)))
-    training = [history(data, name) for name in encoder.LABELLED + encoder.UNLABELLED]
-    measured = [*training[: len(encoder.LABELLED)], near_misses(data)]
-    projects = sorted({answer.project for found in measured for answer in found.answers})
-    for fold in range(FOLDS):
-        left_out = set(projects[fold::FOLDS]) - {""}
-        encoder.save(folder / str(fold), tokenizer, encoder.tune(tokenizer, table, training, left_out))
-    encoder_for = {project: str(folder / str(number % FOLDS)) for number, project in enumerate(projects)}
-    print(f"| Method | {' | '.join(f'{found.name} (n={len(found.answers)})' for found in measured)} | Mean F1 |")
+    sets = [*(history(data, name) for name in LABELLED), near_misses(data)]
+    print(f"| Method | {' | '.join(f'{found.name} (n={len(found.answers)})' for found in sets)} | Mean F1 |")
     for name, method in methods(folder).items():
-        print_row(name, [held_out(method, found, encoder_for) for found in measured])
+        print_row(name, [measured(method, found) for found in sets])
 
 
-def signatures_after(nights: Sequence[Sequence[Job]], settings: Settings) -> dict[str, str]:
+def signatures_after(jobs: Sequence[Job], nights: int = 1) -> dict[str, str]:
+    jobs, size = sorted(jobs, key=lambda job: str(job.time)), -(-len(jobs) // nights)
     with tempfile.TemporaryDirectory() as store:
-        triage = Triage(store, settings)
-        for jobs in nights:
-            triage.add(jobs)
+        triage = Triage(store, Settings())
+        for start in range(0, len(jobs), size):
+            triage.add(jobs[start : start + size])
             triage.cluster()
         return {str(record["id"]): record["signature"] or str(record["id"]) for record in triage.export()}
 
 
-def compare_nights(data: Path, settings: Settings) -> None:
-    """Signatures only grow, so a store that was filled night by night may differ from one that was filled at once."""
-    sets = [
-        (jobs := failed_jobs(data / "history" / name), truth_of(data / "history" / name, jobs))
-        for name in encoder.LABELLED
-    ]
-    for count in (1, NIGHTS):
+def compare_in_a_store(data: Path) -> None:
+    """With what only a store shows: the helpers that many tests share, the jobs that failures share, and the nights."""
+    names = (*LABELLED, "ozone-waits")
+    sets = [(jobs := failed_jobs(data / "history" / name), truth_of(data / "history" / name, jobs)) for name in names]
+    variants: dict[str, tuple[int, AbstractContextManager[object]]] = {
+        "At once": (1, nullcontext()),
+        "In ten nights": (NIGHTS, nullcontext()),
+        "No callers of helpers": (1, patch("failsig.pipeline.cluster.learn_helpers", return_value=set())),
+        "No shared jobs": (1, patch("failsig.pipeline.cluster.together", return_value={})),
+    }
+    print(f"| In a store | {' | '.join(names)} | Mean F1 |")
+    for name, (nights, change) in variants.items():
         figures = []
-        for jobs, truth in sets:
-            jobs = sorted(jobs, key=lambda job: str(job.time))
-            size = -(-len(jobs) // count)
-            found = signatures_after([jobs[start : start + size] for start in range(0, len(jobs), size)], settings)
-            figures.append(bcubed([(project, found[key]) for key, (project, _) in truth.items()], list(truth.values())))
-        print_row(f"Encoder not tuned, in {count} nights", figures)
+        with change:
+            for jobs, truth in sets:
+                found = signatures_after(jobs, nights)
+                given = [(project, found[key]) for key, (project, _) in truth.items()]
+                figures.append(bcubed(given, list(truth.values())))
+        print_row(name, figures)
 
 
 def replay(folder: Path) -> None:
@@ -183,7 +185,7 @@ def replay(folder: Path) -> None:
             scored_count += len(scored)
             known = {signature for record in records for signature in record.get("signatures", {}).values()}
             before = after
-    at_once = signatures_after([jobs], Settings())
+    at_once = signatures_after(jobs)
     alike = bcubed(list(before.values()), [at_once[key] for key in before])[2]
     print(
         f"{folder.name}: {len(kept_shares) + 1} monthly runs, {len(set(before.values()))} signatures, "
@@ -199,7 +201,7 @@ def main() -> None:
     logging.getLogger("failsig").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         compare(data, Path(folder))
-        compare_nights(data, Settings(encoder=str(Path(folder) / "untuned")))
+    compare_in_a_store(data)
     for project in ("pulsar", "ratis"):
         replay(data / "history" / project)
 

@@ -33,7 +33,7 @@ class Bag(NamedTuple):
     weights: Floats
 
 
-def bag_of(words: Sequence[str], row_of: dict[str, int], rarity: Floats) -> Bag:
+def _bag_of(words: Sequence[str], row_of: dict[str, int], rarity: Floats) -> Bag:
     counts = Counter(words)
     rows = np.fromiter(map(row_of.__getitem__, counts), np.intp, len(counts))
     if len(counts) == len(words):
@@ -41,13 +41,13 @@ def bag_of(words: Sequence[str], row_of: dict[str, int], rarity: Floats) -> Bag:
     return Bag(rows, rarity[rows] * (1 + np.log(np.fromiter(counts.values(), np.float32, len(counts)))))
 
 
-def part_weights(wording: Wording) -> Sequence[float]:
+def _part_weights(wording: Wording) -> Sequence[float]:
     return BLAND_WEIGHTS if wording.test else DISTINCTIVE_WEIGHTS
 
 
 def embed_wordings(wordings: Sequence[Wording], rarity: Rarity, settings: Settings, workers: Workers) -> list[bytes]:
     """The vectors that signatures are made from."""
-    return _embed(wordings, list(map(part_weights, wordings)), rarity, settings, workers)
+    return _embed(wordings, list(map(_part_weights, wordings)), rarity, settings, workers)
 
 
 def embed_causes(causes: Sequence[Cause], settings: Settings, workers: Workers) -> list[bytes]:
@@ -74,7 +74,7 @@ def _embed(
     for vector, parts, own_weights in zip(vectors, texts, weights, strict=True):
         for part, weight in zip(parts, own_weights, strict=True):
             if part:
-                bag = bag_of(part, row_of, rarities)
+                bag = _bag_of(part, row_of, rarities)
                 total = bag.weights @ table[bag.rows]
                 vector += total * (weight / max(float(total @ total), 1e-12) ** 0.5)
     return pack(vectors)
@@ -84,11 +84,11 @@ def _encode(encoder: str, device: str, words: Sequence[str]) -> Floats:
     vectors = open_encoder(encoder, device).encode(words)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     # A word that the encoder cannot spell has no length, and then only its own direction.
-    mixed: Floats = vectors + own_directions(words, vectors.shape[1]) * np.where(lengths > 0, lengths, 1)
+    mixed: Floats = vectors + _own_directions(words, vectors.shape[1]) * np.where(lengths > 0, lengths, 1)
     return mixed
 
 
-def own_directions(words: Sequence[str], dimensions: int) -> Floats:
+def _own_directions(words: Sequence[str], dimensions: int) -> Floats:
     """A direction for each word that no other has. Two names are two things, however alike they are spelled."""
     noise = b"".join(hashlib.shake_128(word.encode(errors="replace")).digest(dimensions) for word in words)
     return unit(np.frombuffer(noise, np.int8).reshape(len(words), dimensions))

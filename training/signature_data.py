@@ -46,9 +46,8 @@ def truth_of(folder: Path, jobs: Sequence[Job]) -> dict[str, tuple[str, str]]:
         return {str(job.id): (job.repo, causes[str(job.id)]) for job in jobs if str(job.id) in causes}
     if not (folder / "groups.json").exists():
         return {}
-    groups = {
-        key: (group.partition("|")[0], group) for key, group in json.loads((folder / "groups.json").read_text()).items()
-    }
+    saved = json.loads((folder / "groups.json").read_text())
+    groups = {str(job.id): (job.repo, saved[str(job.id)]) for job in jobs if str(job.id) in saved}
     # A project with one cause cannot show a wrong merge.
     causes_in = Counter(project for project, _ in set(groups.values()))
     return {key: group for key, group in groups.items() if causes_in[group[0]] > 1}
