@@ -151,7 +151,9 @@ def test_a_line_that_passing_runs_print_is_no_cause():
 
 def test_a_routine_line_does_not_stand_beside_a_failed_test():
     log = NOISE + ONE_FAILURE["pytest"]
-    assert [len(read_log_text(log, routine=known).failures) for known in ((), read_passing_log([NOISE]).routine_lines)] == [2, 1]
+    assert [
+        len(read_log_text(log, routine=known).failures) for known in ((), read_passing_log([NOISE]).routine_lines)
+    ] == [2, 1]
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,8 @@ class Replay:
         if not truths:
             return replace(NOTHING_TO_REPLAY, rescued=rescued)
         known = [own for own in self.verdicts if own.job in truths]
+        lines = {failure.line_id for job in truths for failure in job.failures}
+        alike = [job for job in index.jobs if any(failure.line_id in lines for failure in job.failures)]
         return evaluation_of(
             known,
             truths,
@@ -96,12 +98,12 @@ class Replay:
             rescued=rescued,
             methods={
                 JOB_NAME: by_job_name(truths, self._horizon),
-                SAME_LINE: seen_elsewhere(truths, index.jobs, self._horizon, 1),
+                SAME_LINE: seen_elsewhere(truths, alike, self._horizon, 1),
             },
             settings=dict(self._with_other_settings(known)),
             baselines={
                 "always rerun": always_rerun(truths),
-                "seen on two other changes": seen_elsewhere(truths, index.jobs, self._horizon, 2),
+                "seen on two other changes": seen_elsewhere(truths, alike, self._horizon, 2),
             },
         )
 

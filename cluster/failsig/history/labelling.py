@@ -30,8 +30,7 @@ Labels = dict[tuple[int, str], list[Label]]
 def find_labels(jobs: Sequence[JobSummary], runs_of: Callable[[JobSummary], Runs]) -> Labels:
     """`jobs` come oldest first. A failure of which nothing is known gets no label: it is not thereby real."""
     failed = [job for job in jobs if job.outcome == Outcome.FAILED]
-    # What someone has stated outranks the inferred labels, so those are only sought where it is missing.
-    unstated = [job for job in failed if not _is_stated(job) or (job.label == Verdict.REAL and len(job.failures) > 1)]
+    unstated = list(filter(lacks_a_label, failed))
     repeated = _groups(jobs, unstated, attrgetter("repo", "shard", "change"))
     of_one_commit = _groups(jobs, failed, attrgetter("repo", "shard", "sha"))
     seen = [*_stated(failed), *_retried(jobs), *_on_one_commit(of_one_commit, runs_of)]
@@ -46,6 +45,11 @@ def find_labels(jobs: Sequence[JobSummary], runs_of: Callable[[JobSummary], Runs
     ):
         labels[job.key, failure.fingerprint if failure else ""].append(label)
     return dict(labels)
+
+
+def lacks_a_label(job: JobSummary) -> bool:
+    """What someone has stated outranks the inferred labels, so those are only sought where it is missing."""
+    return not _is_stated(job) or (job.label == Verdict.REAL and len(job.failures) > 1)
 
 
 def _groups(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -58,11 +58,9 @@ class History:
 
     def passes(self, repo: str, job_names: Iterable[str], test: str) -> Callable[[float], int]:
         """How often it had passed before a given time: where reports name it, and else where its job passed."""
-        runs = self.runs_of(repo, job_names)
-        if not test:
-            return lambda time: sum([own.passes_before(time) for own in runs])
+        series = [own.unnamed_passes if test else own.passes for own in self.runs_of(repo, job_names)]
         days, totals = self._named_passes(repo, test)
-        return lambda time: totals[bisect_left(days, time)] + sum([own.unnamed_passes_before(time) for own in runs])
+        return lambda time: sum(map(bisect_left, series, repeat(time)), totals[bisect_left(days, time)])
 
     def extents(self, job: JobSummary, until: float) -> list[Extent]:
         return _latest((index.rows(("extent", job.repo, job.shard)) for index in self.indexes), until, TALLY_READ)[::-1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from operator import attrgetter
@@ -104,7 +105,7 @@ def _in_a_row(sightings: Sequence[_Seen], runs_of: Callable[[JobSummary], Runs])
     for job, failure in sightings if kind_of(sightings[0][1]) is not Kind.OUTSIDE else ():
         runs, streak = runs_of(job), streaks.get(job.shard)
         # Where only failed jobs are recorded, a row of them shows nothing.
-        if not streak or runs.between(streak[-1][0].as_of, job.as_of) or not runs.passes_before(job.as_of):
+        if not streak or runs.between(streak[-1][0].as_of, job.as_of) or not bisect_left(runs.passes, job.as_of):
             streak = streaks[job.shard] = []
         if not streak or streak[-1][0].change != job.change:
             streak.append((job, failure))

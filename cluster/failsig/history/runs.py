@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 import time
 import zlib
 from array import array
@@ -21,7 +20,6 @@ ROW = np.dtype(
     [("time", "<f8"), ("outcome", "u1"), ("trunk", "?"), ("names_passes", "?"), ("change", "<u4"), ("runner", "<u4")]
 )
 """`time` is a job's `as_of`. The last two are codes."""
-pack_row = struct.Struct("<dB??II").pack
 Rows = NDArray[np.void]
 Tables = Mapping[tuple[str, str], Rows]
 """By repository, and a job's name or family."""
@@ -50,13 +48,6 @@ class Runs:
     def between(self, earlier: float, later: float) -> int:
         return max(self.before(later) - bisect_right(self.times, earlier), 0)
 
-    def passes_before(self, time: float) -> int:
-        return self._passes[self.before(time)]
-
-    def unnamed_passes_before(self, time: float) -> int:
-        """Those that count for every test, since they do not say which tests ran."""
-        return self._unnamed_passes[self.before(time)]
-
     def on_trunk(self, start: float, end: float) -> int:
         return self._on_trunk[self.before(end)] - self._on_trunk[self.before(start)]
 
@@ -65,8 +56,8 @@ class Runs:
         return self.times[bisect_left(self._on_trunk, count) - 1] if count else 0.0
 
     def next_pass(self, time: float) -> float | None:
-        after = bisect_left(self._passes, self._passes[bisect_right(self.times, time)] + 1)
-        return self.times[after - 1] if after <= len(self.times) else None
+        after = bisect_right(self.passes, time)
+        return self.passes[after] if after < len(self.passes) else None
 
     def elsewhere(self, change: str, start: float, end: float) -> tuple[int, int]:
         """The runs of every change but one, and how many of them failed."""
@@ -80,16 +71,19 @@ class Runs:
         return list(rows["time"][rows["outcome"] == Outcome.PASSED.value].tolist())
 
     @cached_property
-    def _passes(self) -> Sequence[int]:
-        return _running_total(self._rows["outcome"] == Outcome.PASSED)
+    def passes(self) -> Sequence[float]:
+        """When each ended."""
+        return array("d", self._rows["time"][self._rows["outcome"] == Outcome.PASSED].tobytes())
 
     @cached_property
-    def _unnamed_passes(self) -> Sequence[int]:
-        return _running_total((self._rows["outcome"] == Outcome.PASSED) & ~self._rows["names_passes"])
+    def unnamed_passes(self) -> Sequence[float]:
+        """Those that count for every test, since they do not say which tests ran."""
+        rows = self._rows[~self._rows["names_passes"]]
+        return array("d", rows["time"][rows["outcome"] == Outcome.PASSED].tobytes())
 
     @cached_property
     def _on_trunk(self) -> Sequence[int]:
-        return _running_total(self._rows["trunk"])
+        return array("q", np.cumsum(np.r_[0, self._rows["trunk"]], dtype=np.int64).tobytes())
 
 
 @lru_cache(maxsize=100_000)
@@ -111,7 +105,7 @@ def by_family(by_name: Tables) -> Tables:
     shards: dict[tuple[str, str], dict[str, list[Rows]]] = defaultdict(lambda: defaultdict(list))
     for (repo, name), rows in sorted(by_name.items()):
         family, shard = parse_name(name)
-        shards[repo, family][shard].append(rows[np.isin(rows["outcome"], FINISHED)])
+        shards[repo, family][shard].append(rows[np.isin(rows["outcome"], FINISHED)][list(ROW.names or ())].astype(ROW))
     return {key: _whole_runs(list(map(np.concatenate, own.values()))) for key, own in shards.items()}
 
 
@@ -133,7 +127,3 @@ def _whole_runs(shards: Sequence[Rows]) -> Rows:
     order = np.lexsort((rows["time"], rows["outcome"] != Outcome.FAILED))
     rows = rows[order[np.unique((nth << 32 | rows["change"])[order], return_index=True)[1]]]
     return rows[np.lexsort((rows["change"], rows["time"]))]
-
-
-def _running_total(flags: NDArray[np.bool_]) -> Sequence[int]:
-    return array("q", np.cumsum(np.r_[0, flags], dtype=np.int64).tobytes())

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from failsig.fingerprints import SEVERAL_PARAMETERS
@@ -56,7 +55,7 @@ class Statuses:
     def __init__(self, index: JobIndex, reviews: Mapping[str, Review], settings: Settings) -> None:
         self._index, self._reviews, self._settings = index, reviews, settings
         self._history = History(index, max_real_share=settings.max_missed_real)
-        self._readings: dict[tuple[int, str, float], Reading] = {}
+        self._reading = lru_cache(maxsize=5000)(self._read)
 
     def newest(self, repo: str) -> float:
         return self._history.clock(repo, "newest", math.inf)
@@ -104,7 +103,7 @@ class Statuses:
     def runs(self, repo: str, hits: Hits, start: float = 0.0, end: float = math.inf) -> int | None:
         """Those in which it could have failed. None where no pass of its jobs is stored."""
         runs = self._history.runs_of(repo, {job.name for job, _ in hits})
-        if not any(own.passes_before(math.inf) for own in runs):
+        if not any(own.passes for own in runs):
             return None
         failures = len({job for job, _ in hits if start <= job.as_of < end})
         if _one_test(hits) and any(job.names_passes for job, _ in hits):
@@ -180,13 +179,8 @@ class Statuses:
                 seen[failure.fingerprint].update((s.job, s.time) for s in self._reading(job, failure, until).sightings)
         return found
 
-    def _reading(self, job: JobSummary, failure: FailureSummary, until: float) -> Reading:
-        if (key := (job.key, failure.fingerprint, until)) not in self._readings:
-            generic = failure.generic
-            self._readings[key] = (
-                Reading() if generic else read(self._history, as_new_change(job), failure, until, until)
-            )
-        return self._readings[key]
+    def _read(self, job: JobSummary, failure: FailureSummary, until: float) -> Reading:
+        return Reading() if failure.generic else read(self._history, as_new_change(job), failure, until, until)
 
     def _state(self, job: JobSummary, failure: FailureSummary, until: float) -> Standing:
         reading, day = self._reading(job, failure, until), date(1970, 1, 1) + timedelta(seconds=until - 1)
@@ -211,7 +205,9 @@ class Statuses:
 
 
 def as_new_change(job: JobSummary) -> JobSummary:
-    return replace(job, change="#new", sha="new", base_sha="", author="new", trunk=False, changed_files=())
+    """The same job on a pull request that is related to no other."""
+    where = job.key, job.repo, job.name, job.family, job.shard, job.outcome, job.time, job.ended, job.as_of
+    return JobSummary(*where, "new", job.pr, "#new", 1, False, "", job.id, "", author="new", account=job.account)
 
 
 def _exact_name(failure: FailureSummary) -> str:

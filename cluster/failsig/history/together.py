@@ -17,9 +17,9 @@ def together(jobs: Iterable[tuple[Hashable, Collection[str]]]) -> dict[str, tupl
     `jobs` gives each failed job's change, and the keys of its failures, such as their signatures.
     """
     listed = list(jobs)
-    jobs_of = defaultdict(set)
-    for number, (_, keys) in enumerate(listed):
-        for key in keys:
+    jobs_of: dict[str, set[int]] = {key: set() for _, keys in listed if len(keys) > 1 for key in keys}
+    for number, (_, keys) in enumerate(listed if jobs_of else ()):
+        for key in jobs_of.keys() & keys:
             jobs_of[key].add(number)
     # Hundreds of tests can fail in the very same jobs, and are then compared once.
     alike = defaultdict(list)

@@ -19,6 +19,7 @@ from failsig.store.database import get_meta, set_meta
 from failsig.store.model_file.writing import write_model
 from failsig.store.passing_logs import all_routines
 from failsig.store.results import save_verdicts
+from failsig.store.runs import save_runs
 from failsig.store.snapshot import Snapshot
 from failsig.support.parallel import Workers
 from failsig.support.plurals import counted
@@ -77,6 +78,7 @@ def train(
     of_signatures = _on_a_new_change(snapshot, tonight)
     with store.write() as db:
         save_verdicts(db, of_jobs, of_signatures)
+        save_runs(db, snapshot.by_name, snapshot.revision, settings.trunk_branches)
         set_meta(db, "override_scopes", scopes)
         set_meta(db, "evaluation", evaluation)
         set_meta(db, "training", {"summary": _summary(flaky, real)})

@@ -15,8 +15,9 @@ def derive_fingerprints_again(db: sqlite3.Connection) -> None:
     examples, successors = _derive(db)
     places = db.execute("SELECT id, cluster, signature FROM fingerprints ORDER BY first_seen DESC, id").fetchall()
     db.execute("DELETE FROM fingerprints")
-    # The vectors were made from the old texts.
+    # The vectors and the rows of runs were made from the old texts.
     set_meta(db, "encoder", None)
+    set_meta(db, "runs", None)
     examples.save(db)
     for old, cluster, signature in places:
         moves = ((cluster, signature, new) for new in successors[old])

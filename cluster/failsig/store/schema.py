@@ -76,5 +76,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE test_passes (
             repo TEXT NOT NULL, test TEXT NOT NULL, day REAL NOT NULL, passes INTEGER NOT NULL,
             PRIMARY KEY (repo, test, day)) WITHOUT ROWID""",
+        "CREATE TABLE runs (repo TEXT NOT NULL, name TEXT NOT NULL, rows BLOB NOT NULL)",
     ),
 )

@@ -23,6 +23,7 @@ from failsig.store.database import Store, get_meta
 from failsig.store.fingerprints import load_members
 from failsig.store.jobs import failures_of_jobs
 from failsig.store.passes import load_passes
+from failsig.store.runs import load_runs
 from failsig.store.signatures import Reviews, load_lineages, load_reviews
 from failsig.store.summaries import load_passing_extents, load_timeline
 from failsig.verdicts.never_excuse import barring_entry
@@ -63,7 +64,8 @@ class Snapshot:
 
 def take_snapshot(store: Store, settings: Settings) -> Snapshot:
     with store.read() as db:
-        jobs, by_name = load_timeline(db, settings.trunk_branches)
+        by_name = load_runs(db, settings.trunk_branches)
+        jobs = load_timeline(db, settings.trunk_branches, by_name)
         if settings.never_excuse != NeverExcuse():
             _mark_barred(db, jobs, settings.never_excuse)
         return Snapshot(

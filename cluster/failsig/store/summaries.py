@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -15,12 +15,14 @@ import orjson
 
 from failsig.history.index import Key
 from failsig.history.jobs import FailureSummary, JobSummary, Outcome, change_of, is_trunk, numbers_in, telling
-from failsig.history.runs import ROW, Tables, code_of, pack_row
+from failsig.history.labelling import lacks_a_label
+from failsig.history.runs import Tables, code_of
 from failsig.history.whole_job import Extent, extent_of
 from failsig.inputs.job_names import parse_name
 from failsig.records import Account, LabelSource, Trial, Verdict
 from failsig.signatures.corrections import job_reviews
 from failsig.store.corrections import load_corrections
+from failsig.store.database import as_json
 from failsig.store.jobs import account_of, trials_of
 
 _Failures = dict[int, list[tuple[int, int, FailureSummary]]]
@@ -38,59 +40,54 @@ _FINGERPRINTS = """SELECT id, signature, cause, test, message, generic, learned_
     line_id, parameters FROM fingerprints"""
 
 
-def load_timeline(db: sqlite3.Connection, trunk_branches: Collection[str]) -> tuple[list[JobSummary], Tables]:
-    """The jobs that bear on a failure, oldest first, and all jobs as columns by name.
-
-    A pass bears on a failure if it is on trunk, or of the same shard and the same change or commit.
-    """
-    tables: dict[tuple[str, str], bytearray] = defaultdict(bytearray)
-    failures = _failures_by_job(db, "")
-    jobs = _with_details(db, _TROUBLED, trunk_branches, failures, tables)
-    near = {(job.repo, job.shard, where) for job in jobs for where in (job.change, job.sha) if where}
-    passes = db.execute(f"SELECT {_COLUMNS} FROM jobs WHERE NOT {_TROUBLED}")
-    jobs += _summaries(passes, trunk_branches, tables, near)
-    jobs.sort(key=_IN_ORDER)
-    return jobs, {key: np.frombuffer(packed, ROW) for key, packed in tables.items()}
+def load_timeline(db: sqlite3.Connection, trunk_branches: Collection[str], runs: Tables) -> list[JobSummary]:
+    """The jobs that bear on a failure, oldest first. `runs` are those of `load_runs`."""
+    jobs = _with_details(db, _TROUBLED, trunk_branches, _failures_by_job(db, ""))
+    query = f"SELECT {_COLUMNS} FROM jobs WHERE key IN (SELECT value FROM json_each(?)) AND NOT {_TROUBLED}"
+    jobs += _summaries(db.execute(query, (as_json(_telling_passes(jobs, runs)),)), trunk_branches)
+    return sorted(jobs, key=_IN_ORDER)
 
 
 def load_recent(db: sqlite3.Connection, trunk_branches: Collection[str], after_revision: int) -> list[JobSummary]:
     """All the jobs that were stored or changed since then, oldest first."""
     recent = f"revision > {after_revision:d}"
-    failures = _failures_by_job(db, f"WHERE {recent}")
-    return sorted(_with_details(db, recent, trunk_branches, failures, defaultdict(bytearray)), key=_IN_ORDER)
+    return sorted(_with_details(db, recent, trunk_branches, _failures_by_job(db, f"WHERE {recent}")), key=_IN_ORDER)
 
 
-def _summaries(
-    rows: Iterable[Any],
-    trunk_branches: Collection[str],
-    tables: Mapping[tuple[str, str], bytearray],
-    near: Container[tuple[str, str, str]] | None = None,
-) -> Iterator[JobSummary]:
-    """Enters each row in its table. With `near`, a job that is neither on trunk nor near gives no summary."""
+def _telling_passes(troubled: Iterable[JobSummary], runs: Tables) -> list[int]:
+    """The keys of those on trunk, and of those that can label a failure of their shard."""
+    commits, changes = defaultdict(set), defaultdict(set)
+    for job in troubled:
+        if job.sha:
+            commits[job.repo, job.shard].add(code_of(job.sha))
+            if lacks_a_label(job):
+                changes[job.repo, job.shard].add(code_of(job.change))
+    keys = []
+    for (repo, name), rows in runs.items():
+        shard = repo, parse_name(name).shard
+        near = np.isin(rows["commit"], list(commits[shard])) | np.isin(rows["change"], list(changes[shard]))
+        keys += rows["key"][(rows["outcome"] == Outcome.PASSED) & (near | rows["trunk"])].tolist()
+    return keys
+
+
+def _summaries(rows: Iterable[Any], trunk_branches: Collection[str]) -> Iterator[JobSummary]:
     shared = sys.intern
-    # This loop runs a million times, so it spells out what `summary_of_job` does.
+    # This loop runs for every failed job, so it spells out what `summary_of_job` does.
     for key, repo, id_, name, state, time, ended, sha, branch, fork, pr, attempt, runner, workflow, named in rows:
-        trunk = branch in trunk_branches and is_trunk(branch, repo, fork, pr, trunk_branches)
-        if trunk:
+        if trunk := branch in trunk_branches and is_trunk(branch, repo, fork, pr, trunk_branches):
             pr = None
-        change, as_of, (family, shard) = change_of(pr, sha, id_), ended if ended > time else time, parse_name(name)
-        tables[repo, name].extend(pack_row(as_of, state, trunk, named, code_of(change), code_of(runner)))
-        if near is None or trunk or (repo, shard, change) in near or (repo, shard, sha) in near:
-            yield JobSummary(
-                key, shared(repo), shared(name), family, shard, state, time or ended, ended, as_of, shared(sha), pr,
-                shared(change), attempt, trunk, shared(runner), id_, shared(workflow), named,
-            )  # fmt: skip
+        yield JobSummary(
+            key, shared(repo), shared(name), *parse_name(name), state, time or ended, ended, max(ended, time),
+            shared(sha), pr, shared(change_of(pr, sha, id_)), attempt, trunk, shared(runner), id_, shared(workflow),
+            named,
+        )  # fmt: skip
 
 
 def _with_details(
-    db: sqlite3.Connection,
-    condition: str,
-    trunk_branches: Collection[str],
-    failures: _Failures,
-    tables: Mapping[tuple[str, str], bytearray],
+    db: sqlite3.Connection, condition: str, trunk_branches: Collection[str], failures: _Failures
 ) -> list[JobSummary]:
     reviews, chosen = job_reviews(load_corrections(db)), f"FROM jobs WHERE {condition} ORDER BY key"
-    jobs = list(_summaries(db.execute(f"SELECT {_COLUMNS} {chosen}"), trunk_branches, tables))
+    jobs = list(_summaries(db.execute(f"SELECT {_COLUMNS} {chosen}"), trunk_branches))
     rows = db.execute(f"SELECT {_MORE_COLUMNS} {chosen}")
     # Most jobs have the same few accounts.
     details_of = lru_cache(maxsize=1000)(_details)
@@ -101,7 +98,7 @@ def _with_details(
         job.label, job.label_source = _VERDICTS[label], _SOURCES[source]
         if (review := reviews.get(job.key)) and review.verdict:
             job.label, job.label_source = review.verdict, LabelSource.REVIEWER
-        found = failures.get(job.key, ())
+        found = failures.pop(job.key, ())
         if len(found) == 1 and not found[0][1]:
             job.failures = (found[0][2],)
         elif found:
