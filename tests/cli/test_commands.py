@@ -122,7 +122,7 @@ def test_a_bad_record_is_reported_and_the_rest_are_kept():
     ("records", "status"),
     [
         pytest.param([job(1)], 0, id="passed"),
-        pytest.param([job(1, IMPORT, name="tests (unstable)")], 0, id="excused"),
+        pytest.param([job(1, IMPORT, name="tests (next, 1, 1, unstable)")], 0, id="excused"),
         pytest.param([job(1, IMPORT)], 1, id="real"),
         pytest.param([job(1, GENERIC)], 1, id="unsure"),
         pytest.param([job(1), {"name": "tests"}], 1, id="a record was unreadable"),
@@ -168,7 +168,7 @@ def test_score_changes_nothing_and_imports_nothing_heavy():
     before, jobs = contents(".failsig"), write_jobs([job(4, "FAILED test_new.py::test_it - KeyError: 'tea'")])
     for source in ((), ("--model", ".failsig/model.failsig")):
         imported = imported_by("score", jobs, *source)
-        assert ("tokenizers" in imported, imported & HEAVY) == (True, set())
+        assert ("numpy" in imported, imported & HEAVY) == (True, set())
     assert contents(".failsig") == before
 
 

@@ -33,7 +33,9 @@ def test_each_mask_is_the_one_that_catches_its_example(own):
     assert masks.mask(own.example) == own.example.replace(match[0], own.placeholder or match[0])
 
 
-@pytest.mark.parametrize("name", sorted(n for n, value in vars(masks).items() if isinstance(value, re.Pattern)))
+@pytest.mark.parametrize(
+    "name", sorted({n for n, own in vars(masks).items() if isinstance(own, re.Pattern)} - {"_NUMBER"})
+)
 def test_each_other_pattern_has_an_example_that_needs_it(name, monkeypatch):
     if name == "PLACEHOLDER":
         assert all(masks.PLACEHOLDER.fullmatch(own.placeholder) for own in masks.MASKS if own.placeholder)

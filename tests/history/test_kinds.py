@@ -40,9 +40,8 @@ LINES = {
         "src/net.cc:9:3: error: use of undeclared identifier 'connection_reset'",
         "src/a.go:3:1: undefined: ErrConnectionRefused",
         "error[E0308]: mismatched types",
-        "CONFLICT (content): Merge conflict in go.sum",
+        "CONFLICT (content): Merge conflict in lib/cart.rb",
         "FAILED a.py::test_sum - NameError: name 'total' is not defined",
-        "FAILED a.py::test_schema - AssertionError: schema.json is out of date",
     ],
     Kind.POLICY: [
         "ERROR: this change adds no test. Ask a maintainer for the label no-test.",

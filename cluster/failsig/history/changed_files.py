@@ -33,7 +33,7 @@ def touched_file(failure: FailureSummary, changed_files: tuple[str, ...]) -> str
     # Most runners name a test by its class or module, not by its file, and Go by its package's folder.
     names = _NAME.findall(_PATH.sub(_unless_a_file, failure.test))
     files = [PurePosixPath(named).name.partition(".")[0] for named in _PATH.findall(failure.test) if "/" in named]
-    tested = [*files, *(_TEST_AFFIX.sub("", name) for name in [*files, *names[:-1]] or names)]
+    tested = [_TEST_AFFIX.sub("", name) for name in [*files, *names[:-1]] or names]
     names += [name for name in tested if name in by_stem and by_stem[name].suffix not in _PROSE]
     package = failure.test.partition(SCOPE_MARK)[0] if SCOPE_MARK in failure.test else ""
     in_package = (path for paths in by_name.values() for path in paths if package.endswith(f"/{path.parent}"))

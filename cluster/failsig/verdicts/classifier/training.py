@@ -32,6 +32,8 @@ class Observation(NamedTuple):
     label: Label
     evidence: Evidence
     example: Example
+    labels: Sequence[Label]
+    """All that it ever had. `label` is the one that stands today."""
 
 
 def observe(
@@ -46,7 +48,7 @@ def observe(
     for job, failure, label in labelled:
         evidence = evidence_of(job, failure)
         example = Example(texts[failure.cause], features_of(evidence), label.flaky, 1 / in_job[job])
-        observations.append(Observation(job, label, evidence, example))
+        observations.append(Observation(job, label, evidence, example, _labels_of(job, failure, index, reviews)))
     return observations
 
 
@@ -61,9 +63,11 @@ def train_in_stages(observations: Sequence[Observation], starter: Weights) -> li
         # A stage learns nothing from the changes that it will predict, whose failures it would know by heart.
         changes = {(own.job.repo, own.job.change) for own in fold}
         known = [
-            (own.example, logit)
+            (own.example._replace(flaky=label.flaky), logit)
             for own, logit in predicted
-            if max(own.label.known_at, own.job.as_of) < start and (own.job.repo, own.job.change) not in changes
+            if own.job.as_of < start
+            and (own.job.repo, own.job.change) not in changes
+            and (label := standing(own.labels, start))
         ]
         examples = [example for example, _ in known]
         weights, (slope, offset) = fit(examples, starter), calibration(examples, [logit for _, logit in known])
@@ -79,8 +83,11 @@ def _labelled(index: JobIndex, texts: Mapping[str, Text], reviews: Mapping[str, 
         if len(best) > 2 * MOST_OBSERVATIONS:
             break
         for failure in job.failures * (job.outcome == Outcome.FAILED) + job.retried:
-            found = [*index.labels.get((job.key, failure.fingerprint), ()), *_reviewed(job, failure, reviews)]
-            if (label := standing(found)) and not failure.generic and failure.cause in texts:
+            if (
+                (label := standing(_labels_of(job, failure, index, reviews)))
+                and not failure.generic
+                and failure.cause in texts
+            ):
                 key = job.repo, job.change, failure.fingerprint
                 if key not in best or label[:2] <= best[key][2][:2]:
                     best[key] = job, failure, label
@@ -92,10 +99,10 @@ def _labelled(index: JobIndex, texts: Mapping[str, Text], reviews: Mapping[str, 
     return usable[-MOST_OBSERVATIONS:]
 
 
-def _reviewed(job: JobSummary, failure: FailureSummary, reviews: Mapping[str, Review]) -> list[Label]:
-    """A verdict with an expiry is a reprieve, not a finding, and teaches nothing."""
-    review = reviews.get(failure.group)
+def _labels_of(job: JobSummary, failure: FailureSummary, index: JobIndex, reviews: Mapping[str, Review]) -> list[Label]:
+    """A reviewer's verdict with an expiry is a reprieve, not a finding, and teaches nothing."""
+    labels, review = index.labels.get((job.key, failure.fingerprint), []), reviews.get(failure.group)
     if not review or review.expires or review.verdict not in (Verdict.FLAKY, Verdict.REAL):
-        return []
+        return labels
     label = Label(Basis.REVIEWER, review.verdict == Verdict.FLAKY, max(seconds(review.time), job.as_of))
-    return [label] if review.covers(failure) else []
+    return [*labels, label] if review.covers(failure) else labels
