@@ -34,7 +34,6 @@ from failsig.signatures.vectors import embed_wordings
 from failsig.signatures.words import Rarity
 from failsig.store import Store
 from failsig.store.signatures import load_reviews
-from failsig.support.parallel import Workers
 from failsig.support.shipped import MODELS
 from signature_data import DataSet, data_set, failed_jobs, history, truth_of
 
@@ -48,7 +47,7 @@ NIGHTS = 10
 
 def points_of(found: DataSet, encoder: str = SHIPPED, by_rarity: bool = True) -> list[Point]:
     rarity = Rarity.learn(found.wordings) if by_rarity else Rarity()
-    vectors = embed_wordings(found.wordings, rarity, Settings(encoder=encoder), Workers())
+    vectors = embed_wordings(found.wordings, rarity, Settings(encoder=encoder))
     return [Point(e.traits, v, e.cause in found.recurring) for e, v in zip(found.examples, vectors, strict=True)]
 
 

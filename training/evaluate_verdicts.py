@@ -23,7 +23,6 @@ from failsig.inputs import read_jobs
 from failsig.pipeline.train import train
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
-from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 from failsig.verdicts.classifier.weights import Weights
 from starter import parse_options, replay_of, sources, starter_from
@@ -80,7 +79,7 @@ def veloren(data: Path, stores: Path, starter: Weights) -> str:
     jobs = list(read_jobs([folder / "jobs.jsonl"], Problems()))
     cut = json.loads((folder / "split.json").read_text())["train"]
     store.model_path.unlink(missing_ok=True)
-    train(store, take_snapshot(store, Settings()), Settings(), Workers(), starter)
+    train(store, take_snapshot(store, Settings()), Settings(), starter)
     scored = Triage(stores / "veloren", Settings()).score_jobs(jobs[cut:]).jobs
     votes = Counter((job.name, job.label) for job in jobs[:cut])
     by_name = [votes[job.name, Verdict.FLAKY] >= votes[job.name, Verdict.REAL] for job in jobs[cut:]]

@@ -28,7 +28,6 @@ from failsig.logs import failure_from_line
 from failsig.signatures.members import cause_of
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
-from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 from failsig.verdicts.classifier.features import FEATURES, Text, features_of, probability
 from failsig.verdicts.classifier.fitting import Example, Spreads, fit
@@ -111,7 +110,7 @@ def replay_of(
         split = folder / "split.json"
         triage.add(jobs[: json.loads(split.read_text())["train"]] if split.exists() else jobs)
         triage.cluster()
-    return Replay(store, take_snapshot(store, settings), settings, Workers(), starter, horizon)
+    return Replay(store, take_snapshot(store, settings), settings, starter, horizon)
 
 
 def sources(data: Path, stores: Path) -> dict[str, list[Example]]:

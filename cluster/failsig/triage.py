@@ -30,7 +30,7 @@ from failsig.store.fingerprints import has_unclustered
 from failsig.store.model_file.reading import Model
 from failsig.store.passing_logs import routine_of
 from failsig.store.signatures import load_reviews
-from failsig.support.parallel import Workers
+from failsig.support.parallel import on_cluster
 from failsig.support.problems import Problems
 from failsig.verdicts.overrides import parse_day, parse_verdict
 
@@ -104,7 +104,7 @@ class Triage:
         self.folder = Path(store or os.environ.get("FAILSIG_STORE") or ".failsig")
         self.settings = settings or Settings.load()
         self._store = Store(self.folder)
-        self._workers = Workers(scheduler)
+        self._scheduler = scheduler
         self.serving = False
         """The service sets this. Its store may be empty, and a large one is not read again for each new job."""
         self._scorer: tuple[object, Scorer] | None = None
@@ -128,10 +128,10 @@ class Triage:
         if require_store:
             self._require_store()
         ingested = self.ingest(inputs, input_format=input_format, defaults=defaults, fetch_logs=fetch_logs)
-        with self._store.alone():
-            clustered = cluster(self._store, self.settings, self._workers)
+        with self._store.alone(), on_cluster(self._scheduler):
+            clustered = cluster(self._store, self.settings)
             snapshot = take_snapshot(self._store, self.settings)
-            trained = train(self._store, snapshot, self.settings, self._workers)
+            trained = train(self._store, snapshot, self.settings)
             changes = write_report(catalog_of(self._store, snapshot, self.settings, ""))
         return Night(ingested, clustered, trained, self._store.report_path, changes)
 
@@ -148,7 +148,8 @@ class Triage:
 
         problems = Problems()
         jobs = self._read(inputs, problems, input_format, defaults, fetch_logs)
-        return ingest(self._store, jobs, self.settings, self._workers, problems, adopt_reviews=True)
+        with on_cluster(self._scheduler):
+            return ingest(self._store, jobs, self.settings, problems, adopt_reviews=True)
 
     def add(self, jobs: Iterable[Job], bookmarks: Mapping[str, str] | None = None) -> Ingested:
         """Store jobs. `bookmarks` note how far a source was read, and are saved with the last of the jobs.
@@ -157,7 +158,8 @@ class Triage:
         """
         from failsig.pipeline.ingest import ingest
 
-        return ingest(self._store, jobs, self.settings, self._workers, Problems(), bookmarks)
+        with on_cluster(self._scheduler):
+            return ingest(self._store, jobs, self.settings, Problems(), bookmarks)
 
     def bookmarks(self, prefix: str = "") -> dict[str, str]:
         with self._store.read() as db:
@@ -166,15 +168,15 @@ class Triage:
     def cluster(self) -> Clustered:
         from failsig.pipeline.cluster import cluster
 
-        with self._store.alone():
-            return cluster(self._store, self.settings, self._workers)
+        with self._store.alone(), on_cluster(self._scheduler):
+            return cluster(self._store, self.settings)
 
     def train(self) -> Trained:
         """Train the classifier and write the model file. Clusters first if there are new failures."""
         from failsig.pipeline.train import train
 
         with self._store.alone():
-            return train(self._store, self._clustered_snapshot(self._store), self.settings, self._workers)
+            return train(self._store, self._clustered_snapshot(self._store), self.settings)
 
     def evaluate(self) -> Evaluation:
         """Replay the gate on the stored jobs, night by night. Clusters first if there are new failures."""
@@ -183,7 +185,7 @@ class Triage:
         self._require_store()
         store = self._store.up_to_date()
         with store.alone():
-            replay = Replay(store, self._clustered_snapshot(store), self.settings, self._workers)
+            replay = Replay(store, self._clustered_snapshot(store), self.settings)
         return replay.evaluation()
 
     def score(
@@ -221,7 +223,8 @@ class Triage:
         problems = problems or Problems()
         if path is None:
             problems.note(_NO_MODEL.format(self.folder))
-        return self._scorer[1].score(jobs, context, problems, self._workers)
+        with on_cluster(self._scheduler):
+            return self._scorer[1].score(jobs, context, problems)
 
     def run(
         self,
@@ -656,7 +659,8 @@ class Triage:
         with store.read() as db:
             behind = needs_clustering(db, self.settings)
         if behind:
-            cluster(store, self.settings, self._workers)
+            with on_cluster(self._scheduler):
+                cluster(store, self.settings)
         return take_snapshot(store, self.settings)
 
     @cached_property

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from failsig import Settings, Triage
 from failsig.inputs import extracting
-from failsig.support.parallel import Workers
+from failsig.support import parallel
 
 
 def test_many_files_are_read_in_other_processes_with_the_same_result_in_the_same_order(monkeypatch):
@@ -10,8 +10,8 @@ def test_many_files_are_read_in_other_processes_with_the_same_result_in_the_same
     for name in "bac":
         Path(f"logs/{name}.log").write_text(f"FAILED test_{name}.py::test_it - KeyError: '{name}'\n")
     Path("logs/b.zip").write_text("no zip")
-    triage, spread, real_map = Triage("store", Settings()), [], Workers.map
-    monkeypatch.setattr(Workers, "map", lambda self, *task: spread.append(task[1]) or real_map(self, *task))
+    triage, spread, real_map = Triage("store", Settings()), [], parallel.spread
+    monkeypatch.setattr("failsig.inputs.extracting.spread", lambda *task: spread.append(task[1]) or real_map(*task))
     alone = triage.extract("logs")
     assert not spread
     monkeypatch.setattr(extracting, "BYTES_WORTH_PROCESSES", 1)

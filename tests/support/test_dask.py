@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from failsig import FailsigError, Triage
-from failsig.support.parallel import Workers
+from failsig.support.parallel import on_cluster, spread
 from histories import DISK, IMPORT, RESET, failsig, job, write_jobs
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
@@ -84,14 +84,15 @@ def test_an_address_where_nothing_answers_is_named(monkeypatch):
 
 def test_a_scheduler_without_workers_is_named(monkeypatch):
     monkeypatch.setattr("failsig.support.parallel._CONNECT_SECONDS", 0.5)
-    with distributed.LocalCluster(**SCHEDULER) as cluster, pytest.raises(FailsigError, match="with a worker"):
-        Workers(cluster.scheduler_address).map(abs, [1], "threads")
+    with distributed.LocalCluster(**SCHEDULER) as cluster, on_cluster(cluster.scheduler_address):
+        with pytest.raises(FailsigError, match="with a worker"):
+            spread(abs, [1], "threads")
 
 
 def test_work_that_kills_every_worker_is_put_in_words(client):
     client.cluster.scheduler.allowed_failures = 1
-    with pytest.raises(FailsigError, match="lost the work"):
-        Workers(client.scheduler.address).map(os._exit, [1], "processes")
+    with pytest.raises(FailsigError, match="lost the work"), on_cluster(client.scheduler.address):
+        spread(os._exit, [1], "processes")
 
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch):

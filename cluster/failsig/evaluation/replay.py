@@ -19,7 +19,6 @@ from failsig.signatures.members import causes_of
 from failsig.store import Store
 from failsig.store.snapshot import Snapshot
 from failsig.store.vectors import vectors_for
-from failsig.support.parallel import Workers
 from failsig.verdicts.classifier.features import Text
 from failsig.verdicts.classifier.training import observe, train_in_stages
 from failsig.verdicts.classifier.weights import Weights, shipped_starter
@@ -42,12 +41,11 @@ class Replay:
         store: Store,
         snapshot: Snapshot,
         settings: Settings,
-        workers: Workers,
         starter: Weights | None = None,
         horizon: Callable[[float], float] = midnight_before,
     ) -> None:
         causes = causes_of(member for member in snapshot.members if not member.generic)
-        self.causes = list(zip(causes, vectors_for(causes, store, settings, workers)[0], strict=True))
+        self.causes = list(zip(causes, vectors_for(causes, store, settings), strict=True))
         self.snapshot, self._horizon = snapshot, horizon
         self._wrong = [job for job in snapshot.jobs if job.outcome in (Outcome.FAILED, Outcome.CANCELLED)]
         texts = {cause.key: Text(cause, vector) for cause, vector in self.causes}

@@ -15,7 +15,7 @@ from failsig.logs.streaming import naming_errors
 from failsig.records import Account, Failure
 from failsig.settings import Patterns
 from failsig.support.opening import decoded, file_chunks, measured_log, zip_members
-from failsig.support.parallel import Workers
+from failsig.support.parallel import spread
 
 BYTES_WORTH_PROCESSES = 4 * 2**20
 """Of the files as they lie on disk. For less, starting the processes costs more than it saves."""
@@ -34,7 +34,7 @@ def extract(names: Iterable[str | Path], patterns: Patterns) -> list[Extracted]:
     """One result for each log or report, in the order given; a folder's files and a zip's members by name."""
     given = list(map(str, names))
     if all(map(_is_plain_file, given)) and sum(Path(name).stat().st_size for name in given) >= BYTES_WORTH_PROCESSES:
-        found = Workers().map(partial(_extract_from, Path.cwd(), patterns=patterns), given, "processes")
+        found = spread(partial(_extract_from, Path.cwd(), patterns=patterns), given, "processes")
         return list(chain.from_iterable(found))
     return [log for name in given for log in _extract_or_explain(name, patterns)]
 

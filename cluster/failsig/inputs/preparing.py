@@ -19,7 +19,7 @@ from failsig.logs import read_log, read_passing_log, with_subject_and_place
 from failsig.logs.streaming import naming_errors, text_of_log
 from failsig.records import FAILED_CONCLUSIONS, Account, Job
 from failsig.settings import Patterns
-from failsig.support.parallel import Workers
+from failsig.support.parallel import spread
 from failsig.support.problems import Problems
 
 # Work is counted in failure lines. Below one task's worth, starting a process costs more than it saves.
@@ -47,7 +47,6 @@ def prepare(
     patterns: Patterns,
     salt: str,
     problems: Problems,
-    workers: Workers,
     routines: Routines,
     already_read: Sequence[int] = (),
 ) -> list[Prepared]:
@@ -65,7 +64,7 @@ def prepare(
         path, tail = None if had & _LOG else job.log_path, "" if had & _TAIL else job.log_tail
         routine = routine_of(job.repo, parse_name(job.name).family) if path or tail else frozenset()
         work[number] = _Work(replace(job, record=None), path, tail, routine)
-    results = workers.map(partial(_prepare_all, patterns=patterns, salt=salt), _in_tasks(work.values()), "processes")
+    results = spread(partial(_prepare_all, patterns=patterns, salt=salt), _in_tasks(work.values()), "processes")
     for number, (done, error) in zip(work, chain.from_iterable(results), strict=True):
         if error:
             (problems.note if done.job.conclusion == "success" else problems.lost)(f"job {done.job.id}: {error}")

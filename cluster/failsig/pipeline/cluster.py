@@ -21,7 +21,6 @@ from failsig.store.corrections import add_followers, load_corrections
 from failsig.store.database import set_meta
 from failsig.store.known import KnownFailures
 from failsig.store.signatures import load_lineages, load_reviews, regroup
-from failsig.support.parallel import Workers
 from failsig.verdicts.overrides import read_overrides
 
 _GROWTH = 2
@@ -43,7 +42,7 @@ def needs_clustering(db: sqlite3.Connection, settings: Settings) -> bool:
     return stored.has_unclustered(db) or not vectors.has_vectors_of(db, settings)
 
 
-def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
+def cluster(store: Store, settings: Settings) -> Clustered:
     everyone = _prepared_members(store, settings)
     members = [member for member in everyone if not member.generic]
     examples = examples_of(members)
@@ -52,14 +51,14 @@ def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
         rarity, embedded = (vectors.load_rarity(db), vectors.embedded_keys(db)) if comparable else (Rarity(), set())
         new = [example for example in examples if example.cause not in embedded]
         # With the rarity that the model file has, so that each goes where `score` put it.
-        vector_of = _embed(new, rarity, settings, workers)[0] if embedded else {}
+        vector_of = _embed(new, rarity, settings)[0] if embedded else {}
         placed, followers = place_newcomers(members, vector_of, KnownFailures(db), load_corrections(db))
         afresh = not embedded or len(examples) >= _GROWTH * rarity.causes
         fixed = _reviewed_clusters(db, members, settings)
         embedding = examples if afresh else new
         recurring = stored.recurring_causes(db, [example.cause for example in embedding])
     if afresh:
-        vector_of, rarity = _embed(examples, None, settings, workers)
+        vector_of, rarity = _embed(examples, None, settings)
     # Between full runs, only what found no place is clustered. What did find one has no reach of its own, or a
     # signature could creep from neighbour to neighbour.
     loose = {member.cause for member in members if afresh or member.id not in placed}
@@ -70,7 +69,7 @@ def cluster(store: Store, settings: Settings, workers: Workers) -> Clustered:
     causes = causes_of(embedding)
     rows = [
         vectors.Embedded(cause.key, cause.traits, vector_of[cause.key], reach_of.get(cause.key, 0.0), text_vector)
-        for cause, text_vector in zip(causes, embed_causes(causes, settings, workers), strict=True)
+        for cause, text_vector in zip(causes, embed_causes(causes, settings), strict=True)
     ]
     with store.write() as db:
         if afresh:
@@ -109,13 +108,11 @@ def _companions(store: Store, clusters: Mapping[str, str]) -> dict[str, tuple[st
         return together((change, [clusters[fingerprint] for fingerprint in own]) for change, own in jobs)
 
 
-def _embed(
-    examples: Sequence[Member], rarity: Rarity | None, settings: Settings, workers: Workers
-) -> tuple[dict[str, bytes], Rarity]:
+def _embed(examples: Sequence[Member], rarity: Rarity | None, settings: Settings) -> tuple[dict[str, bytes], Rarity]:
     """By cause. Without `rarity`, it is learned from these."""
     wordings = [wording_of(example, example.tail_summary) for example in examples]
     rarity = rarity or Rarity.learn(wordings)
-    packed = embed_wordings(wordings, rarity, settings, workers)
+    packed = embed_wordings(wordings, rarity, settings)
     return {example.cause: vector for example, vector in zip(examples, packed, strict=True)}, rarity
 
 

@@ -19,7 +19,6 @@ from failsig.store.jobs import _jobs_of, _rows, add_jobs, set_bookmarks, sources
 from failsig.store.passing_logs import add_passing_logs, routine_of
 from failsig.store.rederivation import derive_fingerprints_again
 from failsig.store.remasking import mask_again
-from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 from failsig.support.progress import track
 
@@ -40,7 +39,6 @@ def ingest(
     store: Store,
     jobs: Iterable[Job],
     settings: Settings,
-    workers: Workers,
     problems: Problems,
     bookmarks: Mapping[str, str] | None = None,
     adopt_reviews: bool = False,
@@ -66,7 +64,7 @@ def ingest(
             with store.read() as db:
                 known = {(job.repo, str(job.id)): job for job in (*reversed(earlier), *_jobs_of(db, _rows(db, batch)))}
             earlier = batch = list(with_ids_of_their_own(batch, known, problems))
-            prepared = _prepare(store, batch, settings, workers, problems)
+            prepared = _prepare(store, batch, settings, problems)
             if saved:
                 saved[-1].result()
             saved.append(saver.submit(save, batch, prepared, last))
@@ -90,11 +88,11 @@ def _apply_new_masks(store: Store, patterns: Patterns) -> None:
         store.shrink()
 
 
-def _prepare(store: Store, jobs: list[Job], settings: Settings, workers: Workers, problems: Problems) -> list[Prepared]:
+def _prepare(store: Store, jobs: list[Job], settings: Settings, problems: Problems) -> list[Prepared]:
     def prepare_now(some: list[Job]) -> list[Prepared]:
         with store.read() as db:
             salt, routines, had = get_meta(db, "salt"), partial(routine_of, db), sources_read(db, some)
-            return prepare(some, settings.patterns, salt, problems, workers, routines, had)
+            return prepare(some, settings.patterns, salt, problems, routines, had)
 
     # Passing logs come first, so that the failed ones beside them are read with what they teach.
     passing = [n for n, job in enumerate(jobs) if job.conclusion == "success" and _has_log(job)]

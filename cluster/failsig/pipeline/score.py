@@ -33,7 +33,6 @@ from failsig.signatures.encoder import comparable, open_encoder
 from failsig.store import Store
 from failsig.store.model_file.matching import Match, Matcher
 from failsig.store.model_file.reading import Model
-from failsig.support.parallel import Workers
 from failsig.support.problems import Problems
 from failsig.verdicts.classifier.features import Text
 from failsig.verdicts.failures import Rules
@@ -70,12 +69,12 @@ class Scorer:
         self._history = History(model.index, max_real_share=settings.max_missed_real)
         self._lock = threading.Lock()
 
-    def score(self, jobs: Iterable[Job], context: Iterable[Job], problems: Problems, workers: Workers) -> Scores:
+    def score(self, jobs: Iterable[Job], context: Iterable[Job], problems: Problems) -> Scores:
         with self._lock:
             if self._recent and self._recent.refresh():
                 self._history = self._with(list(self._recent.jobs.values()), self._model.index)
             source, reviews = self._recent or self._model, self._reviews(problems)
-            entries, around = self._entries(jobs, problems, workers), self._entries(context, problems, workers)
+            entries, around = self._entries(jobs, problems), self._entries(context, problems)
             history = self._with([own.summary for own in around], *self._history.indexes) if around else self._history
 
             def text_of(job: JobSummary, failure: FailureSummary) -> Text:
@@ -97,10 +96,10 @@ class Scorer:
     def routine(self, repo: str, family: str) -> bytes:
         return (self._recent or self._model).routine(repo, family)
 
-    def _entries(self, jobs: Iterable[Job], problems: Problems, workers: Workers) -> list[_Entry]:
+    def _entries(self, jobs: Iterable[Job], problems: Problems) -> list[_Entry]:
         patterns = self._settings.patterns
         salt = self._model.meta.get("salt") or (self._recent.salt if self._recent else "")
-        prepared = prepare(list(jobs), patterns, salt, problems, workers, self.routine)
+        prepared = prepare(list(jobs), patterns, salt, problems, self.routine)
         found = distinct_jobs(prepared, patterns)
         matches = iter(self._matcher.match([pair for _, _, pairs in found for pair in pairs]))
         entries = []

@@ -21,7 +21,6 @@ from failsig.store.passing_logs import all_routines
 from failsig.store.results import save_verdicts
 from failsig.store.runs import save_runs
 from failsig.store.snapshot import Snapshot
-from failsig.support.parallel import Workers
 from failsig.support.plurals import counted
 from failsig.verdicts.classifier.weights import Weights
 from failsig.verdicts.evidence import Batch
@@ -43,10 +42,8 @@ class Trained:
     evaluation: Evaluation
 
 
-def train(
-    store: Store, snapshot: Snapshot, settings: Settings, workers: Workers, starter: Weights | None = None
-) -> Trained:
-    replay, reviews = Replay(store, snapshot, settings, workers, starter), snapshot.reviews
+def train(store: Store, snapshot: Snapshot, settings: Settings, starter: Weights | None = None) -> Trained:
+    replay, reviews = Replay(store, snapshot, settings, starter), snapshot.reviews
     evaluation, weights = replay.evaluation(), replay.stages[-1][1]
     with store.read() as db:
         salt, routine = get_meta(db, "salt"), all_routines(db)

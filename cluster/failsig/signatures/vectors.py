@@ -16,7 +16,7 @@ from failsig.settings import Settings
 from failsig.signatures.encoder import Floats, open_encoder, unit
 from failsig.signatures.members import Cause
 from failsig.signatures.words import Rarity, Wording, words_of
-from failsig.support.parallel import Workers
+from failsig.support.parallel import spread
 
 # The weights of a Wording's parts, chosen on the sets of docs/figures.md. A bland message says little.
 DISTINCTIVE_WEIGHTS = (1.0, 0.7, 0.0, 0.2, 0.9)
@@ -45,15 +45,15 @@ def _part_weights(wording: Wording) -> Sequence[float]:
     return BLAND_WEIGHTS if wording.test else DISTINCTIVE_WEIGHTS
 
 
-def embed_wordings(wordings: Sequence[Wording], rarity: Rarity, settings: Settings, workers: Workers) -> list[bytes]:
+def embed_wordings(wordings: Sequence[Wording], rarity: Rarity, settings: Settings) -> list[bytes]:
     """The vectors that signatures are made from."""
-    return _embed(wordings, list(map(_part_weights, wordings)), rarity, settings, workers)
+    return _embed(wordings, list(map(_part_weights, wordings)), rarity, settings)
 
 
-def embed_causes(causes: Sequence[Cause], settings: Settings, workers: Workers) -> list[bytes]:
+def embed_causes(causes: Sequence[Cause], settings: Settings) -> list[bytes]:
     """The classifier's vectors. They know no history, since a common word such as `timeout` is the best of clues."""
     texts = [(words_of(cause.line), words_of(cause.tail_summary)) for cause in causes]
-    return _embed(texts, [(1.0, _SUMMARY_WEIGHT)] * len(texts), Rarity(), settings, workers)
+    return _embed(texts, [(1.0, _SUMMARY_WEIGHT)] * len(texts), Rarity(), settings)
 
 
 def _embed(
@@ -61,14 +61,13 @@ def _embed(
     weights: Sequence[Sequence[float]],
     rarity: Rarity,
     settings: Settings,
-    workers: Workers,
 ) -> list[bytes]:
     """Each text has several parts. A part counts by its weight, however many words it has."""
     if not texts:
         return []
     words = sorted({"error", *chain.from_iterable(chain.from_iterable(texts))})
     tasks = [words[start : start + _WORDS_PER_TASK] for start in range(0, len(words), _WORDS_PER_TASK)]
-    table = np.vstack(workers.map(partial(_encode, settings.encoder, settings.device), tasks, "threads"))
+    table = np.vstack(spread(partial(_encode, settings.encoder, settings.device), tasks, "threads"))
     row_of, rarities = {word: row for row, word in enumerate(words)}, np.array(rarity.of(words), np.float32)
     vectors = np.zeros((len(texts), table.shape[1]), np.float32)
     for vector, parts, own_weights in zip(vectors, texts, weights, strict=True):

@@ -10,7 +10,6 @@ from failsig.signatures.members import Cause
 from failsig.signatures.vectors import embed_causes
 from failsig.signatures.words import Rarity
 from failsig.store.database import Store, as_json, get_meta, set_meta
-from failsig.support.parallel import Workers
 
 
 class Embedded(NamedTuple):
@@ -49,10 +48,10 @@ def load_causes(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, Embedd
     return {row[0]: Embedded._make(row) for row in db.execute(query, (as_json(list(keys)),))}
 
 
-def vectors_for(causes: Sequence[Cause], store: Store, settings: Settings, workers: Workers) -> tuple[list[bytes], int]:
-    """The classifier's vectors. Also returns how many the store lacked, since they came after the last clustering."""
+def vectors_for(causes: Sequence[Cause], store: Store, settings: Settings) -> list[bytes]:
+    """The classifier's vectors. The store lacks those that came after the last clustering."""
     with store.read() as db:
         stored = load_causes(db, (cause.key for cause in causes)) if has_vectors_of(db, settings) else {}
     missing = [cause for cause in causes if cause.key not in stored]
-    made = iter(embed_causes(missing, settings, workers))
-    return [stored[cause.key].text_vector if cause.key in stored else next(made) for cause in causes], len(missing)
+    made = iter(embed_causes(missing, settings))
+    return [stored[cause.key].text_vector if cause.key in stored else next(made) for cause in causes]

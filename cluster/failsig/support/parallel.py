@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
 from typing import Any, Literal, TypeVar
 
@@ -12,25 +13,32 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _CONNECT_SECONDS = 10
+_scheduler: ContextVar[str | None] = ContextVar("scheduler", default=None)
 
 
-class Workers:
-    def __init__(self, scheduler: str | None = None) -> None:
-        self.scheduler = scheduler
+@contextmanager
+def on_cluster(scheduler: str | None) -> Iterator[None]:
+    """Within it, work is spread over the cluster at this address. None stands for this machine."""
+    token = _scheduler.set(scheduler)
+    try:
+        yield
+    finally:
+        _scheduler.reset(token)
 
-    def map(self, function: Callable[[T], R], tasks: Sequence[T], prefer: Literal["threads", "processes"]) -> list[R]:
-        """Results come in the order of `tasks`. For a cluster, both must be picklable."""
-        if tasks and self.scheduler:
-            # Not joblib's Dask backend: given a cluster with one thread, such as one GPU worker, it works here instead.
-            with _connect(self.scheduler) as client:
-                return list(client.gather(client.map(function, tasks, pure=False)))
-        # The light install has no room for joblib.
-        if len(tasks) < 2 or not find_spec("joblib"):
-            return [function(task) for task in tasks]
-        import joblib
 
-        parallel = joblib.Parallel(n_jobs=-1, batch_size=1, backend="threading" if prefer == "threads" else "loky")
-        return list(parallel(joblib.delayed(function)(task) for task in tasks))
+def spread(function: Callable[[T], R], tasks: Sequence[T], prefer: Literal["threads", "processes"]) -> list[R]:
+    """Results come in the order of `tasks`. For a cluster, both must be picklable."""
+    if tasks and (scheduler := _scheduler.get()):
+        # Not joblib's Dask backend: given a cluster with one thread, such as one GPU worker, it works here instead.
+        with _connect(scheduler) as client:
+            return list(client.gather(client.map(function, tasks, pure=False)))
+    # The light install has no room for joblib.
+    if len(tasks) < 2 or not find_spec("joblib"):
+        return [function(task) for task in tasks]
+    import joblib
+
+    parallel = joblib.Parallel(n_jobs=-1, batch_size=1, backend="threading" if prefer == "threads" else "loky")
+    return list(parallel(joblib.delayed(function)(task) for task in tasks))
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from failsig.evaluation.replay import Replay
 from failsig.store import Store
 from failsig.store.model_file.reading import Model
 from failsig.store.snapshot import take_snapshot
-from failsig.support.parallel import Workers
 from failsig.verdicts.classifier import training
 from failsig.verdicts.classifier.features import FEATURES, probability
 from failsig.verdicts.classifier.fitting import fit
@@ -38,7 +37,7 @@ def replay(folder, jobs):
     triage, store = Triage(folder, Settings()), Store(Path(folder))
     triage.add(jobs)
     triage.cluster()
-    return Replay(store, take_snapshot(store, triage.settings), triage.settings, Workers())
+    return Replay(store, take_snapshot(store, triage.settings), triage.settings)
 
 
 def features(folder, jobs):

@@ -21,7 +21,6 @@ from failsig.store.database import get_meta
 from failsig.store.known import KnownFailures
 from failsig.store.model_file.reading import Model
 from failsig.store.signatures import load_lessons
-from failsig.support.parallel import Workers
 from failsig.verdicts.classifier.features import Text
 
 
@@ -82,9 +81,9 @@ class Matcher:
             if not own.generic and readings[at].text is None
         ]
         causes = [cause_of(own.cause, own.traits, own.test, own.message, tail) for _, own, tail in new]
-        texts = map(Text, causes, embed_causes(causes, self._settings, Workers()))
+        texts = map(Text, causes, embed_causes(causes, self._settings))
         wordings = [wording_of(own, tail) for _, own, tail in new]
-        vectors = embed_wordings(wordings, self._model.rarity, self._settings, Workers()) if new else []
+        vectors = embed_wordings(wordings, self._model.rarity, self._settings) if new else []
         for (at, own, _), text, vector in zip(new, texts, vectors, strict=True):
             (cause,) = self._neighbourhood(own.traits).nearest([vector])
             readings[at] = _Reading(text, self._model.known.by_cause(cause) if cause else None)
