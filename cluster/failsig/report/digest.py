@@ -38,15 +38,18 @@ class Part(NamedTuple):
 def outline_of(overview: Overview) -> Iterator[Part]:
     catalog, since = overview.catalog, overview.since
     tests, lately = catalog.listed_tests.values(), f"by the last {PRIORITY_DAYS} days"
-    back = [catalog.since(catalog.last_run + 1, test) for test in tests if test.news == "back"]
-    held = [catalog.since(catalog.start_of(PRIORITY_DAYS), test) for test in tests if test.quarantined]
+    back, held = [test for test in tests if test.news == "back"], [test for test in tests if test.quarantined]
+    start = catalog.start_of(PRIORITY_DAYS)
     yield _part(catalog.trunk.headline, catalog.trunk.broken, _outage)
     parts = [
         _part("Repaired on trunk", _repairs(overview), _outage),
-        _part(f"Tests that failed after a fix, {since}", back, _test),
-        *(_part(f"{trend.capitalize()} {since}", own, _signature) for trend, own in overview.news.items()),
+        _part(f"Tests that failed after a fix, {since}", back, lambda t: _test(catalog.since(catalog.last_run + 1, t))),
+        *(
+            _part(f"{trend.capitalize()} {since}", keys, lambda key: _signature(overview.as_news(key)))
+            for trend, keys in overview.news.items()
+        ),
         Part(f"Fix first, {lately}", list(map(_signature, overview.priorities))),
-        _part(f"Tests in quarantine, {lately}", held, _test),
+        _part(f"Tests in quarantine, {lately}", held, lambda test: _test(catalog.since(start, test))),
         _part(f"Tests fixed {since}", [test for test in tests if test.news == "fixed"], _test),
     ]
     yield from (part for part in parts if part.entries)
@@ -54,8 +57,8 @@ def outline_of(overview: Overview) -> Iterator[Part]:
 
 def change_lines(overview: Overview) -> tuple[str, ...]:
     lines, catalog = [_tally(overview)], overview.catalog
-    for trend, signatures in overview.news.items():
-        for own in signatures[:MOST_OF_EACH]:
+    for trend, keys in overview.news.items():
+        for own in map(overview.as_news, keys[:MOST_OF_EACH]):
             lines.append(f"- {trend}: {own.id} {_short(own.title)} ({_last_seen(own) or reach_of(own)})")
     for news, words in (("back", "failed after a fix"), ("fixed", "fixed")):
         names = [test.name for test in catalog.listed_tests.values() if test.news == news]
@@ -159,7 +162,7 @@ def _health(overview: Overview) -> Iterator[str]:
     for escape in overview.escapes[:MOST_OF_EACH]:
         excused = markdown_link(f"PR {escape.excused.pr}", escape.excused.url)
         lines.append(
-            f"- **Excused, then broke trunk:** {_named(overview.catalog.signatures[escape.signature])}, on {excused}."
+            f"- **Excused, then broke trunk:** {_named(overview.catalog.signature(escape.signature))}, on {excused}."
         )
     if overview.queue:
         signature, jobs = overview.queue[0]

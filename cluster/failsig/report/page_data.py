@@ -69,7 +69,7 @@ class Rows:
         self.tests: dict[TestKey, bytes] = {}
 
     def fill(self, overview: Overview) -> Rows:
-        signatures = (self._catalog.signatures[key] for key in islice(_by_importance(overview), _MOST_ROWS))
+        signatures = map(self._catalog.signature, islice(_by_importance(overview), _MOST_ROWS))
         self.signatures = self._as_many_as_fit(((s.id, self.of_signature(s)) for s in signatures), _MOST_ROW_BYTES)
         rows = ((test.key, self.of_test(test)) for test in self._catalog.listed_tests.values())
         self.tests = self._as_many_as_fit(rows, _MOST_TEST_BYTES)
@@ -85,7 +85,7 @@ class Rows:
         return [
             *(s.id, s.title, number(s.template), decisions.review_of(s.id).note, variants),
             *(list(map(number, names)), self._old_ids.get(s.id, ()), int(s.generic), int(s.recurring), s.trend),
-            *(catalog.news.get(s.id), s.authors, s.jobs, s.runners),
+            *(catalog.course(s.id).news, s.authors, s.jobs, s.runners),
             *([shorten(text, LONGEST_TEXT) for text in s.concentration], s.verdict),
             *(decisions.verdict_on(s.id, catalog.today), int(s.reviewed), int(s.id in decisions.overrides)),
             *(s.p_flaky, catalog.together.get(s.id, ())[:_MOST_TOGETHER], *self._shared(s)),
@@ -131,28 +131,28 @@ class Rows:
 def _by_importance(overview: Overview) -> Iterator[str]:
     """The order in which signatures get room: what the front pages name, the top of both rankings, then the rest."""
     catalog = overview.catalog
-    recurring = [signature for signature in catalog.ranked if signature.recurring and not signature.generic]
-    one_offs = [signature for signature in catalog.ranked if not signature.recurring and not signature.generic]
-    one_offs.sort(key=lambda signature: -seconds(signature.last_seen))
-    generic = [signature for signature in catalog.ranked if signature.generic]
-    rankings = zip_longest(recurring, sorted(recurring, key=lambda s: -s.minutes), chain(*overview.news.values()))
+    ranking, recurring = catalog.ranking, catalog.recurring
+    one_offs = [key for key, reach in ranking.items() if reach.changes < 2 and key not in catalog.generic]
+    one_offs.sort(key=lambda key: -catalog.sightings[key].jobs[-1].as_of)
+    generic = [key for key in ranking if key in catalog.generic]
+    costliest = sorted(recurring, key=lambda key: -ranking[key].minutes)
     ordered = chain(
-        *(found[:MOST_OF_EACH] for found in overview.news.values()),
+        *(keys[:MOST_OF_EACH] for keys in overview.news.values()),
         overview.on_trunk[:_MOST_ON_TRUNK],
-        overview.priorities,
-        (signature for signature, _ in overview.queue),
-        (catalog.signatures[escape.signature] for escape in overview.escapes),
+        (signature.id for signature in overview.priorities),
+        (signature.id for signature, _ in overview.queue),
+        (escape.signature for escape in overview.escapes),
         generic[:_MOST_GENERIC_ROWS],
-        chain.from_iterable(rankings),
+        *zip_longest(recurring, costliest, chain(*overview.news.values())),
         one_offs,
         generic,
     )
-    return iter(dict.fromkeys(signature.id for signature in ordered if signature))
+    return filter(None, dict.fromkeys(ordered))
 
 
 def page_json(overview: Overview, rows: Rows, live: bool) -> bytes:
     catalog, kept, trunk = overview.catalog, rows.signatures, overview.catalog.trunk
-    owned: Iterator[Signature | TrackedTest] = chain(catalog.ranked, catalog.listed_tests.values())
+    owners = chain(*map(catalog.owners_of, catalog.ranking), *(test.owners for test in catalog.listed_tests.values()))
     decided = (seconds(done.undone_at or done.time) for done in catalog.snapshot.reviews.corrections)
     return embedded(
         {
@@ -164,7 +164,7 @@ def page_json(overview: Overview, rows: Rows, live: bool) -> bytes:
             "since": overview.since,
             "until": overview.until,
             "newest": catalog.newest,
-            "signatures": len(catalog.ranked),
+            "signatures": len(catalog.ranking),
             "testCount": len({*catalog.test_sightings, *catalog.listed_tests}),
             "unclustered": catalog.unclustered,
             "severalRepos": len(catalog.repos) > 1,
@@ -181,8 +181,8 @@ def page_json(overview: Overview, rows: Rows, live: bool) -> bytes:
                 "broken": trunk.broken,
                 "repaired": [outage for outage in trunk.repaired if not outage.flaky][:_MOST_OUTAGES],
             },
-            "onTrunk": [signature.id for signature in overview.on_trunk],
-            "owners": sorted({owner for each in owned for owner in each.owners}),
+            "onTrunk": overview.on_trunk,
+            "owners": sorted(set(owners)),
             "priorityDays": PRIORITY_DAYS,
             "periodDays": _PERIOD_DAYS,
             "periods": overview.periods and overview.periods._asdict(),
@@ -195,7 +195,7 @@ def page_json(overview: Overview, rows: Rows, live: bool) -> bytes:
             "texts": list(rows.texts),
             "costColumns": Cost._fields,
             "columns": _COLUMNS,
-            "rows": orjson.Fragment(b"[%b]" % b",".join(kept[s.id] for s in catalog.ranked if s.id in kept)),
+            "rows": orjson.Fragment(b"[%b]" % b",".join(kept[key] for key in catalog.ranking if key in kept)),
             "testColumns": _TEST_COLUMNS,
             "tests": orjson.Fragment(b"[%b]" % b",".join(rows.tests.values())),
         }

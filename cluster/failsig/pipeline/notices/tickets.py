@@ -92,8 +92,8 @@ class TicketKeeper:
         """Today's, likeliest first. A store that was built anew may have other ids, and group the errors otherwise."""
         catalog = self._catalog
         key = catalog.snapshot.reviews.aliases.get(marker.signature, marker.signature)
-        if key in catalog.signatures:
-            return [key] if catalog.signatures[key].failures else []
+        if key in catalog.members:
+            return [key] if catalog.signature(key).failures else []
         causes = set(marker.causes)
         return [s.id for s in catalog.ranked if any(member.cause in causes for member in catalog.members[s.id])]
 

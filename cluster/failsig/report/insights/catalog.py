@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from heapq import nlargest
 from math import ceil
 from operator import attrgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -47,7 +47,19 @@ Listed = TypeVar("Listed", Signature, TrackedTest)
 Key = TypeVar("Key", str, TestKey)
 
 
+class Course(NamedTuple):
+    """How a signature has fared."""
+
+    state: Standing
+    reason: str
+    trend: Trend
+    news: Trend | None
+    """What has changed since the last run, if that is worth telling."""
+
+
 class Catalog:
+    """A signature is described only when it is asked for, since a large store has far more than any page shows."""
+
     def __init__(
         self, store: Store, snapshot: Snapshot, settings: Settings, decisions: Decisions, checkout: Checkout, repo: str
     ) -> None:
@@ -82,20 +94,33 @@ class Catalog:
             elsewhere = repo and member.signature in self.sightings and member.id not in self.failures_by_fingerprint
             if member.signature and not elsewhere:
                 self.members.setdefault(member.signature, []).append(member)
-        self.news: dict[str, Trend] = {}
-        self.signatures = {key: self._signature(key) for key in self.members}
-        listed = (signature for signature in self.signatures.values() if signature.failures)
-        self.ranked = sorted(listed, key=lambda s: (s.generic, -s.prs, -s.changes, -s.failures, s.id))
+        self.generic = {key for key, members in self.members.items() if all(member.generic for member in members)}
+        reach = {key: self.sightings[key].reach() for key in self.members if key in self.sightings}
+        order = sorted((key in self.generic, -own.prs, -own.changes, -own.failures, key) for key, own in reach.items())
+        self.ranking = {key: reach[key] for *_, key in order}
         """Those with a stored job: most PRs first, generic ones last."""
+        self.recurring = [key for key, own in self.ranking.items() if own.changes > 1 and key not in self.generic]
+        self._signatures: dict[str, Signature] = {}
+        self._courses: dict[str, Course] = {}
+
+    def signature(self, key: str) -> Signature:
+        return self._signatures.get(key) or self._signatures.setdefault(key, self._signature(key))
+
+    def course(self, key: str) -> Course:
+        return self._courses.get(key) or self._courses.setdefault(key, self._course(key))
+
+    @cached_property
+    def ranked(self) -> list[Signature]:
+        return list(map(self.signature, self.ranking))
 
     def find(self, signature: str) -> Signature:
         """By any id that it ever had, or by one of its fingerprints."""
         key = self.snapshot.reviews.aliases.get(signature, signature)
-        if key not in self.signatures:
+        if key not in self.members:
             key = next((m.signature or "" for m in self.snapshot.members if signature in (m.id, m.line_id)), "")
-        if key not in self.signatures:
+        if key not in self.members:
             raise InputError(f"the store has no signature {signature[:80]!r}; `failsig signatures` lists them")
-        return self.signatures[key]
+        return self.signature(key)
 
     def start_of(self, days: float) -> float:
         """Of a period of whole days that ends with the newest job's."""
@@ -136,7 +161,7 @@ class Catalog:
 
     @cached_property
     def words(self) -> WordIndex:
-        return WordIndex({signature.id: self.phrasings_of(signature.id) for signature in self.ranked})
+        return WordIndex({key: self.phrasings_of(key) for key in self.ranking})
 
     @cached_property
     def together(self) -> Mapping[str, tuple[str, ...]]:
@@ -150,7 +175,7 @@ class Catalog:
         since = min(self.newest - WEEK, self.last_run)
         breakages = [own for repo in self.repos for own in self.statuses.breakages(repo, since)]
         latest = max(filter(None, map(self.statuses.latest_on_trunk, self.repos)), key=attrgetter("time"), default=None)
-        return trunk_of(breakages, latest, self.signatures, self.sightings, self.occurrence)
+        return trunk_of(breakages, latest, self.signature, self.sightings, self.occurrence)
 
     @cached_property
     def tests(self) -> Mapping[TestKey, TrackedTest]:
@@ -192,34 +217,37 @@ class Catalog:
             known = timed[-1].as_of <= last_run and self._is_gone(seen, self._status(seen, last_run), last_run)
             return Trend.GONE, None if known else Trend.GONE
 
-        def grows(now: float) -> bool:
-            return is_growing(seen, lambda *span: self.placements.count(jobs, *span) if self.has_passes else None, now)
+        def runs_between(start: float, end: float) -> int | None:
+            return self.placements.count({(j.repo, j.family) for j in timed}, start, end) if self.has_passes else None
 
-        jobs = {(job.repo, job.family) for job in timed}
         began, trend = (status.returned, Trend.BACK) if timed[0].as_of <= start else (timed[0].as_of, Trend.NEW)
-        growing = grows(self.newest)
+        growing = is_growing(seen, runs_between, self.newest)
         # A signature that is still new, or back, can be spreading too.
-        spreading = growing and timed[-1].as_of > last_run and not grows(last_run)
+        spreading = growing and timed[-1].as_of > last_run and not is_growing(seen, runs_between, last_run)
         news = trend if began > last_run else Trend.GROWING if spreading else None
         return trend if began > start else Trend.GROWING if growing else Trend.STEADY, news
 
+    def _course(self, key: str) -> Course:
+        status = self._status(seen := self.sightings.get(key) or Sightings())
+        trend, news = self._trend(seen, status)
+        # A one-off that stays away is no news.
+        if key in self.generic or (news and news != Trend.NEW and self.ranking[key].changes < 2):
+            news = None
+        return Course(status.state, status.reason, trend, news) if status else Course(Standing.HEALTHY, "", trend, news)
+
     def _signature(self, key: str) -> Signature:
         seen, members = self.sightings.get(key) or Sightings(), self.members[key]
-        jobs, timed, cost, status = seen.jobs, seen.since(1), seen.cost(self.statuses), self._status(seen)
-        generic, (trend, news) = all(member.generic for member in members), self._trend(seen, status)
-        # A one-off that stays away is no news.
-        if news and not generic and (cost.changes > 1 or news == Trend.NEW):
-            self.news[key] = news
+        jobs, timed, (state, reason, trend, _) = seen.jobs, seen.since(1), self.course(key)
         template, (predicted, p_flaky) = template_of(members), self.results.predicted.get(key, (None, None))
-        review, state = self.decisions.review_of(key), status.state if status else Standing.HEALTHY
+        review = self.decisions.review_of(key)
         reviewed = self.decisions.verdict_on(key, self.today) is not None and all(map(review.covers, members))
         return Signature(
             id=key,
             title=review.title or title_of(template, members),
             template=template or members[0].test,
-            generic=generic,
+            generic=key in self.generic,
             trend=trend,
-            **cost._asdict(),
+            **seen.cost(self.statuses)._asdict(),
             authors=len({job.author for job in jobs if job.author}),
             jobs=len({(job.repo, job.family) for job in jobs}),
             runners=len({job.runner for job in jobs if job.runner}),
@@ -232,21 +260,20 @@ class Catalog:
             reviewed=reviewed,
             p_flaky=p_flaky and round(p_flaky, 4),
             ticket=review.ticket or self.results.tickets.get(key, ""),
-            owners=() if generic else self._owners_of(members),
+            owners=self.owners_of(key),
             flaky=state == Standing.FLAKY,
             fixed=state == Standing.FIXED,
             expires=review.expires if reviewed else None,
             state=state,
-            reason=status.reason if status else "",
+            reason=reason,
         )
 
-    def _owners_of(self, members: Sequence[Member]) -> tuple[str, ...]:
+    def owners_of(self, key: str) -> tuple[str, ...]:
         """Those of its tests, commonest first; without a test, those of the file that the error names."""
-        if not (checkout := self.checkout).has_owners:
+        checkout, members = self.checkout, self.members[key][:_FILES_ASKED]
+        if key in self.generic or not checkout.has_owners:
             return ()
-        files = [
-            checkout.file_of_test(m.test) or checkout.file_in(f"{m.place} {m.example}") for m in members[:_FILES_ASKED]
-        ]
+        files = [checkout.file_of_test(m.test) or checkout.file_in(f"{m.place} {m.example}") for m in members]
         owners = (owner for file in list(filter(None, files)) or [""] for owner in checkout.owners_of(file))
         return tuple(dict.fromkeys(owners))[:_MOST_OWNERS]
 
@@ -270,7 +297,7 @@ class Catalog:
         if holds := bool(decision and decision.holds_on(self.today)):
             skipped = (name,) if decision and decision.quarantined else ()
         causes = Counter([failure.signature for failure in seen.failures if failure.signature]).most_common()
-        tickets = [decision and decision.ticket, *(self.signatures[cause].ticket for cause, _ in causes)]
+        tickets = [decision and decision.ticket, *(self.signature(cause).ticket for cause, _ in causes)]
         cost = seen.cost(self.statuses)
         return TrackedTest(
             name=name,
@@ -290,7 +317,7 @@ class Catalog:
             expires=decision.expires if decision and holds else None,
             returned=back >= max(self.start_of(PRIORITY_DAYS), 1),
             news="fixed" if newly_fixed else "back" if back > self.last_run else "",
-            titles={cause: self.signatures[cause].title for cause, _ in causes},
+            titles={cause: self.signature(cause).title for cause, _ in causes},
             latest=tuple(self.occurrence(*hit) for hit in seen.latest()),
             corrections=tuple(self.decisions.corrections_of(repo, name)),
             repo=repo,

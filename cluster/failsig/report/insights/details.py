@@ -33,7 +33,7 @@ def detail_of(catalog: Catalog, signature: str) -> SignatureDetail:
 def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetail]:
     """Lazily, in the order of `keys`. The vectors and the tails of all are read in one go."""
     likeness, trunk = Likeness(catalog, keys), _TrunkCommits(catalog.jobs)
-    sightings = {key: catalog.sightings_of(catalog.signatures[key]) for key in keys}
+    sightings = {key: catalog.sightings_of(catalog.signature(key)) for key in keys}
     candidates = {key: _example_candidates(seen.latest()) for key, seen in sightings.items()}
     with catalog.store.read() as db:
         failures = failures_of_jobs(db, list({job.key for own in candidates.values() for job, _ in own}))
@@ -47,7 +47,7 @@ def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetai
             split_into[parent].append(lineage.id)
     corrections = _corrections_by_signature(catalog)
     for key, category in zip(keys, categories_of([catalog.members[key] for key in keys]), strict=True):
-        signature, seen, members = catalog.signatures[key], sightings[key], catalog.members[key]
+        signature, seen, members = catalog.signature(key), sightings[key], catalog.members[key]
         jobs, runners = _places(catalog, seen.jobs, signature.runs is not None)
         found = [(hit, own) for hit in candidates[key] if (own := failures.get((hit[0].key, hit[1].fingerprint)))]
         first_of_each = {own.tail: hit for hit, own in reversed(found) if own.tail}
@@ -77,7 +77,7 @@ def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetai
             together=catalog.together.get(key, ()),
             commands=_commands(tests[0], began) if tests else {},
         )
-        titles = {other: catalog.signatures[other].title for other in detail.together}
+        titles = {other: catalog.signature(other).title for other in detail.together}
         yield replace(detail, ticket_title=ticket_title(detail), ticket_text=ticket_text(detail, titles))
 
 

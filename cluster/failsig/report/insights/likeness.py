@@ -26,10 +26,10 @@ class Likeness:
     def __init__(self, catalog: Catalog, wanted: Sequence[str]) -> None:
         self._catalog = catalog
         self._by_test: dict[str, list[str]] = defaultdict(list)
-        for signature in catalog.ranked:
-            if test := catalog.members[signature.id][0].test:
-                self._by_test[test].append(signature.id)
-        candidates = [*wanted, *(signature.id for signature in catalog.ranked[:_MOST_CANDIDATES])]
+        for key in catalog.ranking:
+            if test := catalog.members[key][0].test:
+                self._by_test[test].append(key)
+        candidates = [*wanted, *islice(catalog.ranking, _MOST_CANDIDATES)]
         candidates += [other for key in wanted for other in self._of_same_test(key)]
         self._keys = [key for key in dict.fromkeys(candidates) if not catalog.members[key][0].generic]
         needed = {member.cause for key in wanted for member in catalog.members[key]}
@@ -67,7 +67,7 @@ class Likeness:
         scores[self._position[key]] = 0
         near = np.flatnonzero(scores >= _LEAST_SIMILARITY)
         best = near[np.argsort(-scores[near], kind="stable")[:_MOST_RELATED]].tolist()
-        others = [(self._catalog.signatures[self._keys[at]], at) for at in best]
+        others = [(self._catalog.signature(self._keys[at]), at) for at in best]
         return tuple(Related(s.id, s.title, round(float(cosines[at]), 2), at in same_test) for s, at in others)
 
     def _of_same_test(self, key: str) -> list[str]:

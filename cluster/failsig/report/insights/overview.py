@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from failsig.evaluation.figures import Evaluation
@@ -62,16 +64,19 @@ class Overview:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.news = {trend: _news(catalog, trend) for trend in _NEWS}
-        on_trunk = dict.fromkeys(key for outage in catalog.trunk.broken for key in outage.signatures)
-        self.on_trunk = [catalog.signatures[key] for key in on_trunk]
-        self.priorities = priorities(catalog)[:_MOST_PRIORITIES]
+        self.news = _news(catalog)
+        """The ids of the signatures, by what has changed. Widest reach first."""
+        self.on_trunk = list(dict.fromkeys(key for outage in catalog.trunk.broken for key in outage.signatures))
+        self.priorities = list(islice(priorities(catalog), _MOST_PRIORITIES))
         self.periods = _periods(catalog) if catalog.newest else None
         self.losses = _losses(catalog, self.periods) if self.periods else None
         self.queue = _review_queue(catalog)[:_MOST_QUEUED]
         self.coverage = _coverage(catalog)
         self.escapes = _escapes(catalog)[:_MOST_ESCAPES]
         self.evaluation = Evaluation.from_json(catalog.results.evaluation) if catalog.results.evaluation else None
+
+    def as_news(self, key: str) -> Signature:
+        return self.catalog.since(_start_of_news(self.catalog, key), self.catalog.signature(key))
 
     @property
     def since(self) -> str:
@@ -86,27 +91,39 @@ class Overview:
 
     @property
     def scope(self) -> str:
-        ranked = self.catalog.ranked
-        recurring = sum(signature.recurring and not signature.generic for signature in ranked)
+        catalog = self.catalog
         return (
-            f"{counted(self.catalog.stored, 'job')} in all. {self.coverage.failed:,} failed, with "
-            f"{counted(len(ranked), 'signature')}, {recurring:,} of them recurring."
+            f"{counted(catalog.stored, 'job')} in all. {self.coverage.failed:,} failed, with "
+            f"{counted(len(catalog.ranking), 'signature')}, {len(catalog.recurring):,} of them recurring."
         )
 
 
-def priorities(catalog: Catalog) -> list[Signature]:
+def priorities(catalog: Catalog) -> Iterator[Signature]:
     """What breaks trunk now, then what recurs and is not gone, by the changes that it hit lately."""
-    start = catalog.start_of(PRIORITY_DAYS)
-    wanted = (s for s in catalog.ranked if (s.recurring or s.state == Standing.BROKEN) and s.alive and not s.generic)
-    lately = [own for signature in wanted if (own := catalog.since(start, signature)).changes]
-    return sorted(lately, key=lambda own: (own.state != Standing.BROKEN, -own.changes, -own.minutes))
+    start, found = catalog.start_of(PRIORITY_DAYS), []
+    for rank, (key, reach) in enumerate(catalog.ranking.items()):
+        if key not in catalog.generic and (lately := catalog.sightings[key].reach(start)).changes:
+            course = catalog.course(key)
+            if course.trend != Trend.GONE and (reach.changes > 1 or course.state == Standing.BROKEN):
+                found.append((course.state != Standing.BROKEN, -lately.changes, -lately.minutes, rank, key))
+    return (catalog.since(start, catalog.signature(key)) for *_, key in sorted(found))
 
 
-def _news(catalog: Catalog, trend: Trend) -> list[Signature]:
-    """Widest reach first, with the figures since the last run. Those that are gone keep their whole record."""
-    start = 0 if trend == Trend.GONE else catalog.last_run + 1
-    found = [catalog.since(start, own) for own in catalog.ranked if catalog.news.get(own.id) == trend]
-    return sorted(found, key=lambda signature: -signature.changes)
+def _news(catalog: Catalog) -> dict[Trend, list[str]]:
+    found: dict[Trend, list[str]] = {trend: [] for trend in _NEWS}
+    for key, reach in catalog.ranking.items():
+        # Most signatures are old one-offs, whose state need not be worked out.
+        could_be_news = reach.changes > 1 or catalog.sightings[key].jobs[-1].as_of > catalog.last_run
+        if could_be_news and (news := catalog.course(key).news):
+            found[news].append(key)
+    for keys in found.values():
+        keys.sort(key=lambda key: -catalog.sightings[key].reach(_start_of_news(catalog, key)).changes)
+    return found
+
+
+def _start_of_news(catalog: Catalog, key: str) -> float:
+    """News has the figures since the last run. What is gone keeps its whole record."""
+    return 0 if catalog.course(key).news == Trend.GONE else catalog.last_run + 1
 
 
 def _periods(catalog: Catalog) -> Periods:
@@ -137,13 +154,13 @@ def _review_queue(catalog: Catalog) -> list[tuple[Signature, int]]:
         judged = catalog.results.verdicts.get(job.key)
         if not judged or judged.verdict != Verdict.UNSURE or (job.label and job.label_source == LabelSource.REVIEWER):
             continue
-        own = {failure.signature for failure in job.failures}
-        unreviewed = [s for key in own if key and (s := catalog.signatures.get(key)) and not s.reviewed]
+        own = catalog.members.keys() & {failure.signature for failure in job.failures}
+        unreviewed = [signature for signature in map(catalog.signature, own) if not signature.reviewed]
         if len(unreviewed) > 1:
             unreviewed = [signature for signature in unreviewed if signature.verdict != Verdict.FLAKY]
         if len(unreviewed) == 1 and not unreviewed[0].generic:
             settled[unreviewed[0].id] += 1
-    queue = [(signature, settled[signature.id]) for signature in catalog.ranked if signature.id in settled]
+    queue = [(catalog.signature(key), settled[key]) for key in catalog.ranking if key in settled]
     # A label on what is gone would help no future job.
     return sorted(queue, key=lambda pair: (not pair[0].alive, -pair[1]))
 

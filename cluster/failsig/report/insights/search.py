@@ -93,7 +93,7 @@ def _matches(catalog: Catalog, search: str) -> list[Signature]:
     failures = pick_from_text(search, catalog.settings.patterns) if "\n" in search else ()
     lines = {(own.test, own.message) for own in map(fingerprint, failures)}
     same = {today} | {m.signature for m in catalog.snapshot.members if m.id == search or (m.test, m.message) in lines}
-    like, words = [catalog.signatures[key] for key in catalog.words.like(search)], search.casefold().split()
+    like, words = [catalog.signature(key) for key in catalog.words.like(search)], search.casefold().split()
     found = [signature for signature in (*like, *catalog.ranked) if signature.id in same] + like
     if len(words) <= _MOST_WORDS:
         found += sorted((s for s in catalog.ranked if _has_all(catalog, s, words)), key=lambda s: not s.alive)

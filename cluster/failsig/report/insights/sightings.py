@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date, timedelta
 from functools import lru_cache
-from math import inf
 from operator import attrgetter
 from urllib.parse import quote
 
@@ -52,22 +51,20 @@ class Sightings:
     def since(self, start: float) -> list[JobSummary]:
         return self.jobs[self.position(start) :]
 
-    def cost(self, statuses: Statuses, start: float = 0.0) -> Cost:
+    def reach(self, start: float = 0.0) -> Cost:
+        """All that a ranking needs: the cost without the runs, which are slow to count."""
         first = self.position(start)
-        jobs = self.jobs[first:]
-        changes = {(job.repo, job.change): job.pr for job in jobs}
-        runs = self.runs(statuses, start)
-        # A cancelled job can have a failure, and is no finished run.
-        runs = None if runs is None else max(runs, len(jobs))
-        return Cost(
-            len(changes), sum(map(bool, changes.values())), len(jobs), runs, round(sum(self._minutes[first:]), 1)
-        )
+        changes = {(job.repo, job.change): job.pr for job in self.jobs[first:]}
+        minutes = round(sum(self._minutes[first:]), 1)
+        return Cost(len(changes), sum(map(bool, changes.values())), len(self.jobs) - first, None, minutes)
 
-    def runs(self, statuses: Statuses, start: float, end: float = inf) -> int | None:
-        """Counted from the first sighting, since the test may not have existed before."""
-        counts = [statuses.runs(repo, hits, max(start, hits[0][0].as_of), end) for repo, hits in self.by_repo.items()]
+    def cost(self, statuses: Statuses, start: float = 0.0) -> Cost:
+        """Runs count from the first sighting, since the test may not have existed before."""
+        reach = self.reach(start)
+        counts = [statuses.runs(repo, hits, max(start, hits[0][0].as_of)) for repo, hits in self.by_repo.items()]
         known = [count for count in counts if count is not None]
-        return sum(known) if known else None
+        # A cancelled job can have a failure, and is no finished run.
+        return reach._replace(runs=max(sum(known), reach.failures)) if known else reach
 
     def daily(self) -> Mapping[date, int]:
         # By hand, since a Counter takes longer to set up than most of these do to count.

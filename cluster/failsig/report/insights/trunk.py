@@ -19,7 +19,7 @@ _EARLIER = 30 * DAY
 def trunk_of(
     breakages: Iterable[Breakage],
     latest: JobSummary | None,
-    signatures: Mapping[str, Signature],
+    signature_of: Callable[[str], Signature],
     sightings: Mapping[str, Sightings],
     describe: Describe,
 ) -> TrunkState:
@@ -27,7 +27,7 @@ def trunk_of(
     for own in _by_failure(breakages):
         first, repair = own[0].jobs[0], _repair_of(own)
         groups[first.repo, first.change, repair and repair.change, all(part.flaky for part in own)] += own
-    outages = [_outage(own, signatures, sightings, describe) for own in groups.values()]
+    outages = [_outage(own, signature_of, sightings, describe) for own in groups.values()]
     broken = sorted((o for o in outages if not o.repair), key=lambda o: (o.flaky, -seconds(o.first_bad.time), o.jobs))
     repaired = sorted((o for o in outages if o.repair), key=lambda o: (o.repair and o.repair.time, o.jobs))
     if not latest:
@@ -55,7 +55,7 @@ def _repair_of(breakages: Sequence[Breakage]) -> JobSummary | None:
 
 def _outage(
     breakages: Sequence[Breakage],
-    signatures: Mapping[str, Signature],
+    signature_of: Callable[[str], Signature],
     sightings: Mapping[str, Sightings],
     describe: Describe,
 ) -> Outage:
@@ -63,7 +63,7 @@ def _outage(
     first, good, repair = breakages[0].jobs[0], breakages[0].last_good, _repair_of(breakages)
     lasting = [own for own in breakages if not own.repair] or breakages
     failures = [own.failure for own in lasting if own.failure and not own.failure.generic]
-    known = [signatures[key] for key in dict.fromkeys(failure.signature for failure in failures) if key]
+    known = [signature_of(key) for key in dict.fromkeys(failure.signature for failure in failures) if key]
     errors = [own.title for own in known] + [title_of(own.message, [own]) for own in failures if not own.signature]
     return Outage(
         repo=first.repo,
