@@ -34,3 +34,11 @@ def test_an_error_type_that_moved_to_another_package_is_not_a_second_signature_w
     triage = Triage()
     triage.nightly(write_jobs([job(number, line) for number, line in enumerate(lines, 1)]))
     assert titles(triage) == ["test_cart.py::test_total: TimeoutError"]
+
+
+def test_a_frame_that_only_retries_gives_way_to_its_caller():
+    frames = ("JavaUtils.attempt", "CartTest.checkTotals")
+    night(
+        triage := Triage(), [raised("java.lang.AssertionError", *frames, test=f"Cart{n}Test.testSum") for n in (1, 2)]
+    )
+    assert titles(triage) == ["CartTest.checkTotals: AssertionError (in 2 tests)"]

@@ -15,7 +15,7 @@ from failsig.report.scores.escaping import markdown_link, markdown_sentence, mar
 from failsig.support.plurals import counted
 
 MOST_OF_EACH = 5
-_LONGEST_TEXT = 180
+_LONGEST_TEXT = 240
 
 T = TypeVar("T")
 

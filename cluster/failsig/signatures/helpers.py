@@ -40,10 +40,20 @@ def caller_of(own: Sighted) -> str:
     return own.place.partition(" < ")[2] if own.cause.startswith(_BY_CALLER) else ""
 
 
+def telling_frame(place: str) -> str:
+    """Its first frame, or that one's caller if it is as nameless as `Utils.attempt`."""
+    frames = _FRAMES.match(place)
+    nameless = frames and _TEST_SUPPORT.search(frames["file"]) and not _is_named(frames)
+    return frames["caller"] if frames and nameless else place.partition(" < ")[0]
+
+
+def _is_named(frames: re.Match[str]) -> bool:
+    return len(telling_words(" ".join(words_of(frames["function"])))) > bool(_TEST_SUPPORT.search(frames["file"]))
+
+
 def _from_a_likely_helper(own: Sighted) -> re.Match[str] | None:
     """A pool that runs dry has many callers too, and is one cause. But its name and its error say what it is."""
     if not (frames := _FRAMES.match(own.place)) or lies_outside(own.message):
         return None
-    named = len(telling_words(" ".join(words_of(frames["function"])))) > bool(_TEST_SUPPORT.search(frames["file"]))
     vague = is_bland(own.message) or (len(telling_words(own.message)) < 4 and not names_in(own.message))
-    return frames if vague and not named else None
+    return frames if vague and not _is_named(frames) else None

@@ -32,3 +32,8 @@ def test_a_log_cannot_leave_its_block(tmp_path):
     prose = [part.content for token in tokens for part in token.children or () if part.type != "code_inline"]
     assert not any(mark in text for text in prose for mark in ("@", "<", "Heading"))
     assert "@everyone" in tokens[-1].content and tokens[-1].type == "code_block"
+
+
+def test_the_title_of_an_error_in_several_tests_does_not_name_one_of_them(tmp_path):
+    detail = detail_with(tmp_path, "FAILED tests/test_queue.py::test_drainN - LeakError: N buffers were never released")
+    assert detail.ticket_title.endswith(": LeakError: … buffers were never released (in 3 tests)")

@@ -55,3 +55,18 @@ def test_a_title_drops_packages_and_is_cut_between_words():
     title = title_of(error, [member("org.example.shop.CartTest.testTotal", error)])
     assert title.startswith("CartTest.testTotal: IllegalStateException: waited")
     assert title.endswith(("waited…", "<duration>…"))
+
+
+def test_a_long_name_takes_no_room_from_the_error_and_is_not_said_twice():
+    test = "ReplicationOfLargeBasketsTest.testFollowerCatchesUpAfterItsSnapshotWasSent"
+    error = "AssertionError: the totals of the two baskets differ after the restart, expected [12] but found [13]"
+    assert title_of(error, [member(test, error)]) == f"{test}: {error}"
+    error = f"TimeoutException: Method {test}() did not finish"
+    assert title_of(error, [member(test, error)]) == error
+
+
+def test_a_title_shows_no_value_that_varies_and_names_a_test_where_little_is_left():
+    members = [member("test_sum", f"AssertionError: expected {word} but found nothing") for word in ("a", "b", "c")]
+    assert title_of(template_of(members), members) == "test_sum: AssertionError: expected <*> but found nothing"
+    members = [member(f"test_{word}", f"KeyError: '{word}_rate'") for word in ("tax", "fee")]
+    assert title_of(template_of(members), members) == "test_tax: KeyError: <*> (in 2 tests)"

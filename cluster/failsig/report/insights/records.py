@@ -193,7 +193,7 @@ class RateChange:
         span = f"one of {len(self.commits):,} commits, {self.earliest[:10]} to {self.latest[:10]}"
         at = span if len(self.commits) > 1 else f"commit {self.earliest[:10]}"
         rates = f"from {self.rate_before:.1%} to {self.rate_after:.1%} of trunk's commits"
-        return f"{rates} with {at} ({' to '.join(dict.fromkeys(map(str, self.days)))})"
+        return f"{rates}, beginning with {at} ({' to '.join(dict.fromkeys(map(str, self.days)))})"
 
 
 @dataclass(frozen=True, slots=True)

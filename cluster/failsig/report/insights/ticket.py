@@ -20,16 +20,19 @@ from failsig.support.plurals import counted
 _MOST_NAMED = 3
 _MOST_TESTS = 5
 _LONGEST_NAME = 160
+_LONGEST_TITLE = 240
+"""GitHub and GitLab take 255 characters."""
 _LONGEST_LINE = 300
 _EXAMPLE_LINES = 40
 
 
 def ticket_title(detail: SignatureDetail) -> str:
-    """Plain text. A reviewer's title, else a real line of the failure."""
+    """Plain text, without the marks of what varies. An example's line would name only one of several tests."""
     title = detail.signature.title
-    if VARYING.search(title) and detail.examples:
-        title = PACKAGE.sub("", detail.examples[0].text)
-    return shorten(f"{'Flaky' if detail.signature.flaky else 'CI failure'}: {terminal_text(title)}", _LONGEST_NAME)
+    if VARYING.search(title):
+        alone = detail.examples and len(detail.tests) < 2
+        title = PACKAGE.sub("", detail.examples[0].text) if alone else VARYING.sub("…", title)
+    return shorten(f"{'Flaky' if detail.signature.flaky else 'CI failure'}: {terminal_text(title)}", _LONGEST_TITLE)
 
 
 def ticket_text(detail: SignatureDetail, together: Mapping[str, str]) -> str:

@@ -9,13 +9,13 @@ from failsig.fingerprints.masks import PLACEHOLDER, SEVERAL_PARAMETERS, in_commo
 from failsig.fingerprints.wording import is_bland
 from failsig.history.jobs import FailureSummary
 from failsig.report.scores.escaping import shorten
-from failsig.signatures.helpers import caller_of
+from failsig.signatures.helpers import caller_of, telling_frame
 from failsig.signatures.members import Member
 from failsig.signatures.words import PACKAGE as PACKAGE
 
 VARYING = re.compile(rf"<\*>|{PLACEHOLDER.pattern}")
 _MESSAGES_COMPARED = 12
-_LONGEST_TITLE = 160
+_LONGEST_PART = 140
 _LONGEST_TEST = 80
 _TEST_FOLDER = re.compile(r"^(?:[\w.-]+/)+(?=[\w.-]+::)")
 _TEST_SEPARATOR = re.compile(r"(?:::|[./](?!\w{1,3}::)| [>›] )(?=[^\s()]{8})")
@@ -39,23 +39,27 @@ def template_of(members: Sequence[Member]) -> str:
 def title_of(template: str, members: Sequence[Member | FailureSummary]) -> str:
     """The error, after the test if there is only one. An error that any test could have gets its place or its tests."""
     first = members[0]
-    # With the words that vary taken out of a bland error, nothing would be left.
-    template = first.message if first.message and is_bland(first.message) else template
+    # Two bland errors are two assertions, of which the commoner says more. More are one whose values vary.
+    if first.message and is_bland(first.message) and len({own.message for own in members}) <= 2:
+        template = first.message
+    bland = is_bland(first.message) or is_bland(template.replace("<*>", ""))
     alike = [own for own in members if own.message == template]
     literals = [own.literal or template if isinstance(own, Member) else template for own in alike]
-    error = PACKAGE.sub("", in_common(literals, template)[: 3 * _LONGEST_TITLE])
+    error = PACKAGE.sub("", in_common(literals, template)[: 3 * _LONGEST_PART])
     tests = list(dict.fromkeys(_short_test(own.test) for own in members if own.test))
     if len(tests) < 2 or not error:
-        where, more = tests[0] if tests else _place(first) if is_bland(first.message) else "", ""
+        where, more = tests[0] if tests else _place(first) if bland else "", ""
     else:
         where, more = _place(first) or tests[0], f" (in {len(tests):,} tests)"
-        where = where if is_bland(first.message) or caller_of(first) else ""
-    return _cut(": ".join(filter(None, (where, error))) or "(no text)", _LONGEST_TITLE) + more
+        where = where if bland or caller_of(first) else ""
+    # A runner's timeout often names the test itself.
+    parts = ["" if f"{where}(" in error else where, error]
+    return (": ".join(_cut(part, _LONGEST_PART) for part in parts if part) or "(no text)") + more
 
 
 def _place(failure: Member | FailureSummary) -> str:
     """The function alone, where the frame names one."""
-    return (caller_of(failure) or failure.place.partition(" < ")[0]).partition(" (")[0]
+    return (caller_of(failure) or telling_frame(failure.place)).partition(" (")[0]
 
 
 def _short_test(test: str) -> str:
