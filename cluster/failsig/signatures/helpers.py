@@ -41,10 +41,10 @@ def caller_of(own: Sighted) -> str:
 
 
 def telling_frame(place: str) -> str:
-    """Its first frame, or that one's caller if it is as nameless as `Utils.attempt`."""
+    """Its first frame, or that one's caller if it is a helper as nameless as `Utils.attempt`."""
     frames = _FRAMES.match(place)
-    nameless = frames and _TEST_SUPPORT.search(frames["file"]) and not _is_named(frames)
-    return frames["caller"] if frames and nameless else place.partition(" < ")[0]
+    shared = frames and _TEST_SUPPORT.search(frames["file"]) and frames["file"] not in frames["from"]
+    return frames["caller"] if frames and shared and not _is_named(frames) else place.partition(" < ")[0]
 
 
 def _is_named(frames: re.Match[str]) -> bool:
