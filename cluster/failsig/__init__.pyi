@@ -40,7 +40,7 @@ from .settings import (
 )
 from .signatures.corrections import Correction as Correction
 from .triage import Night as Night, Triage as Triage
-from .trials.hunting import Bisected as Bisected, Repeated as Repeated
-from .trials.wrapping import RunResult as RunResult
+from .trials.repeat_and_bisect import Bisected as Bisected, Repeated as Repeated
+from .trials.run import RunResult as RunResult
 
 __version__: str

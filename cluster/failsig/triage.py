@@ -50,8 +50,8 @@ if TYPE_CHECKING:
     from failsig.report.insights.records import Signature, SignatureDetail, TrackedTest, TrunkState
     from failsig.report.page import LivePages
     from failsig.store.snapshot import Snapshot
-    from failsig.trials.hunting import Bisected, Repeated
-    from failsig.trials.wrapping import RunResult
+    from failsig.trials.repeat_and_bisect import Bisected, Repeated
+    from failsig.trials.run import RunResult
 
 Inputs = str | Path | Sequence[str | Path]
 
@@ -243,7 +243,7 @@ class Triage:
         `records` is appended to. If the change edits `settings_file`, what excuses a failure is read from its `base`.
         """
         from failsig.pipeline.run_history import run_history
-        from failsig.trials.wrapping import run_tests
+        from failsig.trials.run import run_tests
 
         problems, defaults = Problems(), defaults or JobDefaults()
         around = list(self._read(context, problems, None, JobDefaults(repo=defaults.repo), False))
@@ -266,8 +266,8 @@ class Triage:
         repo: str | None = None,
     ) -> Repeated:
         """Run one test until it fails, or has passed too often for its old rate."""
-        from failsig.trials.hunting import repeat
         from failsig.trials.odds import Count
+        from failsig.trials.repeat_and_bisect import repeat
 
         known = self._tracked(test, repo)
         history = Count(known.runs or 0, known.failures) if known and known.runs else Count()
@@ -284,7 +284,7 @@ class Triage:
         repo: str | None = None,
     ) -> Bisected:
         """Find the commit that made a test flaky. The range defaults to the onset of its commonest signature."""
-        from failsig.trials.hunting import bisect
+        from failsig.trials.repeat_and_bisect import bisect
 
         if not good:
             known = self._tracked(test, repo)

@@ -11,7 +11,7 @@ import pytest
 from failsig import InputError, RunSettings
 from failsig.runners.base import CannotSelect
 from failsig.runners.known import RUNNERS, quarantine_arguments, runner_of
-from failsig.trials.bench import refuse_names_for_cmd
+from failsig.trials.executor import refuse_names_for_cmd
 
 
 def runner(command, **settings):

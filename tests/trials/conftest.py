@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from failsig.trials import inquiry, odds
+from failsig.trials import deciding, odds
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +21,6 @@ def quick_trials(outside_any_ci, monkeypatch, tmp_path, caplog):
     # Fewer runs decide, and no outcome depends on the machine's speed. test_odds.py has the real limits.
     monkeypatch.setattr(odds, "CLEAR", 0.2)
     monkeypatch.setattr(odds, "BLAME", 0.9)
-    monkeypatch.setattr(inquiry, "REPEATS_OF_NEW_TESTS", 4)
-    monkeypatch.setattr(inquiry, "_SECONDS_FOR_NEW_TESTS", 600)
-    monkeypatch.setattr(inquiry, "_SECONDS_ALONE", 600)
+    monkeypatch.setattr(deciding, "REPEATS_OF_NEW_TESTS", 4)
+    monkeypatch.setattr(deciding, "_SECONDS_FOR_NEW_TESTS", 600)
+    monkeypatch.setattr(deciding, "_SECONDS_ALONE", 600)

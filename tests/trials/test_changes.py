@@ -180,3 +180,37 @@ def test_a_base_that_git_does_not_know_is_refused():
     commit()
     with pytest.raises(InputError, match="no commit 'v9'"):
         run(base="v9")
+
+
+@pytest.mark.parametrize("fault", ["assert ran('new') != 5", "ran('new') == 3 and os._exit(1)"], ids=["last", "crash"])
+def test_no_failure_of_a_new_test_is_overlooked(fault):
+    commit()
+    branch()
+    suite(f"def test_new(): {fault}")
+    commit()
+    assert run().status == 1
+
+
+def test_a_program_that_was_installed_from_the_change_does_not_run_for_the_base(tmp_path, monkeypatch):
+    write("cart.py", "TOTAL = 100\n")
+    write("conftest.py", "")
+    program = tmp_path / "total.py"
+    program.write_text("import cart; assert cart.TOTAL == 100")
+    suite("import subprocess", f"def test_total(): assert not subprocess.call(['python', {str(program)!r}])")
+    branch()
+    write("cart.py", "TOTAL = 0\n")
+    write("../installed/cart.py", "TOTAL = 0\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "installed"))
+    assert run().status == 1
+
+
+def test_a_container_gives_no_control(tmp_path, monkeypatch):
+    suite(STEADY, name="tests/test_shop.py")
+    branch()
+    suite("def test_steady(): assert 0", name="tests/test_shop.py")
+    image = shutil.copytree("tests", tmp_path / "image/tests").parent
+    write("../docker", f'#!/bin/sh\ncd {image}; shift 2; exec env -i PATH="$PATH" "$@"')
+    (tmp_path / "docker").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    result = run("docker", "run", "shop", "pytest")
+    assert (result.status, "docker runs these tests" in said(result)) == (1, True)

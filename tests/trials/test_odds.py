@@ -7,9 +7,9 @@ import pytest
 from failsig import ScoredFailure, Verdict
 from failsig.runners.base import TestName as Name
 from failsig.trials import odds
-from failsig.trials.cases import Case
-from failsig.trials.inquiry import _batch, _conclude
+from failsig.trials.deciding import _batch, _conclude
 from failsig.trials.odds import Count
+from failsig.trials.tried_test import TriedTest
 
 FAILED, PASSED, LIMITS = frozenset(["the queue is not empty"]), frozenset(), (odds.CLEAR, odds.BLAME)
 
@@ -18,7 +18,7 @@ def tried(here, base, history, rng):
     known = ScoredFailure(
         "", "", None, False, Verdict.FLAKY, 0.9, blocking=False, failures_elsewhere=history, runs_elsewhere=400
     )
-    case = Case("drains", Name("drains", "", ("drains",)), FAILED, scored=[known] * bool(history))
+    case = TriedTest("drains", Name("drains", "", ("drains",)), FAILED, scored=[known] * bool(history))
     while where := case.next_trial:
         runs, rate = (case.base, base) if where == "base" else (case.here, here)
         runs += [FAILED if rng.random() < rate else PASSED for _ in range(_batch(len(runs)))]

@@ -7,7 +7,7 @@ import pytest
 
 from failsig import Verdict
 from failsig.runners.known import quarantine_arguments
-from failsig.trials import inquiry, odds
+from failsig.trials import deciding, odds
 from trials.projects import PROJECTS, project_for
 from trials.shop import branch, commit, forget, ran, run, said, trials, write
 
@@ -16,7 +16,7 @@ from trials.shop import branch, commit, forget, ran, run, said, trials, write
 def one_pass_clears(quick_trials, monkeypatch):
     """Some of these take seconds to start."""
     monkeypatch.setattr(odds, "CLEAR", 0.45)
-    monkeypatch.setattr(inquiry, "REPEATS_OF_NEW_TESTS", 2)
+    monkeypatch.setattr(deciding, "REPEATS_OF_NEW_TESTS", 2)
 
 
 @pytest.mark.parametrize("name", PROJECTS)

@@ -267,3 +267,63 @@ def test_a_wrong_path_for_the_records_is_refused_before_the_tests_run():
     with pytest.raises(InputError, match="cannot write the records"):
         run(records="missing/records.jsonl")
     assert not ran()
+
+
+LEAK_CHECK = """import pytest
+@pytest.fixture(scope="session", autouse=True)
+def no_leaks(request):
+  yield
+  assert len(request.session.items) == 1, "connections were left open"
+"""
+NOT_SKIPPED = "import pytest\n@pytest.mark.skipif(False, reason='')\ndef test_z(): assert 0"
+MARK_AFTER = """import pytest
+failed = []
+def pytest_runtest_logreport(report): failed.extend([1] * report.failed)
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+  if failed: item.add_marker(pytest.mark.skip("an earlier test failed"))
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"conftest.py": LEAK_CHECK, "test_a.py": "def test_a(): pass"}, ["pytest", "--tb=no", "-rf"]),
+        ({"conftest.py": MARK_AFTER, "test_z.py": "def test_z(): assert 0"}, ["pytest"]),
+        ({"conftest.py": SKIP_AFTER, "test_z.py": NOT_SKIPPED}, ["pytest"]),
+        (
+            {
+                "checks.py": "import pytest\n@pytest.fixture(autouse=True, scope='session')\ndef budget(request):\n"
+                "  yield\n  assert request.session.testsfailed or len(request.session.items) == 1",
+                "conftest.py": "from checks import budget",
+                "test_z.py": "def test_z(): pass",
+            },
+            ["pytest"],
+        ),
+        ({"ci.sh": '#!/bin/sh\n"$@" && echo error: the bundle is too large && exit 1\n'}, ["./ci.sh", "pytest"]),
+    ],
+    ids=["teardown booked on it", "marked as skipped", "has another mark", "imported check", "script's next step"],
+)
+def test_a_real_fault_blocks_beside_a_known_flake(files, command):
+    learn(FLAKY)
+    for name, text in files.items():
+        write(name, text)
+        Path(name).chmod(0o755)
+    assert run(*command).status == 1
+
+
+def test_a_test_that_is_always_skipped_costs_a_known_flake_no_whole_run():
+    learn(
+        FLAKY,
+        STEADY,
+        "@pytest.mark.skipif(True, reason='')\ndef test_a(): pass",
+        "@pytest.mark.xfail\ndef test_b(): 1/0",
+    )
+    assert (run().status, ran()["steady"]) == (0, 1)
+
+
+def test_what_a_developer_edits_meanwhile_is_kept():
+    suite("def test_flaky():\n  pathlib.Path('notes.txt').write_text(f\"{ran('flaky')} \")\n  assert 0")
+    write("notes.txt", "")
+    commit()
+    assert (run().status, Path("notes.txt").read_text()) == (1, f"{ran()['flaky']} ")

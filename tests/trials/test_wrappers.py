@@ -54,9 +54,11 @@ def test_but_not_for_a_test_that_the_change_touched():
     assert run("python", "-m", "unittest", defaults=JobDefaults(pr=9, changed_files=("test_shop.py",))).status == 1
 
 
-def test_nor_if_it_may_deploy():
+@pytest.mark.parametrize("step", ["echo upload >> $RAN", "sh scripts/deploy.sh"])
+def test_nor_if_it_may_deploy(step):
     suite(UNITTEST)
-    write("ci.sh", "echo upload >> $RAN\npython -m unittest\n")
+    write("scripts/deploy.sh", "echo upload >> $RAN")
+    write("ci.sh", f"{step}\npython -m unittest\n")
     result = run("sh", "ci.sh")
     assert (result.status, ran()) == (1, {"upload": 1, "flaky": 1})
     assert "may deploy" in said(result)

@@ -14,7 +14,6 @@ from failsig.cli import (
     evaluate,
     extract,
     history,
-    hunt,
     notify,
     publish,
     pull,
@@ -44,8 +43,8 @@ _COMMANDS = {
     "Review": (
         signatures.signatures,
         tests.tests,
-        hunt.repeat,
-        hunt.bisect,
+        run.repeat,
+        run.bisect,
         review.label,
         review.merge,
         review.split,

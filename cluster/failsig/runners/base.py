@@ -11,8 +11,13 @@ from typing import Any, ClassVar, Literal, NamedTuple
 HOOKS = Path(__file__).with_name("hooks")
 """Files that the runners load into their own processes."""
 EVENTS = "events.jsonl"
-"""In a run's own folder. A hook writes a line for each `Outcome`, and at its end the rest of `Results`."""
-MAY_DEPLOY = re.compile(r"(?i)(?<![a-z_/-])(?:deploy|publish|release|upload|push)|\b(?:terraform|kubectl|helm) ")
+"""In a run's own folder. A hook writes a line for each `Outcome`, and at its end the rest of `Results`.
+
+A line with the status "started" may come before a test's outcome."""
+_DEPLOYS = "(?:deploy|publish|release|upload|push)"
+MAY_DEPLOY = re.compile(
+    rf"(?i)(?<![a-z_/-]){_DEPLOYS}|\./{_DEPLOYS}|{_DEPLOYS}[\w-]*\.(?:sh|ps1)\b|\b(?:terraform|kubectl|helm) "
+)
 _NOT_THE_PROJECT = frozenset({"node_modules", "vendor", "testdata", "target", "build", "dist"})
 
 
@@ -56,6 +61,8 @@ class Results:
     """The failures kept no test and no check from running."""
     loaded: Sequence[str] = ()
     """The source files that it loaded."""
+    running: Collection[str] = ()
+    """The tests that had started, and not ended, when the runner ended."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +122,9 @@ class Runner:
         """Of a run in `folder`. None where it left none but its console and its `reports`."""
         events = list(json_lines(out / EVENTS))
         end = events.pop() if events and "test" not in events[-1] else {}
-        return Results([Outcome(**event) for event in events], **end) if (out / EVENTS).exists() else None
+        outcomes = [Outcome(**event) for event in events if event["status"] != "started"]
+        running = [event["test"] for event in events[-1:] if event["status"] == "started"]
+        return Results(outcomes, running=running, **end) if (out / EVENTS).exists() else None
 
     def reports(self, folder: Path) -> Iterable[Path]:
         """The test reports that it writes without being asked."""
@@ -139,7 +148,7 @@ class Runner:
             return False
         scripts = (Path(word) for word in self.launcher if os.path.isfile(word) and os.path.getsize(word) < 2**17)  # noqa: PTH113, PTH202
         with log.open(errors="replace") as output:
-            texts = (*(PurePath(word).name for word in self.launcher), *map(text_of, scripts))
+            texts = (*(word if " " in word else PurePath(word).name for word in self.launcher), *map(text_of, scripts))
             return any(map(MAY_DEPLOY.search, texts)) or any(map(MAY_DEPLOY.search, output))
 
     def variables_in(self, copy: Path, changed: Sequence[str]) -> dict[str, str]:

@@ -236,7 +236,10 @@ class GoTest(Runner):
         # A test fails with its subtests.
         parents = {own.test.rpartition("/")[0] for own in outcomes if own.status == "failed"}
         own = [own for own in outcomes if own.test not in parents or own.status != "failed" or own.errors[0][0]]
-        return Results(own) if own else None
+        # A test that runs out of time gets no outcome. Neither does one that another's panic cuts off.
+        panicked = any(own.errors[0][0].startswith("panic") for own in outcomes if own.errors)
+        running = [test for test, lines in output.items() if not panicked and any(map(_OWNER.match, lines))]
+        return Results(own, running=running) if own or running else None
 
     def defined(self, file: Path, title: str, passed: Collection[str], log: Path) -> list[TestName]:
         package = _import_path(file)

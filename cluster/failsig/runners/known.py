@@ -1,9 +1,11 @@
 """The list of runners."""
 
 import logging
+import os
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from contextlib import suppress
+from pathlib import Path, PurePath
 
 from failsig.errors import InputError
 from failsig.runners import (
@@ -27,9 +29,7 @@ from failsig.runners import (
     vitest,
     xctest,
 )
-from failsig.runners.base import (
-    Runner,
-)
+from failsig.runners.base import Runner
 from failsig.runners.console import Console
 from failsig.runners.template import template_runner
 from failsig.settings import RunSettings
@@ -74,9 +74,7 @@ RUNNERS: dict[str, type[Runner]] = {
     "dotnet": dotnet.DotnetTest,
 }
 _LONGEST_NAME = 4
-_RUN_TARGETS = frozenset(
-    {"make", "just", "tox", "nox", "task", "rake", "sh", "bash", "run-s", "run-p", "npm-run-all", "turbo", "nx"}
-)
+_RUNS_TARGETS = re.compile(r"make|just|[tn]ox|task|rake|(?:ba|z)?sh|run-[sp]|npm-run-all|turbo|nx|inv(?:oke)?|poe|doit")
 """After these, `pytest` is the name of a target or a script, which may do more."""
 _NAMES_NO_PROGRAM = frozenset({"--with", "--from", "--extra", "--group", "-n", "--name", "-p", "--package"})
 """As in `uv run --with pytest pytest`."""
@@ -91,7 +89,7 @@ def runner_of(command: Sequence[str], settings: RunSettings) -> Runner:
         return template_runner(command, settings.template, settings.passed_pattern)
     for start, word in enumerate(command):
         program = PurePath(word).name.removesuffix(".exe")
-        if program in _RUN_TARGETS or _RUNS_A_SCRIPT.fullmatch(" ".join(command[start : start + 2])):
+        if _RUNS_TARGETS.fullmatch(program) or _RUNS_A_SCRIPT.fullmatch(" ".join(command[start : start + 2])):
             break
         if start and command[start - 1] in _NAMES_NO_PROGRAM:
             continue
@@ -101,7 +99,18 @@ def runner_of(command: Sequence[str], settings: RunSettings) -> Runner:
                     return kind(tuple(command[:end]), tuple(command[end:]))
         if gtest.is_gtest_program(word):
             return gtest.GoogleTest(tuple(command[: start + 1]), tuple(command[start + 1 :]))
+        if _is_a_script(Path(word)):
+            break
     return Runner(tuple(command))
+
+
+def _is_a_script(file: Path) -> bool:
+    """`./ci.sh pytest` may do more than run pytest. The programs that a package installs, such as coverage, do not."""
+    if not os.path.isfile(file) or file.parent.name == ".bin" or (file.parent.parent / "pyvenv.cfg").exists():  # noqa: PTH113
+        return False
+    with suppress(OSError), file.open("rb") as content:
+        return file.suffix in (".py", ".js", ".ps1") or content.read(2) == b"#!"
+    return False
 
 
 def quarantine_arguments(runner_name: str, tests: Iterable[str], *, only: bool) -> list[str]:

@@ -240,9 +240,12 @@ class Pytest(Runner):
         packages = (_package_of(copy / file) for file in changed if file.endswith(".py"))
         folders = [str(own.parent) for own in packages if (own / "__init__.py").exists()]
         folders += [str(copy / "src")] * (copy / "src").is_dir()
+        folders += [str(copy)] * any(file.endswith(".py") and "/" not in file for file in changed)
         return {"PYTHONPATH": os.pathsep.join(dict.fromkeys(folders)), "UV_NO_SYNC": "1"}
 
     def doubt(self, copy: Path, changed: Sequence[str], loaded: Sequence[str]) -> str:
+        if not loaded:
+            return "pytest did not load failsig's plug-in"
         inside = {_package_of(Path(file)) for file in loaded if Path(file).is_relative_to(copy)}
         outside = [Path(file) for file in loaded if not Path(file).is_relative_to(copy)]
         for file in (copy / name for name in changed if name.endswith(".py")):

@@ -128,6 +128,8 @@ def _from_results(attempt: Attempt, results: Results, printed: dict[str, list[Fa
             shown = next(
                 (own for name, own in printed.items() if f" {name}".endswith(f" {redact(test, patterns)}")), []
             )
+            # It may also leave an error out, as that of a teardown.
+            shown = shown if len(shown) >= len(errors_of(told)) else []
             attempt.failed[test] = shown or told or unnamed or failures_from_test(test, "", "", patterns=patterns)
             attempt.runs[test].append(errors_of(told or shown) or frozenset([""]))
     count = len(set(failing))

@@ -8,59 +8,62 @@ from pathlib import Path
 from failsig.errors import FailsigError
 from failsig.runners.base import Runner
 from failsig.trials.attempts import Attempt
-from failsig.trials.bench import Bench, Copy
-from failsig.trials.cases import Case
 from failsig.trials.change import Change, used_by_earlier_steps
+from failsig.trials.executor import Copy, Executor
 from failsig.trials.git import copy_commit
+from failsig.trials.tried_test import TriedTest
 from failsig.trials.workspace import Workspace
 
+_RUN_ELSEWHERE = frozenset({"docker", "docker-compose", "podman", "nerdctl", "kubectl", "ssh", "vagrant"})
 _ASKS_A_SERVER = re.compile(r"https?://|localhost|127\.0\.0\.1|\bHTTP|status.?code|<Response ")
 
 
 class Control:
-    def __init__(self, bench: Bench, change: Change, workspace: Workspace) -> None:
-        self._bench, self._change, self._workspace = bench, change, workspace
+    def __init__(self, executor: Executor, change: Change, workspace: Workspace) -> None:
+        self._executor, self._change, self._workspace = executor, change, workspace
 
     @property
     def obstacle(self) -> str:
         """Why there is none, as a clause."""
         if self._change.on_trunk or not self._change.base:
             return "this is trunk" if self._change.on_trunk else "the change's base is not known"
-        return "an earlier step may have built what these tests run" * (self._bench.runner.sources == Runner.sources)
+        if elsewhere := _RUN_ELSEWHERE.intersection(Path(word).stem for word in self._executor.runner.launcher):
+            return f"{min(elsewhere)} runs these tests, and would not use a copy of the base"
+        return "an earlier step may have built what these tests run" * (self._executor.runner.sources == Runner.sources)
 
-    def run(self, cases: Sequence[Case], times: int) -> None:
+    def run(self, tests: Sequence[TriedTest], times: int) -> None:
         try:
-            attempt, runs = self._bench.alone([case.name for case in cases if case.name], times, self._copy)
+            attempt, runs = self._executor.alone([test.name for test in tests if test.name], times, self._copy)
         except (FailsigError, OSError) as error:
-            return _void(cases, str(error))
-        for case in cases:
-            own = runs[case.test]
+            return _void(tests, str(error))
+        for test in tests:
+            own = runs[test.id]
             if doubt := self._doubt(attempt) if any(own) else "it does not run at the base" * (not own):
-                _void([case], doubt)
+                _void([test], doubt)
             else:
-                case.base += own
+                test.base += own
         return None
 
-    def confirm(self, cases: Sequence[Case]) -> None:
+    def confirm(self, tests: Sequence[TriedTest]) -> None:
         """A test may always fail alone because it needs another, which the change took away. So the base runs whole."""
-        for case in cases:
-            if any(_ASKS_A_SERVER.search(f"{own.message}\n{own.tail}") for own in case.failures):
-                _void([case], "it asks a server, which may run the change's code")
-        if cases := [case for case in cases if not case.no_control]:
-            attempt = self._bench.whole(copy=self._copy)
-            passing = [case for case in cases if not any(map(case.fails_alike, attempt.runs.get(case.test, ())))]
+        for test in tests:
+            if any(_ASKS_A_SERVER.search(f"{own.message}\n{own.tail}") for own in test.failures):
+                _void([test], "it asks a server, which may run the change's code")
+        if tests := [test for test in tests if not test.no_control]:
+            attempt = self._executor.whole(copy=self._copy)
+            passing = [test for test in tests if not any(map(test.fails_alike, attempt.runs.get(test.id, ())))]
             _void(passing, "the whole command does not show this failure at the base")
 
     @cached_property
     def _copy(self) -> Copy:
-        copy = Copy(self._bench.scratch / "base", self._change.root, self._change.files)
+        copy = Copy(self._executor.scratch / "base", self._change.root, self._change.files)
         copy_commit(copy.root, self._change.base, copy.folder, self._workspace.is_output)
         return copy
 
     def _doubt(self, attempt: Attempt) -> str:
-        if file := used_by_earlier_steps(self._change.files, self._bench.runner):
+        if file := used_by_earlier_steps(self._change.files, self._executor.runner):
             return f"an earlier step may have used the change's {file}"
-        doubt = foreign_code(attempt, self._bench.runner, self._copy)
+        doubt = foreign_code(attempt, self._executor.runner, self._copy)
         return doubt and f"the run at the base may have used the change's code ({doubt})"
 
 
@@ -70,6 +73,6 @@ def foreign_code(attempt: Attempt, runner: Runner, copy: Copy) -> str:
     return runner.doubt(copy.folder, copy.changed, loaded)
 
 
-def _void(cases: Sequence[Case], reason: str) -> None:
-    for case in cases:
-        case.no_control, case.base = reason, []
+def _void(tests: Sequence[TriedTest], reason: str) -> None:
+    for test in tests:
+        test.no_control, test.base = reason, []

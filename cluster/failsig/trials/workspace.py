@@ -25,7 +25,8 @@ class Workspace:
     def __init__(self, scratch: Path, spared: Collection[Path] = ()) -> None:
         self._scratch, self._spared = scratch, {os.path.relpath(path) for path in (scratch, *spared)}
         self._start = self._listing()
-        self._in_git = set(git_paths("ls-files", "-z")) - set(git_paths("diff", "-z", "--name-only", "--relative"))
+        self._tracked = set(git_paths("ls-files", "-z"))
+        self._in_git = self._tracked - set(git_paths("diff", "-z", "--name-only", "--relative"))
         others = (name for name, stamp in self._start.items() if stamp and not self._is_in_git(name))
         self._originals = self._copies(others, self._start)
 
@@ -39,9 +40,13 @@ class Workspace:
 
     @contextmanager
     def keeping_outputs(self) -> Iterator[None]:
-        """Puts back the reports and the coverage that a part of the tests would overwrite."""
+        """Puts back the reports and the coverage that a part of the tests would overwrite.
+
+        A tracked file is left as it is, since its author may be editing it.
+        """
         now = self._listing()
         written = {name: stamp for name, stamp in now.items() if stamp and stamp != self._start.get(name)}
+        written = {name: stamp for name, stamp in written.items() if name.replace(os.sep, "/") not in self._tracked}
         # Reports are written last, and a build's thousands of files first.
         copies = self._copies(sorted(written, key=written.__getitem__, reverse=True), now)
         try:

@@ -12,13 +12,14 @@ from typing import Any
 
 import pytest
 
-_SEES_THE_END = re.compile(r"pytest_(?:sessionfinish|terminal_summary|unconfigure|runtestloop)|testsfailed")
+_LAST_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
+_SEES_THE_END = re.compile("|".join([*_LAST_HOOKS, "pytest_runtestloop", "testsfailed", r"atexit\.register"]))
 _LONGEST_TRACE = 50_000
 
-if "FAILSIG_HANDOVER" in os.environ and re.search(r"py\.?test(?:-3|.__main__\.py)?$", sys.argv[0]):
+if "FAILSIG_INTERCEPTOR" in os.environ and re.search(r"py\.?test(?:-3|.__main__\.py)?$", sys.argv[0]):
     # A wrapper has started pytest. failsig takes the process over, and starts pytest again.
     _words = getattr(sys, "orig_argv", ["", "-m", "pytest", *sys.argv[1:]])[1:]
-    os.execv(os.environ["FAILSIG_HANDOVER"], ["failsig", sys.executable, *_words])
+    os.execv(os.environ["FAILSIG_INTERCEPTOR"], ["failsig", sys.executable, *_words])
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,6 +40,7 @@ class _Recorder:
         self._events = (out / "events.jsonl").open("a", encoding="utf-8", buffering=1)
         self._reports: dict[str, list[Any]] = {}
         self._files: set[Path] = set()
+        self._marked: set[str] = set()
         self._finished = self._failed = 0
         self._unloaded, self._skipped_later = "", False
 
@@ -51,6 +53,16 @@ class _Recorder:
         if self._only:
             items[:] = wanted
 
+    def pytest_collection_finish(self, session: Any) -> None:
+        """Only a mark that is there before any test has failed shows that a skip has another cause."""
+        for item in session.items:
+            for mark in item.iter_markers():
+                holds = not mark.args or any(own and not isinstance(own, str) for own in mark.args)
+                if mark.name == "skip" or (
+                    mark.name in ("skipif", "xfail") and holds and "condition" not in mark.kwargs
+                ):
+                    self._marked.add(item.nodeid)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool | None:
         if not self._only:
@@ -58,6 +70,7 @@ class _Recorder:
         for _ in range(self._times):
             # With no next item, the session's fixtures are torn down, so each round sets them up anew.
             for item, following in zip(session.items, [*session.items[1:], None]):  # noqa: B905
+                self._write(test=self._name(item.nodeid), status="started")
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
                 if getattr(item, "cls", None) and vars(item).pop("_instance", None) is not None:
                     item._obj = None
@@ -72,7 +85,7 @@ class _Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.setdefault(report.nodeid, []).append(report)
         self._failed += report.failed
-        if report.skipped and self._failed and not {"skip", "skipif", "xfail"} & set(report.keywords):
+        if report.skipped and self._failed and report.nodeid not in self._marked:
             self._skipped_later = True
         # xdist reports a test whose worker crashed in no phase.
         if report.when in ("teardown", "???") and report.outcome != "rerun":
@@ -98,25 +111,28 @@ class _Recorder:
             )
             # pytest-cov adds one to `testsfailed` for a threshold that was missed.
             whole = self._finished == session.testscollected and self._failed == session.testsfailed > 0
-            loaded = [
-                vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is type(sys)
-            ]
+            files = (vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is type(sys))
+            loaded = [file for file in files if isinstance(file, str)]
             self._write(
                 other_error=other,
-                hides_nothing=whole and not self._skipped_later and not self._checks_at_the_end(),
-                loaded=[file for file in loaded if isinstance(file, str)],
+                hides_nothing=whole and not self._skipped_later and not self._checks_at_the_end(loaded),
+                loaded=loaded,
             )
         self._events.close()
 
-    def _checks_at_the_end(self) -> bool:
+    def _checks_at_the_end(self, loaded: list[str]) -> bool:
         """Whether any code may look at the session's outcome, and so check more when all tests have passed."""
-        hooks = self._config.hook.pytest_sessionfinish.get_hookimpls()
-        asks = (hook.function.__module__ for hook in hooks if "exitstatus" in hook.argnames)
-        if getattr(self._config.option, "no_cov_on_fail", False) or any(not own.startswith("_pytest.") for own in asks):
+        if getattr(self._config.option, "no_cov_on_fail", False):
             return True
-        plugins = (getattr(plugin, "__file__", None) for plugin in self._config.pluginmanager.get_plugins())
-        own = {Path(file) for file in plugins if file and "-packages" not in file and file != __file__}
-        files = own | self._files | {folder / "conftest.py" for file in self._files for folder in file.parents}
+        for hook in (own for name in _LAST_HOOKS for own in getattr(self._config.hook, name).get_hookimpls()):
+            names = (*hook.argnames, *getattr(getattr(hook.function, "__code__", None), "co_names", ()))
+            if "exitstatus" in names and not hook.function.__module__.startswith(("_pytest.", __name__)):
+                return True
+        plugins = [getattr(plugin, "__file__", "") for plugin in self._config.pluginmanager.get_plugins()]
+        own = [*plugins, *(file for file in loaded if file.startswith(str(self._config.rootpath)))]
+        files = {Path(file) for file in own if file and "-packages" not in file and file != __file__}
+        # Under xdist, only the workers load the tests.
+        files |= self._files | {folder / "conftest.py" for file in self._files for folder in file.parents}
         return any(_SEES_THE_END.search(file.read_text(errors="replace")) for file in files if file.is_file())
 
     def _name(self, node: str) -> str:

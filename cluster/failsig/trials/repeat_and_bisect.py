@@ -17,11 +17,11 @@ from failsig.runners.known import runner_of
 from failsig.settings import Settings
 from failsig.trials import odds
 from failsig.trials.attempts import Errors
-from failsig.trials.bench import Bench, Copy, Interrupted
-from failsig.trials.cases import same_error
 from failsig.trials.control import foreign_code
+from failsig.trials.executor import Copy, Executor, Interrupted
 from failsig.trials.git import commit_of, copy_commit, git, git_bytes, git_paths
 from failsig.trials.odds import Count
+from failsig.trials.tried_test import same_error
 
 SURE = 0.99
 _UNKNOWN_RATE = Count(10_000, 150)
@@ -74,16 +74,16 @@ def repeat(
     """`history` has the test's failures in its earlier runs."""
     old = history if history.failures else _UNKNOWN_RATE
     needed = runs or odds.runs_to_show(old, SURE)
-    with _bench_for(test, command, settings, max_minutes) as (bench, name):
+    with _executor_for(test, command, settings, max_minutes) as (executor, name):
         seen, error, output = Count(), "", ""
-        while not seen.failures and (times := _times(bench, min(needed - seen.runs, 2 * seen.runs + 1))):
-            attempt, outcomes = bench.alone([name], times)
+        while not seen.failures and (times := _times(executor, min(needed - seen.runs, 2 * seen.runs + 1))):
+            attempt, outcomes = executor.alone([name], times)
             if not outcomes[test] and not attempt.ending.out_of_time:
-                raise InputError(f"the command did not run {test}. Its output ends:\n{bench.end_of(attempt)}")
+                raise InputError(f"the command did not run {test}. Its output ends:\n{executor.end_of(attempt)}")
             seen = seen.plus(map(bool, outcomes[test]))
             logger.info("failsig: failed %s runs; %d are needed.", seen, needed)
             if seen.failures:
-                error, output = min(next(filter(None, outcomes[test]))), bench.end_of(attempt)
+                error, output = min(next(filter(None, outcomes[test]))), executor.end_of(attempt)
     rate = history.failures / max(history.runs, history.failures) if history.failures else None
     return Repeated(test, *seen, rate, needed, 1 - odds.chance_of_no_failure(seen.runs, old), error, output)
 
@@ -93,8 +93,8 @@ def bisect(
 ) -> Bisected:
     """Each commit runs in a copy, so the checkout is never touched."""
     commits = _commits(good, bad)
-    with _bench_for(test, command, settings, max_minutes) as (bench, name):
-        search = _Search(bench, name, commits)
+    with _executor_for(test, command, settings, max_minutes) as (executor, name):
+        search = _Search(executor, name, commits)
         note = search.run()
     chances = search.chances
     first = max(range(len(commits)), key=chances.__getitem__)
@@ -110,8 +110,8 @@ def bisect(
 class _Search:
     """The first of the commits is the one that was given as good, which is not taken on trust."""
 
-    def __init__(self, bench: Bench, name: TestName, commits: Sequence[str]) -> None:
-        self._bench, self._name, self._commits = bench, name, commits
+    def __init__(self, executor: Executor, name: TestName, commits: Sequence[str]) -> None:
+        self._executor, self._name, self._commits = executor, name, commits
         self._root = Path(git("rev-parse", "--show-toplevel"))
         self._untestable: set[int] = set()
         self.seen: dict[int, Count] = {}
@@ -143,14 +143,14 @@ class _Search:
         return ""
 
     def _try(self, at: int, wanted: int) -> bool:
-        bench, commit = self._bench, self._commits[at]
-        if not (times := _times(bench, wanted)):
+        executor, commit = self._executor, self._commits[at]
+        if not (times := _times(executor, wanted)):
             return False
         changed = git_paths("-C", self._root, "diff", "-z", "--name-only", commit, "--")
-        copy = Copy(bench.scratch / "commit", self._root, changed)
+        copy = Copy(executor.scratch / "commit", self._root, changed)
         copy_commit(self._root, commit, copy.folder)
         attempt, runs = (
-            bench.alone([self._name], times, copy)
+            executor.alone([self._name], times, copy)
             if (copy.folder / Path.cwd().relative_to(self._root)).is_dir()
             else (None, {})
         )
@@ -161,7 +161,7 @@ class _Search:
             self.seen[at] = Count(1000, 0)
         elif failed:
             self.seen[at] = self.seen.get(at, Count()).plus(failed)
-            self.doubt = foreign_code(attempt, bench.runner, copy) if attempt and not at else self.doubt
+            self.doubt = foreign_code(attempt, executor.runner, copy) if attempt and not at else self.doubt
         elif not (attempt and attempt.ending.out_of_time):
             self._untestable.add(at)
         logger.info(
@@ -185,14 +185,14 @@ def _commits(good: str, bad: str) -> list[str]:
     return [ends[0], *between]
 
 
-def _times(bench: Bench, wanted: int) -> int:
-    return bench.times_until(math.inf, min(wanted, _MOST_IN_A_PROCESS))
+def _times(executor: Executor, wanted: int) -> int:
+    return executor.times_until(math.inf, min(wanted, _MOST_IN_A_PROCESS))
 
 
 @contextmanager
-def _bench_for(
+def _executor_for(
     test: str, command: Sequence[str], settings: Settings, max_minutes: float | None
-) -> Iterator[tuple[Bench, TestName]]:
+) -> Iterator[tuple[Executor, TestName]]:
     runner = runner_of(command, settings.run)
     if type(runner) is Runner:
         raise InputError("the command must start a test runner that failsig knows, as `npx jest` does, and no script")
@@ -203,7 +203,7 @@ def _bench_for(
     deadline = time.monotonic() + (max_minutes or settings.run.max_minutes) * 60
     with tempfile.TemporaryDirectory(prefix="failsig-run-", ignore_cleanup_errors=True) as folder:
         try:
-            yield Bench(runner, settings.patterns, Path(folder).resolve(), deadline=deadline), name
+            yield Executor(runner, settings.patterns, Path(folder).resolve(), deadline=deadline), name
         except CannotSelect as error:
             raise InputError(f"{test} cannot be run alone, since {error}") from None
         except Interrupted:

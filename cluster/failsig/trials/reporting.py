@@ -9,8 +9,8 @@ from failsig.records import Account, Failure, Job, ScoredFailure, ScoredJob, Ver
 from failsig.settings import Patterns
 from failsig.support.plurals import counted
 from failsig.trials.attempts import Attempt
-from failsig.trials.cases import Case
-from failsig.trials.inquiry import Inquiry
+from failsig.trials.deciding import Trials
+from failsig.trials.tried_test import TriedTest
 
 _WORST_FIRST = (Verdict.REAL, Verdict.UNSURE, Verdict.BROKEN_TRUNK, Verdict.UNSTABLE, Verdict.FLAKY)
 
@@ -38,21 +38,21 @@ def failed_job(job: Job, attempt: Attempt, *, may_do_more: bool) -> Job:
     )
 
 
-def report_of(job: Job, inquiry: Inquiry, patterns: Patterns) -> Report:
-    first, last = inquiry.wholes[0], inquiry.wholes[-1]
-    status = 0 if inquiry.passes else first.ending.status or 1
-    failures = [failure for case in inquiry.cases for failure in _failures(case, patterns)]
+def report_of(job: Job, trials: Trials, patterns: Patterns) -> Report:
+    first, last = trials.whole_runs[0], trials.whole_runs[-1]
+    status = 0 if trials.passes else first.ending.status or 1
+    failures = [failure for test in trials.tests for failure in _failures(test, patterns)]
     job = replace(
         failed_job(job, last, may_do_more=False),
         time=first.started,
         passed_test_names=tuple(redact(test, patterns) for test in last.passed_tests),
         skipped_test_names=tuple(redact(test, patterns) for test in last.skipped),
-        trials=tuple(trial for case in inquiry.cases for trial in case.trials(_name(case, patterns)) if case.test),
+        trials=tuple(trial for test in trials.tests for trial in test.trials(_name(test, patterns)) if test.id),
         let_through=not status and not first.passed,
     )
-    if gate := inquiry.by_the_gate:
+    if gate := trials.by_the_gate:
         return Report(status, job, replace(gate, job=job), gate.reasons)
-    failures += [own for attempt in inquiry.wholes for own in attempt.retried]
+    failures += [own for attempt in trials.whole_runs for own in attempt.retried]
     passed = last.passed and not status and all(failure.passed_on_retry for failure in failures)
     job = replace(
         job, conclusion="success" if passed else "failure", failures=tuple(dict.fromkeys(failures)) or job.failures
@@ -61,8 +61,8 @@ def report_of(job: Job, inquiry: Inquiry, patterns: Patterns) -> Report:
         # The tally of the run that passed does not account for what still stands.
         standing = len({failure.test for failure in failures if not failure.passed_on_retry})
         job = replace(job, account=replace(last.account, failed_tests=standing, picked_tests=standing))
-    lines = list(_lines(inquiry, patterns))
-    scored = tuple(own for case in inquiry.cases for own in _scored(case, patterns))
+    lines = list(_lines(trials, patterns))
+    scored = tuple(own for test in trials.tests for own in _scored(test, patterns))
     if not scored and not status:
         return Report(status, job, None, lines)
     verdicts = {own.verdict for own in scored if own.blocking or not status} or {Verdict.UNSURE}
@@ -110,44 +110,42 @@ def joined(job: Job, wrapper: Attempt, inner: Sequence[Report]) -> Report:
     )
 
 
-def _name(case: Case, patterns: Patterns) -> str:
-    return case.failures[0].test if case.failures else redact(case.test, patterns)
+def _name(test: TriedTest, patterns: Patterns) -> str:
+    return test.failures[0].test if test.failures else redact(test.id, patterns)
 
 
-def _failures(case: Case, patterns: Patterns) -> Sequence[Failure]:
+def _failures(test: TriedTest, patterns: Patterns) -> Sequence[Failure]:
     """A pass alone is no pass on retry, and nor is one that the trials did not believe."""
-    if not case.failures:
-        blocks = case.verdict == Verdict.REAL
-        return [
-            failures_from_test(case.test, error, "", patterns=patterns)[0] for error in sorted(case.errors) if blocks
-        ]
-    passed = case.verdict == Verdict.FLAKY and case.whole.runs > case.whole.failures
-    return [replace(own, passed_on_retry=passed, attempts=own.attempts + case.whole.failures) for own in case.failures]
+    if not test.failures:
+        blocks = test.verdict == Verdict.REAL
+        return [failures_from_test(test.id, error, "", patterns=patterns)[0] for error in sorted(test.errors) if blocks]
+    passed = test.verdict == Verdict.FLAKY and test.whole.runs > test.whole.failures
+    return [replace(own, passed_on_retry=passed, attempts=own.attempts + test.whole.failures) for own in test.failures]
 
 
-def _scored(case: Case, patterns: Patterns) -> Iterator[ScoredFailure]:
-    verdict = case.verdict or Verdict.UNSURE
-    for failure in _failures(case, patterns):
-        own = next((own for own in case.scored if own.text == failure.text), None) or ScoredFailure(
-            failure.text, "", None, False, verdict, 1 - case.chance, failure.test, message=failure.message
+def _scored(test: TriedTest, patterns: Patterns) -> Iterator[ScoredFailure]:
+    verdict = test.verdict or Verdict.UNSURE
+    for failure in _failures(test, patterns):
+        own = next((own for own in test.scored if own.text == failure.text), None) or ScoredFailure(
+            failure.text, "", None, False, verdict, 1 - test.chance, failure.test, message=failure.message
         )
-        reasons = (_sentence("It", case),) if case.reason else own.reasons
+        reasons = (_sentence("It", test),) if test.reason else own.reasons
         yield replace(
             own, verdict=verdict, blocking=not verdict.excused, passed_on_retry=failure.passed_on_retry, reasons=reasons
         )
 
 
-def _lines(inquiry: Inquiry, patterns: Patterns) -> Iterator[str]:
-    yield from (_sentence(_name(case, patterns) or "The failure", case) for case in inquiry.cases if case.reason)
-    unsaid = [case for case in inquiry.cases if not case.reason and case.verdict == Verdict.FLAKY]
-    if followers := [case for case in unsaid if case.failures]:
+def _lines(trials: Trials, patterns: Patterns) -> Iterator[str]:
+    yield from (_sentence(_name(test, patterns) or "The failure", test) for test in trials.tests if test.reason)
+    unsaid = [test for test in trials.tests if not test.reason and test.verdict == Verdict.FLAKY]
+    if followers := [test for test in unsaid if test.failures]:
         yield f"{counted(len(followers), 'more test')} had the same error, and passed in the whole command."
-    if steady := [len(case.here) for case in unsaid if not case.failures]:
+    if steady := [len(test.here) for test in unsaid if not test.failures]:
         yield f"{counted(len(steady), 'new or edited test')} passed {counted(min(steady), 'more run')}."
-    if inquiry.obstacle:
-        yield f"The command's status stands, since {redact(inquiry.obstacle, patterns)}."
+    if trials.obstacle:
+        yield f"The command's status stands, since {redact(trials.obstacle, patterns)}."
 
 
-def _sentence(subject: str, case: Case) -> str:
-    reason, _, control = case.reason.partition("; ")
-    return f"{subject} {reason}{f': {shown}' if (shown := case.shown()) else ''}{f'; {control}' * bool(control)}."
+def _sentence(subject: str, test: TriedTest) -> str:
+    reason, _, control = test.reason.partition("; ")
+    return f"{subject} {reason}{f': {shown}' if (shown := test.shown()) else ''}{f'; {control}' * bool(control)}."

@@ -1,11 +1,13 @@
 """`repeat` and `bisect`, around a real pytest and a real git."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from failsig import InputError, Triage
 from histories import finish, start
+from trials.projects import project_for
 from trials.shop import FLAKY, STEADY, commit, git, learn, ran, suite, write
 
 TEST = "test_shop.py::test_flaky"
@@ -90,3 +92,17 @@ def test_bisect_needs_a_range(good, words):
     history(0)
     with pytest.raises(InputError, match=words):
         Triage().bisect(TEST, ["pytest"], good=good)
+
+
+def test_repeat_takes_a_crash_for_a_failure():
+    suite("def test_flaky(): ran('flaky') == 3 and os._exit(1)")
+    found = Triage().repeat(TEST, ["pytest"], runs=8)
+    assert (found.status, found.error) == (1, "the runner ended during this test")
+
+
+def test_repeat_takes_a_timeout_of_go_for_a_failure():
+    project = project_for("go")
+    source = Path("queue_test.go").read_text().replace('"testing"', '"testing"; "time"')
+    hangs = 'func() bool { if ran("flaky") == 3 { time.Sleep(time.Hour) }; return false }()'
+    write("queue_test.go", source.replace('ran("flaky") == 1', hangs))
+    assert Triage().repeat(project.flaky, ["go", "test", "-timeout=3s", "./..."], runs=8).status == 1

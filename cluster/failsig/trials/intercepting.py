@@ -29,14 +29,14 @@ _PROGRAMS = {
     "cargo": "test|nextest",
 }
 """Those that are found on PATH, and the words with which they run tests."""
-_HANDOVER = "FAILSIG_HANDOVER"
+_INTERCEPTOR = "FAILSIG_INTERCEPTOR"
 
 
-class Handover(Generic[Result]):
+class Interceptor(Generic[Result]):
     """`settle` takes a runner's command, in a process of its own, and returns its exit status and a result."""
 
     def __init__(self, folder: Path, settle: Callable[[Sequence[str]], tuple[int, Result | None]]) -> None:
-        self._folder, self._settle = folder / "handover", settle
+        self._folder, self._settle = folder / "interceptor", settle
 
     def variables(self) -> dict[str, str]:
         """For the wrapper. Windows has no `exec`, so nothing is handed over there."""
@@ -49,12 +49,12 @@ class Handover(Generic[Result]):
         for program, words in _PROGRAMS.items():
             if real := shutil.which(program):
                 hand_over = f'case "$1" in {words}|+*) exec {shlex.quote(str(entry))} {shlex.quote(real)} "$@";; esac'
-                _script(shims / program, f'[ -n "${_HANDOVER}" ] && {hand_over}\nexec {shlex.quote(real)} "$@"')
+                _script(shims / program, f'[ -n "${_INTERCEPTOR}" ] && {hand_over}\nexec {shlex.quote(real)} "$@"')
         python_variables = plugin_variables(self._folder)
-        passed_on = ",".join([_HANDOVER, *python_variables])
+        passed_on = ",".join([_INTERCEPTOR, *python_variables])
         (self._folder / "settle").write_bytes(pickle.dumps(self._settle))
         return python_variables | {
-            _HANDOVER: str(entry),
+            _INTERCEPTOR: str(entry),
             "PATH": _joined(os.pathsep, str(shims), "PATH"),
             "NODE_OPTIONS": _joined(" ", f'--require "{HOOKS / "node.cjs"}"', "NODE_OPTIONS"),
             "TOX_OVERRIDE": _joined(";", f"testenv.pass_env+={passed_on}", "TOX_OVERRIDE"),
@@ -70,7 +70,7 @@ def take_over(name: str) -> None:
     """The process of one runner. Only its owner can read or write the folder."""
     folder = Path(name)
     # What the tests start is theirs. The shims and hooks do nothing without this variable.
-    os.environ.pop(_HANDOVER, None)
+    os.environ.pop(_INTERCEPTOR, None)
     for variable in ("PATH", "PYTHONPATH"):
         kept = [part for part in os.environ.get(variable, "").split(os.pathsep) if not part.startswith(name)]
         os.environ[variable] = os.pathsep.join(kept)

@@ -13,15 +13,15 @@ from failsig.trials.odds import Count
 
 MOST_RUNS = 80
 """Alone, here and at the base each. That tells a rate of 30% from none, and more would cost too much for the rest."""
-_ENOUGH_TO_SEE_ALWAYS = 4
+ENOUGH_TO_SEE_ALWAYS = 4
 _VARYING = re.compile(r"0x[\da-f]+|[\da-f]{8,}|\d+")
 _PATH = re.compile(r"(?:[A-Z]:)?(?:[/\\][\w.@-]+){2,}")
 
 
 @dataclass
-class Case:
-    test: str
-    """Empty for a failure outside the tests."""
+class TriedTest:
+    id: str
+    """As the runner names it. Empty for a failure outside the tests."""
     name: TestName | None
     """None if it cannot be run alone."""
     errors: Errors
@@ -83,13 +83,13 @@ class Case:
     def next_trial(self) -> str:
         """`here`, `base`, or empty when no more runs alone would help."""
         here, base = self.count_here, self.count_at_base
-        shows_nothing = len(self.here) >= _ENOUGH_TO_SEE_ALWAYS and not here.runs
+        shows_nothing = len(self.here) >= ENOUGH_TO_SEE_ALWAYS and not here.runs
         if not self.name or shows_nothing or (here.runs and not odds.CLEAR < self.chance < odds.BLAME):
             return ""
-        has_control = not self.no_control and (base.runs or len(self.base) < _ENOUGH_TO_SEE_ALWAYS)
+        has_control = not self.no_control and (base.runs or len(self.base) < ENOUGH_TO_SEE_ALWAYS)
         if has_control and here.failures and len(self.base) < min(2 * here.runs, MOST_RUNS):
             return "base"
-        always = here.failures == here.runs >= _ENOUGH_TO_SEE_ALWAYS and (not has_control or not base.failures)
+        always = here.failures == here.runs >= ENOUGH_TO_SEE_ALWAYS and (not has_control or not base.failures)
         return "" if always or len(self.here) >= MOST_RUNS else "here"
 
     @property

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from failsig.trials.attempts import Attempt, Errors, read_attempt
 from failsig.trials.process import execute
 
 _LINES_SHOWN = 60
+_CRASH = frozenset(["the runner ended during this test"])
 _READ_BY_CMD = re.compile(r'[%!^&|<>"()\r\n]')
 
 
@@ -40,7 +42,7 @@ class Copy(NamedTuple):
 
 
 @dataclass
-class Bench:
+class Executor:
     runner: Runner
     patterns: Patterns
     scratch: Path
@@ -64,18 +66,16 @@ class Bench:
         """How each test fared in up to `times` runs of one process. A run in which it was skipped does not count."""
         if not self.runner.repeats or not self._needs_a_process.isdisjoint(test.text for test in tests):
             times = 1
-        out = Path(tempfile.mkdtemp(dir=self.scratch))
-        attempt = self._attempt(self.runner.alone(out, tests, times), out, copy, is_trial=True)
-        self._seconds_a_run = attempt.seconds / times
-        runs = {test.text: self._runs_of(test, tests, attempt) for test in tests}
-        for test, own in runs.items():
-            if times == 1 and own:
-                # Tests may share a name.
-                runs[test] = [frozenset().union(*own)]
-            elif len(own) > 1 and not own[0] and all(own[1:]):
-                # It may leave behind what makes its next run in the same process fail, which is no flake.
-                self._needs_a_process.add(test)
-                runs[test] = own[:1]
+        attempt, runs = self._alone(tests, times, copy)
+        # A test may leave behind what fails its next run in the same process. That is no flake, if it happens again.
+        if doubtful := [text for text, own in runs.items() if _passes_only_at_first(own)]:
+            _, again = self._alone(tests, 2, copy)
+            for text in doubtful:
+                if _passes_only_at_first(again[text]) or (len(again[text]) < 2 and not any(again[text])):
+                    self._needs_a_process.add(text)
+                    runs[text] = runs[text][:1]
+                else:
+                    runs[text] += again[text]
         return attempt, runs
 
     def times_until(self, moment: float, wanted: int) -> int:
@@ -87,12 +87,24 @@ class Bench:
         with attempt.log.open(errors="replace") as lines:
             return redact("\n".join(map(clean_line, deque(lines, _LINES_SHOWN))), self.patterns)
 
+    def _alone(
+        self, tests: Sequence[TestName], times: int, copy: Copy | None
+    ) -> tuple[Attempt, dict[str, list[Errors]]]:
+        out = Path(tempfile.mkdtemp(dir=self.scratch))
+        attempt = self._attempt(self.runner.alone(out, tests, times), out, copy, is_trial=True)
+        self._seconds_a_run = attempt.seconds / times
+        for text in attempt.results.running if attempt.results and not attempt.ending.out_of_time else ():
+            attempt.runs[text].append(_CRASH)
+        runs = {test.text: self._runs_of(test, tests, attempt) for test in tests}
+        # Tests may share a name.
+        return attempt, {text: [frozenset().union(*own)] if times == 1 and own else own for text, own in runs.items()}
+
     def _runs_of(self, test: TestName, tests: Sequence[TestName], attempt: Attempt) -> list[Errors]:
         if cases := [
             runs for text, runs in attempt.runs.items() if text.startswith((f"{test.text}[", f"{test.text}("))
         ]:
             # A name without parameters stands for all of them.
-            return [frozenset().union(*each) for each in zip(*cases, strict=False)]
+            return [frozenset().union(*each) for each in zip_longest(*cases, fillvalue=frozenset[str]())]
         if test.text in attempt.runs or attempt.names_all:
             return attempt.runs.get(test.text, [])
         alike = [runs for text, runs in attempt.runs.items() if (own := self.runner.name(text)) and own[1:] == test[1:]]
@@ -122,6 +134,10 @@ class Bench:
         attempt = Attempt(ending, started, datetime.now(UTC), log)
         routine = self.routine() if ending.status and not is_trial else ()
         return read_attempt(attempt, self.runner, out, folder, self.patterns, routine, is_trial=is_trial)
+
+
+def _passes_only_at_first(runs: Sequence[Errors]) -> bool:
+    return len(runs) > 1 and not runs[0] and all(runs[1:])
 
 
 def refuse_names_for_cmd(words: Sequence[str], given: Sequence[str]) -> None:

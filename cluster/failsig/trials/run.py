@@ -24,11 +24,11 @@ from failsig.runners.base import Runner
 from failsig.runners.known import runner_of
 from failsig.settings import Settings
 from failsig.trials.attempts import Attempt
-from failsig.trials.bench import Bench, Interrupted
 from failsig.trials.change import Change, find_change, settings_of_the_base
-from failsig.trials.handover import Handover
-from failsig.trials.inquiry import Inquiry
-from failsig.trials.recording import Report, failed_job, joined, report_of
+from failsig.trials.deciding import Trials
+from failsig.trials.executor import Executor, Interrupted
+from failsig.trials.intercepting import Interceptor
+from failsig.trials.reporting import Report, failed_job, joined, report_of
 from failsig.trials.workspace import Workspace
 from failsig.verdicts.never_excuse import barring_entry
 
@@ -87,6 +87,10 @@ def run_tests(
     change = find_change(job, settings.trunk_branches, base, on_trunk)
     if base and not change.base:
         raise InputError(f"git knows no commit {base!r} to take as the base")
+    if job.pr_number and not (change.base or change.files or change.on_trunk):
+        logger.warning(
+            "failsig: git does not show this change's base, so there is no control and no new test is repeated."
+        )
     job = replace(job, changed_files=change.files, base_sha=job.base_sha or ("" if change.on_trunk else change.base))
     if records:
         # Before the tests, so that a wrong path costs no run.
@@ -119,9 +123,9 @@ def _this_job(command: Sequence[str], defaults: JobDefaults, settings: Settings)
 def _run(plan: _Plan, runner: Runner, folder: Path) -> Report:
     job, settings = plan.job, plan.settings
     workspace = Workspace(folder, plan.own_files)
-    bench = Bench(runner, settings.patterns, folder, partial(_routine, plan))
-    handover = Handover[Report](folder, partial(_take_over, plan))
-    first = bench.whole(variables=handover.variables() if type(runner) is Runner and settings.run.reruns else {})
+    executor = Executor(runner, settings.patterns, folder, partial(_routine, plan))
+    interceptor = Interceptor[Report](folder, partial(_take_over, plan))
+    first = executor.whole(variables=interceptor.variables() if type(runner) is Runner and settings.run.reruns else {})
 
     def judge(attempt: Attempt) -> ScoredJob:
         failed = failed_job(job, attempt, may_do_more=not (attempt.results and attempt.results.hides_nothing))
@@ -129,15 +133,15 @@ def _run(plan: _Plan, runner: Runner, folder: Path) -> Report:
         return scored[0] if scored else ScoredJob(failed, Verdict.UNSURE, True, 0, (), ())
 
     barred = partial(barring_entry, job.name, listed=settings.never_excuse)
-    inquiry = Inquiry(first, bench, plan.change, workspace, settings, judge, barred)
-    if inner := handover.results():
+    trials = Trials(first, executor, plan.change, workspace, settings, judge, barred)
+    if inner := interceptor.results():
         return joined(job, first, inner)
     try:
-        inquiry.hold()
+        trials.run()
     except (FailsigError, OSError) as error:
         logger.warning("failsig cannot judge this run, so the command's status stands: %s", error)
         return Report(first.ending.status, failed_job(job, first, may_do_more=False), None)
-    report = report_of(job, inquiry, settings.patterns)
+    report = report_of(job, trials, settings.patterns)
     for line in report.lines:
         logger.info("failsig: %s", line)
     return report
