@@ -1,4 +1,4 @@
-"""Every link between the project's pages leads somewhere, and every example prints what the page shows.
+"""The pages' links lead somewhere, their commands exist, and their examples print what they show.
 
 A `console` block is run in a folder that has the demo's store, and the files that the page says to "save as `NAME`".
 `...` stands for any text. A block that needs more says so in a comment above it: <!-- needs a GitLab -->.
@@ -13,7 +13,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from failsig.cli import app
 from histories import ROOT, failsig
 
 PAGES = sorted(
@@ -38,6 +40,28 @@ def test_each_link_has_its_target(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{path}#{anchor}")
     assert broken == []
+
+
+def code(page):
+    """The lines of its scripts and recipes, the commands of its examples, and its code spans."""
+    for _, language, text in blocks(page):
+        if language in ("sh", "yaml", "groovy", "console"):
+            yield from (line for line in text.splitlines() if language != "console" or line.startswith("$ "))
+    yield from re.findall(r"`([^`\n]+)`", prose(page))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_each_option_is_one_that_its_command_takes(page):
+    """This reaches the commands that cannot be run here, too."""
+    root, unknown = get_command(app), []
+    for call in re.findall(r"(?<![\w.-])failsig +(.*?)(?= -- |[|&;#]|$)", "\n".join(code(page)), re.MULTILINE):
+        command, words = root, re.sub('".*?"', "", call).split()
+        while words and words[0] in getattr(command, "commands", ()):
+            command = command.commands[words.pop(0)]
+        taken = {"--help", *(name for own in command.params for name in (*own.opts, *own.secondary_opts))}
+        options = re.findall(r"(?<!\S)--[\w-]+", " ".join(words))
+        unknown += [f"{option} in {call}" for option in options if option not in taken]
+    assert unknown == []
 
 
 def blocks(page):
