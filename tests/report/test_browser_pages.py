@@ -303,6 +303,17 @@ def test_health_first_says_whether_to_gate_and_counts_only_what_did_not_block(br
     assert not {"MCC", "Calibration"} & set(lines)
 
 
+def test_health_names_and_links_a_job_that_was_let_through_and_fits_a_phone(browser, tmp_path):
+    key, error = "20260113-ubuntu-latest-python-3.11-with-the-queue-and-without-numpy", failed_test(DRAIN)
+    real = record(key, 12, error, pr=900, label="FAILED")
+    triage = triage_with(tmp_path / "store", [*flakes(error, range(12)), *passes(range(13)), real])
+    browser.emulate(360)
+    browser.open(f"{report_of(triage)}#/health")
+    assert browser.one(f"a[href$='{key}']").text == "unit"
+    assert browser.run("return document.documentElement.scrollWidth") <= 360
+    assert browser.run("return [1050 / 1053, 1].map(percent)") == [">99%", "100%"]
+
+
 def test_ticking_signatures_in_a_report_on_disk_gives_the_command(browser, shop):
     browser.open(f"{report_of(shop)}#/signatures")
     first, second = browser.all("[type=checkbox]")[:2]

@@ -138,13 +138,13 @@ def github(monkeypatch):
         yield server
 
 
-def stored_after_delivery(shop, github, error, **changes):
+def stored_after_delivery(shop, github, error, run=(), **changes):
     """The service finishes its downloads before it stops."""
-    run = github.add_run("a commit", {"unit": error})
+    run = github.add_run("a commit", {"unit": error}, **dict(run))
     job = github.jobs[run["id"]][0] | changes
     with client_of(shop, webhook_secret=SECRET) as client:
         deliver(client, json.dumps(EVENT | {"repository": run["repository"], "workflow_job": job})).raise_for_status()
-    return next(record for record in shop.export() if record.get("repo") == github.repo)
+    return next(record for record in shop.export() if (record.get("repo"), record["id"]) == (github.repo, job["id"]))
 
 
 def test_the_log_comes_from_the_configured_api_whatever_the_event_says(shop, github):
@@ -154,8 +154,18 @@ def test_the_log_comes_from_the_configured_api_whatever_the_event_says(shop, git
     assert (stored["failures"][0]["text"], other.requests) == ("KeyError: 'scone'", [])
 
 
-def test_nothing_is_fetched_for_a_passed_job_or_without_a_token(shop, github, monkeypatch):
-    stored_after_delivery(shop, github, "success")
+def test_a_job_is_trunks_only_once_its_run_shows_that(shop, github):
+    fork = {"id": 7, "full_name": "stranger/shop"}
+    for run in ({"head_repository": fork, "event": "pull_request"}, {"event": "workflow_run"}):
+        stored_after_delivery(shop, github, "success", run, head_branch="main")
+    stored_after_delivery(shop, github, "success", head_branch="main", id=404)
+    assert shop.trunk(repo=github.repo).state == "unknown"
+    stored_after_delivery(shop, github, "success", head_branch="main")
+    assert shop.trunk(repo=github.repo).state == "green"
+
+
+def test_nothing_is_fetched_for_a_passed_job_off_trunk_or_without_a_token(shop, github, monkeypatch):
+    stored_after_delivery(shop, github, "success", head_branch="topic")
     monkeypatch.delenv("GITHUB_TOKEN")
     stored_after_delivery(shop, github, "KeyError: 'scone'")
     assert github.requests == []

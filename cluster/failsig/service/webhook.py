@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 from urllib.parse import parse_qs
 
@@ -34,7 +34,7 @@ def github_webhook(
     x_hub_signature_256: _Header = "",
     x_github_event: _Header = "",
 ) -> Response:
-    """Stores the job of a signed, completed `workflow_job` event, then fetches its log if it failed."""
+    """Stores the job of a signed, completed `workflow_job` event, then fetches its run and its log."""
     if not service.access.webhook_secret:
         raise HTTPException(403, "the webhook is off: start the service with FAILSIG_WEBHOOK_SECRET set")
     if not service.access.is_signed(body, x_hub_signature_256):
@@ -51,9 +51,12 @@ def github_webhook(
     if event.get("action") != "completed":
         return json_response({"ignored": "the job has not completed"})
     job = job_from_github(event.get("workflow_job", {}), {"repository": event.get("repository")})
+    # A fork's `main`, and a run that a comment started, read as trunk here. Only the job's run can tell.
+    if names_trunk := job.head_branch in service.triage.settings.trunk_branches:
+        job = replace(job, head_branch="")
     stored = service.triage.add([job])
     service.metrics.stored.labels("webhook").inc(stored.new)
-    if job.failed or job.cancelled:
+    if job.failed or job.cancelled or names_trunk:
         # After the answer, which GitHub wants within ten seconds.
         later.add_task(_add_log_soon, job, service)
     return json_response(asdict(stored))
@@ -67,7 +70,7 @@ async def _add_log_soon(job: Job, service: Context) -> None:
             return
         except FailsigError as error:
             cause = str(error)
-    logger.warning("Job %s is stored without its log: %s", job.id, cause)
+    logger.warning("Job %s is stored without its log or its run: %s", job.id, cause)
 
 
 def _add_log(job: Job, service: Context) -> None:

@@ -157,6 +157,23 @@ def test_the_detail_has_examples_places_and_links(shop):
     assert "on 20 PRs; 200 CI minutes lost" in detail.ticket_text
 
 
+def test_the_rate_and_its_job_count_the_same_runs_of_a_sharded_job(tmp_path):
+    jobs = [
+        record(f"{day}-{n}", day, made.DISK if (day % 3, n) == (0, 1) else None, pr=day, name=f"test (unit, {n}, 2)")
+        for day in range(3, 12)
+        for n in (1, 2)
+    ]
+    triage = made.triage_with(tmp_path, jobs)
+    detail = triage.signature(triage.signatures()[0].id)
+    assert [(place.failures, place.runs) for place in (detail.signature, *detail.jobs)] == [(3, 9), (3, 9)]
+
+
+def test_members_that_read_alike_say_what_tells_them_apart(tmp_path):
+    jobs = [record(n, n, made.failed_test(f"t.py::test_drain[{size}]"), pr=n) for n, size in enumerate(("s", "xl"), 1)]
+    triage = made.triage_with(tmp_path, jobs)
+    assert sorted(own.detail for own in triage.signature(triage.signatures()[0].id).variants) == ["[s]", "[xl]"]
+
+
 def test_a_merged_id_resolves_and_the_odd_member_comes_first(shop):
     kept, merged = signature_of(shop, made.DISK).id, signature_of(shop, made.ONE_OFF).id
     shop.merge(kept, merged, author="ada")

@@ -48,6 +48,11 @@ def test_a_flake_just_before_a_breakage_does_not_take_the_blame(tmp_path):
     assert (outage.last_good, outage.first_bad.commit, outage.flaky) == (commit(12), commit(13), False)
 
 
+def test_a_failure_of_one_commit_that_later_proves_a_flake_is_not_told_as_a_repair(tmp_path):
+    trunk = trunk_of(tmp_path, None, made.GROWING, None, more=flakes(made.GROWING, range(14, 18)))
+    assert (trunk.headline, [outage.flaky for outage in trunk.repaired]) == ("Trunk is green", [True])
+
+
 def test_a_late_rerun_of_an_old_commit_repairs_nothing_newer(tmp_path):
     rerun = record(99, 14, head_sha=commit(11), run_attempt=2)
     trunk = trunk_of(tmp_path, made.DISK, made.NEW, more=[rerun])

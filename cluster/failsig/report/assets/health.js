@@ -34,7 +34,7 @@ function gateSection({ gate, settings, baselines, rescued }) {
 
 function letThroughSection(jobs) {
   const columns = [
-    ["Job", "short", (job) => twoLines(outsideLink(job.url, job.name), `${job.id} · ${timeText(job.time)}`)],
+    ["Job", "wide", (job) => twoLines(outsideLink(job.url, job.job), `${job.id} · ${timeText(job.time)}`)],
     ["Verdict", "short", (job) => verdictBadge(job.verdict)],
     ["Why", "wide", (job) => job.reason],
   ];

@@ -25,7 +25,7 @@ function outageItem(outage) {
       : h("span", null, repair ? "first bad " : `since ${timeText(first_bad.time)}, first bad `, commitLink(first_bad)),
     !outage.flaky && last_good && h("span", null, "last good ", outsideLink(outage.compare_url, h("code", null, last_good.slice(0, 10)))),
     outage.commits > 1 && counted(outage.commits, "commit"),
-    !outage.flaky && outage.earlier > 0 && h("span", { class: "where" }, `it also failed on ${counted(outage.earlier, "earlier commit")}`),
+    !outage.flaky && outage.earlier > 0 && h("span", { class: "where" }, `it also failed on ${counted(outage.earlier, "earlier commit")}, so this one may be innocent`),
   ];
   const line = h("div", { class: "line" }, repair && badge("fixed", "repaired"), outageCause(outage));
   return h("li", null, line, h("div", { class: "facts" }, joined(facts, " · ")));

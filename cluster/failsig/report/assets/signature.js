@@ -77,7 +77,7 @@ function spreadSection(noun, places, total, failures) {
   if (noun === "runner" && total > 1 && places[0].failures === 1) {
     return section(`Spread over ${counted(total, noun)}`, note("No runner had it twice."));
   }
-  const cells = places.map((place) => [place.name, shareBar(place.failures / failures), place.runs ? rateText(place) : number(place.failures)]);
+  const cells = places.map((place) => [place.name, shareBar(place.failures / failures), place.runs ? rateText(place, noun === "runner" ? "job" : "run") : number(place.failures)]);
   return section(
     `Spread over ${counted(total, noun)}`,
     table([[capitalised(noun), "wide"], ["Share"], ["Failures", "number"]], cells),
@@ -113,7 +113,7 @@ function membersSection(row, { variants, variant_count }) {
   const cells = (variant) => {
     const id = h("code", null, variant.fingerprint);
     const box = h("input", { type: "checkbox", name: "fingerprint", value: variant.fingerprint });
-    const text = [h("div", { class: "log" }, marked(variant.message)), h("div", { class: "facts" }, variant.test)];
+    const text = [h("div", { class: "log" }, marked(variant.message)), h("div", { class: "facts" }, joined([variant.test, variant.detail], " · "))];
     return [text, number(variant.failures), variant.similarity.toFixed(2), data.live ? h("label", { class: "tick" }, box, id) : id];
   };
   const list = (some) => table([["Error and test", "wide"], ["Failures", "number"], ["Likeness", "number"], ["Fingerprint", "short"]], some.map(cells), "stacked");

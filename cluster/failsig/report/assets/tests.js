@@ -75,7 +75,7 @@ function weeksSection(weeks) {
     ["", null, (week) => shareBar(worst && week.failures / week.runs / worst)],
   ];
   const cells = weeks.toReversed().map((week) => columns.map(([, , content]) => content(week)));
-  const how = note("Where no report names the tests that passed, it counts as passed only when its whole job did.");
+  const how = note("Where no report names the tests that passed, it counts as passed only when its whole job did. In the other runs, something else failed.");
   return weeks.length > 0 && section("Passes and rate, by week", table(columns, cells, "narrow"), how);
 }
 
@@ -95,7 +95,7 @@ async function testPage(name) {
   return [
     h("h1", { class: "signature" }, shortName(test.name)),
     h("p", { class: "facts" }, testFacts(test)),
-    h("pre", { class: "template" }, breakable(test.name), test.file && h("span", { class: "muted" }, `in ${test.file}`)),
+    !(test.file && test.name.startsWith(test.file)) && h("pre", { class: "template" }, breakable(test.name), test.file && h("span", { class: "muted" }, `in ${test.file}`)),
     h("blockquote", null, test.reason),
     h("dl", { class: "figures" }, costFigures(test)),
     data.live ? quarantineSection(test) : note(`To ${test.quarantined ? "release" : "quarantine"} it: `, h("code", null, command)),

@@ -13,6 +13,7 @@ function counted(count, noun) {
 
 function percent(share) {
   if (share > 0 && share < 0.001) return "<0.1%";
+  if (share > 0.99 && share < 1) return ">99%";
   return `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
 }
 
@@ -37,8 +38,8 @@ function reachParts(row) {
   return present([row.prs > 0 && counted(row.prs, "PR"), others > 0 && counted(others, row.commit ? "commit" : "job")]);
 }
 
-function rateText(row) {
-  return row.runs ? `${number(row.failures)} of ${counted(row.runs, "run")}` : counted(row.failures, "failure");
+function rateText(row, unit = "run") {
+  return row.runs ? `${number(row.failures)} of ${counted(row.runs, unit)}` : counted(row.failures, "failure");
 }
 
 function marked(template) {

@@ -92,8 +92,8 @@ def detail_text(detail: SignatureDetail) -> str:
         "by day": [_days(signature.daily)],
         "mostly": signature.concentration,
         "test": [f"{test.name}: {test.failures:,}" for test in detail.tests[:_TESTS_SHOWN]],
-        "job": list(map(_place, detail.jobs)),
-        "runner": list(map(_place, detail.runners)),
+        "job": [_place(job, "run") for job in detail.jobs],
+        "runner": [_place(runner, "job") for runner in detail.runners],
         "latest": list(map(_sighting, detail.latest)),
         "related": [f"{other.id} ({other.similarity:.2f}) {other.title}" for other in detail.related],
         "merged from": [", ".join(detail.merged_from)],
@@ -105,7 +105,7 @@ def detail_text(detail: SignatureDetail) -> str:
     lines = _fields(f"{signature.id} {signature.title}", fields)
     lines += ["", f"Fingerprints, least alike first. To move some out: failsig split {signature.id} FINGERPRINT..."]
     for variant in detail.variants:
-        text = terminal_text(" - ".join(filter(None, (variant.test, variant.message))))
+        text = terminal_text(" - ".join(filter(None, (variant.test, variant.message, variant.detail))))
         lines.append(f"  {variant.fingerprint}  {variant.similarity:.2f}  {variant.failures:>5,}x  {text}")
     return "\n".join([*lines, *(line for example in detail.examples[:1] for line in _example(example))])
 
@@ -166,8 +166,8 @@ def _verdict(detail: SignatureDetail) -> str:
     return f"{signature.verdict} on a new PR (p_flaky {signature.p_flaky:.2f})" if signature.verdict else ""
 
 
-def _place(place: Place) -> str:
-    return f"{place.name}: {place.failures:,}" + (f" of {counted(place.runs, 'run')}" if place.runs else "")
+def _place(place: Place, unit: str) -> str:
+    return f"{place.name}: {place.failures:,}" + (f" of {counted(place.runs, unit)}" if place.runs else "")
 
 
 def _sighting(job: Occurrence) -> str:

@@ -48,7 +48,6 @@ def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetai
     corrections = _corrections_by_signature(catalog)
     for key, category in zip(keys, categories_of([catalog.members[key] for key in keys]), strict=True):
         signature, seen, members = catalog.signature(key), sightings[key], catalog.members[key]
-        jobs, runners = _places(catalog, seen.jobs, signature.runs is not None)
         found = [(hit, own) for hit in candidates[key] if (own := failures.get((hit[0].key, hit[1].fingerprint)))]
         first_of_each = {own.tail: hit for hit, own in reversed(found) if own.tail}
         with_tails = [(hit, own) for hit, own in found if first_of_each.get(own.tail) is hit] or found[:1]
@@ -58,8 +57,8 @@ def details_of(catalog: Catalog, keys: Sequence[str]) -> Iterator[SignatureDetai
             signature=signature,
             review=decisions.review_of(key) if key in decisions.labels or key in decisions.overrides else None,
             variants=likeness.variants(key),
-            jobs=jobs,
-            runners=runners,
+            jobs=_jobs(catalog, seen),
+            runners=_runners(catalog, seen.jobs, signature.runs is not None),
             first=catalog.occurrence((seen.since(1) or seen.jobs)[0]) if seen.jobs else None,
             latest=tuple(catalog.occurrence(*hit) for hit in seen.latest()),
             examples=tuple(_example(hit, failure, catalog) for hit, failure in with_tails[:_MOST_EXAMPLES]),
@@ -156,20 +155,21 @@ def _failure_line(failure: Failure, tail: Sequence[str]) -> int | None:
     return None
 
 
-def _places(catalog: Catalog, failed: Sequence[JobSummary], rated: bool) -> tuple[tuple[Place, ...], tuple[Place, ...]]:
-    count, start = catalog.placements.count, failed[0].as_of if failed else 0.0
-    jobs = Counter([(job.repo, job.family) for job in failed])
-    runners = Counter([job.runner for job in failed if job.runner])
-    several_repos = len({repo for repo, _ in jobs}) > 1
-    return (
-        tuple(
-            Place(": ".join(job) if several_repos else job[1], failures, count([job], start) if rated else None)
-            for job, failures in jobs.most_common(_MOST_PLACES)
-        ),
-        tuple(
-            Place(runner, failures, count(jobs, start, runner=runner) if rated else None)
-            for runner, failures in runners.most_common(_MOST_PLACES)
-        ),
+def _jobs(catalog: Catalog, seen: Sightings) -> tuple[Place, ...]:
+    """Runs are counted as for the signature's rate, so the shards of a job are one run."""
+    found = []
+    for (repo, family), failures in Counter([(j.repo, j.family) for j in seen.jobs]).most_common(_MOST_PLACES):
+        hits = seen.by_repo[repo]
+        runs = catalog.statuses.runs(repo, [hit for hit in hits if hit[0].family == family], hits[0][0].as_of)
+        found.append(Place(f"{repo}: {family}" if len(seen.by_repo) > 1 else family, failures, runs))
+    return tuple(found)
+
+
+def _runners(catalog: Catalog, failed: Sequence[JobSummary], rated: bool) -> tuple[Place, ...]:
+    jobs = {(job.repo, job.family) for job in failed}
+    return tuple(
+        Place(runner, failures, catalog.placements.count(jobs, failed[0].as_of, runner=runner) if rated else None)
+        for runner, failures in Counter([job.runner for job in failed if job.runner]).most_common(_MOST_PLACES)
     )
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from failsig.report.insights.catalog import Catalog
 from failsig.report.insights.records import Related, Variant
+from failsig.report.insights.sightings import Sightings
+from failsig.signatures.members import Member
 from failsig.signatures.vectors import unpack
 from failsig.store.vectors import load_causes
 
@@ -51,9 +53,10 @@ class Likeness:
         if len(members) > 1 and all(member.cause in self._row for member in members):
             vectors = self._vectors[[self._row[member.cause] for member in members]]
             cosines = (vectors @ vectors[0]).tolist()
+        details = _details(members, self._catalog.sightings.get(key) or Sightings())
         found = [
-            Variant(member.id, member.test, member.message, counts[member.id], round(cosine, 2))
-            for member, cosine in zip(members, cosines, strict=True)
+            Variant(own.id, own.test, own.message, counts[own.id], round(cosine, 2), details.get(own.id, ""))
+            for own, cosine in zip(members, cosines, strict=True)
         ]
         return tuple(sorted(found, key=lambda variant: variant.similarity))
 
@@ -74,3 +77,16 @@ class Likeness:
         others = (other for other in self._by_test.get(self._catalog.members[key][0].test, ()) if other != key)
         # Some room is left for signatures that are near in wording.
         return list(islice(others, _MOST_RELATED - 2))
+
+
+def _details(members: Sequence[Member], seen: Sightings) -> dict[str, str]:
+    """For the fingerprints that would read alike, the parts in which they differ."""
+    parameters = {own.fingerprint: own.parameters for hits in seen.by_repo.values() for _, own in hits}
+    alike: dict[tuple[str, str], dict[str, tuple[str, ...]]] = defaultdict(dict)
+    for own in members:
+        alike[own.test, own.message][own.id] = parameters.get(own.id, ""), own.subject, own.place
+    found = {}
+    for parts in alike.values():
+        differs = [len(set(values)) > 1 for values in zip(*parts.values(), strict=True)]
+        found |= {key: " ".join(filter(None, compress(own, differs))) for key, own in parts.items()}
+    return found

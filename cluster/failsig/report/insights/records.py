@@ -109,6 +109,7 @@ class Place:
     name: str
     failures: int
     runs: int | None
+    """For a runner each shard counts, since each has a runner of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +151,8 @@ class Variant:
     failures: int
     similarity: float
     """The cosine between its vector and that of the commonest fingerprint."""
+    detail: str = ""
+    """What tells it from the others with this test and message: its parameters, or where it was raised."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,11 +23,11 @@ def trunk_of(
     sightings: Mapping[str, Sightings],
     describe: Describe,
 ) -> TrunkState:
-    groups: dict[object, list[Breakage]] = defaultdict(list)
+    groups: dict[tuple[str, str, str | None, bool], list[Breakage]] = defaultdict(list)
     for own in _by_failure(breakages):
         first, repair = own[0].jobs[0], _repair_of(own)
-        groups[first.repo, first.change, repair and repair.change, all(part.flaky for part in own)] += own
-    outages = [_outage(own, signature_of, sightings, describe) for own in groups.values()]
+        groups[first.repo, first.change, repair.change if repair else None, _is_a_flake(own, signature_of)] += own
+    outages = [_outage(own, flaky, signature_of, sightings, describe) for (*_, flaky), own in groups.items()]
     broken = sorted((o for o in outages if not o.repair), key=lambda o: (o.flaky, -seconds(o.first_bad.time), o.jobs))
     repaired = sorted((o for o in outages if o.repair), key=lambda o: (o.repair and o.repair.time, o.jobs))
     if not latest:
@@ -47,6 +47,13 @@ def _by_failure(breakages: Iterable[Breakage]) -> Iterator[list[Breakage]]:
     yield from lasting.values()
 
 
+def _is_a_flake(breakages: Sequence[Breakage], signature_of: Callable[[str], Signature]) -> bool:
+    """What failed one commit and is a known flake today was no breakage, whatever the gate knew then."""
+    key = breakages[0].failure and breakages[0].failure.signature
+    brief = _repair_of(breakages) and len({job.change for own in breakages for job in own.jobs}) == 1
+    return all(own.flaky for own in breakages) or bool(key and brief and signature_of(key).flaky)
+
+
 def _repair_of(breakages: Sequence[Breakage]) -> JobSummary | None:
     """They are repaired once each of them is."""
     repairs = [own.repair for own in breakages if own.repair]
@@ -55,6 +62,7 @@ def _repair_of(breakages: Sequence[Breakage]) -> JobSummary | None:
 
 def _outage(
     breakages: Sequence[Breakage],
+    flaky: bool,
     signature_of: Callable[[str], Signature],
     sightings: Mapping[str, Sightings],
     describe: Describe,
@@ -77,7 +85,7 @@ def _outage(
         latest=describe(max((own.jobs[-1] for own in lasting), key=lambda job: job.as_of)),
         commits=len({job.change for own in breakages for job in own.jobs}),
         compare_url=compare_url(first.url, good, first.sha),
-        flaky=all(own.flaky for own in breakages),
+        flaky=flaky,
         repair=describe(repair) if repair else None,
         earlier=min((_commits_before(first, sightings[signature.id]) for signature in known), default=0),
     )
