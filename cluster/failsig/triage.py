@@ -9,15 +9,18 @@ import getpass
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cache, cached_property, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from failsig.errors import InputError
 from failsig.history.jobs import DAY, moment
 from failsig.inputs import JobDefaults, read_jobs
+from failsig.inputs.environment import current_job
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.routine import unpack
 from failsig.pipeline.score import Scorer
@@ -197,13 +200,22 @@ class Triage:
         input_format: str | None = None,
         defaults: JobDefaults | None = None,
         fetch_logs: bool = False,
+        settings_file: str | Path | None = None,
     ) -> Scores:
-        """Verdicts on the jobs of these inputs, from `model`, else the store, else the starter model."""
-        problems = Problems()
-        jobs = list(self._read(inputs, problems, input_format, defaults, fetch_logs))
-        same_repo = JobDefaults(repo=defaults.repo if defaults else None)
-        around = list(self._read(context, problems, None, same_repo, fetch_logs))
-        return self.score_jobs(jobs, model=model, context=around, problems=problems)
+        """Verdicts on the jobs of these inputs, from `model`, else the store, else the starter model.
+
+        In the CI job of a pull request, git gives its changed files, and `settings_file` is read as `run` reads it.
+        """
+        problems, same_repo = Problems(), JobDefaults(repo=defaults.repo if defaults else None)
+        with self._as_at_the_base(settings_file) as (triage, own):
+            jobs = [
+                replace(job, changed_files=job.changed_files or own.changed_files)
+                if own and job.pr_number == own.pr_number
+                else job
+                for job in triage._read(inputs, problems, input_format, defaults, fetch_logs)
+            ]
+            around = list(triage._read(context, problems, None, same_repo, fetch_logs))
+            return triage.score_jobs(jobs, model=model, context=around, problems=problems)
 
     def score_jobs(
         self,
@@ -339,6 +351,7 @@ class Triage:
         api_url: str | None = None,
         max_requests: int = 200,
         on_scored: Callable[[Scores], None] | None = None,
+        settings_file: str | Path | None = None,
     ) -> Published:
         """Score all of a commit's jobs, and post one comment, one commit status and up to `reruns` reruns.
 
@@ -347,10 +360,13 @@ class Triage:
         from failsig.pipeline.publishing import Policy, publish
         from failsig.providers import connect
 
-        with connect(provider, project, self.settings, api_url, max_requests) as target:
+        with (
+            self._as_at_the_base(settings_file) as (triage, _),
+            connect(provider, project, triage.settings, api_url, max_requests) as target,
+        ):
             target.server.routine = self._routine(model)
             policy = Policy(gate, reruns, dry_run, wait_minutes)
-            return publish(target, sha, partial(self.score_jobs, model=model), policy, on_scored)
+            return publish(target, sha, partial(triage.score_jobs, model=model), policy, on_scored)
 
     def restore(
         self, project: str, *, provider: str = "github", model_only: bool = False, api_url: str | None = None
@@ -502,7 +518,6 @@ class Triage:
         repo: str | None = None,
     ) -> list[TrackedTest]:
         """The tests that have failed, the broken and the flaky ones first. `name` is a test's, or words of it."""
-        from failsig.inputs.environment import current_job
         from failsig.report.insights.search import select_tests
 
         # Other lists show what the store has if it lacks the job's repository. No test may be skipped for that.
@@ -623,6 +638,19 @@ class Triage:
             if dropped:
                 self._store.shrink()
         return dropped
+
+    @contextmanager
+    def _as_at_the_base(self, settings_file: str | Path | None) -> Iterator[tuple[Triage, Job | None]]:
+        """In the checkout of a pull request, which must not excuse itself. Also gives that job, with its files."""
+        if not (job := current_job()).pr_number:
+            yield self, None
+            return
+        from failsig.trials.change import find_change, settings_of_the_base
+
+        change = find_change(job, self.settings.trunk_branches, None, on_trunk=False)
+        with TemporaryDirectory() as folder:
+            settings = settings_of_the_base(self.settings, Path(settings_file or SETTINGS_FILE), change, Path(folder))
+            yield Triage(self.folder, settings, scheduler=self._scheduler), replace(job, changed_files=change.files)
 
     def _routine(self, model: str | Path | None = None) -> Callable[[Job], frozenset[int]]:
         """The lines that passing runs of a job print, by `model`, else the store. Threads may share it."""

@@ -84,9 +84,12 @@ def test_an_address_where_nothing_answers_is_named(monkeypatch):
 
 def test_a_scheduler_without_workers_is_named(monkeypatch):
     monkeypatch.setattr("failsig.support.parallel._CONNECT_SECONDS", 0.5)
-    with distributed.LocalCluster(**SCHEDULER) as cluster, on_cluster(cluster.scheduler_address):
-        with pytest.raises(FailsigError, match="with a worker"):
-            spread(abs, [1], "threads")
+    with (
+        distributed.LocalCluster(**SCHEDULER) as cluster,
+        on_cluster(cluster.scheduler_address),
+        pytest.raises(FailsigError, match="with a worker"),
+    ):
+        spread(abs, [1], "threads")
 
 
 def test_work_that_kills_every_worker_is_put_in_words(client):

@@ -254,6 +254,17 @@ class TestRetries:
         tried = replace(self.recovered()[0], trials=(Trial(self.failure.test, "base", 20, at_base),))
         assert only(trained([tried]), self.standing(6, 1, FINISHED)).blocking == blocks
 
+    def test_an_authors_own_trials_are_no_witness_for_their_next_change(self):
+        tried = replace(self.recovered()[0], trials=(Trial(self.failure.test, "base", 20, 3),), author_hash="ann")
+        assert only(trained([tried]), replace(self.standing(6, 1, FINISHED), author_hash="ann")).blocking
+
+    @pytest.mark.parametrize(("place", "blocks"), [("", False), ("refund (till.ts)", True)])
+    def test_a_failure_that_is_printed_without_its_trace_is_still_known(self, place, blocks):
+        traced = replace(self.failure, place="pay (till.ts)", passed_on_retry=True)
+        history = [replace(one, failures=(traced,)) if one.failures else one for one in self.recovered()]
+        new = replace(self.standing(6, 1, FINISHED), failures=(replace(self.failure, place=place),))
+        assert only(trained(history), new).blocking == blocks
+
     @pytest.mark.parametrize(
         ("file", "at_base", "blocks"), [("shop.ts", 0, True), ("shop.ts", 2, False), ("a.md", 0, False)]
     )

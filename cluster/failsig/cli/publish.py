@@ -56,6 +56,7 @@ def publish(
         api_url=api_url,
         max_requests=max_requests,
         on_scored=_show,
+        settings_file=settings,
     )
     write_step_outputs({"rerunning": published.rerunning})
 

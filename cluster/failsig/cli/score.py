@@ -50,6 +50,7 @@ def score(
         input_format=input_format,
         defaults=JobDefaults(job, job_id, attempt, conclusion, pr, sha, branch, repo, changed),
         fetch_logs=fetch_logs,
+        settings_file=settings,
     )
     typer.echo(render(scores, output_format))
     if output_format == "github":

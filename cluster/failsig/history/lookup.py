@@ -46,7 +46,9 @@ class History:
             anywhere = _latest((index.sightings(key, job, failure) for index in self.indexes), until, SIGHTINGS_READ)
             if found := in_any_test(own, anywhere, job.change):
                 return found
-        return same_as(own, self.beside(job, failure, until), job.change, line_alone=job.account is None)
+        # A runner that is told to print no traces gives no more of a test's failure than a record's line does.
+        line_alone = job.account is None or bool(failure.test and not (failure.subject or failure.place))
+        return same_as(own, self.beside(job, failure, until), job.change, line_alone)
 
     def tally(self, key: Key, until: float, left_out: str) -> Tally:
         sightings = _latest((index.rows(key) for index in self.indexes), until, TALLY_READ)

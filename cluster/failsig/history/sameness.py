@@ -69,7 +69,7 @@ def parts_of(failure: FailureSummary) -> Parts:
 def same_as(own: Parts, sightings: Sequence[Sighting], change: str, line_alone: bool) -> list[Sighting]:
     """Those of a test's or a line's sightings that are this failure. Its own change does not show what varies.
 
-    With `line_alone`, no log came with the failure, so a part that it lacks is unknown rather than different.
+    With `line_alone`, no trace came with the failure, so a part that it lacks is unknown rather than different.
     """
     alike = [s for s in sightings if s.parts.line == own.line and _in_the_same_place(own, s.parts, line_alone)]
     if own.words:

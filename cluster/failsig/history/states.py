@@ -162,7 +162,8 @@ def _lacks_witnesses(reading: Reading, history: History, job: JobSummary, kind: 
     witnesses = confirmed if kind is Kind.MISTAKE else reading.labelled(flaky=True) + unlabelled
     # Merged code has nobody's own bug. But a breakage that was reverted at once looks like a flake, so without a
     # pass on the same commit it takes a job that is known to flake.
-    if voices(witnesses) >= _WITNESSES or any(c.latest.trunk or c.latest.at_base for c in confirmed):
+    merged = any(c.latest.trunk or (c.latest.at_base and c.independent) for c in confirmed)
+    if merged or voices(witnesses) >= _WITNESSES:
         return None
     for family in {parse_name(change.latest.job).family for change in witnesses if change.latest.trunk}:
         if history.tally(("job", job.repo, family), until, job.change).usually_flaky:
