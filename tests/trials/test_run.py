@@ -113,6 +113,13 @@ def test_what_the_first_attempt_wrote_does_not_help_the_next(name, in_git):
     assert Path(name).read_text() == "new"
 
 
+def test_nor_does_a_mode_that_it_set():
+    write("tool", "")
+    suite("def test_runs(): mode = os.stat('tool').st_mode; os.chmod('tool', 0o755); assert mode & 0o100")
+    commit()
+    assert run(reruns=1).status == 1
+
+
 def test_a_folder_that_cannot_be_restored_whole_is_left_whole(monkeypatch):
     monkeypatch.setattr(workspace, "_MOST_COPIES", 2)
     files = "[pathlib.Path(name) for name in ('build/program', 'build/deep/stamp')]"
@@ -140,10 +147,17 @@ def test_a_trial_does_not_overwrite_reports_or_coverage():
     pytest.importorskip("coverage")
     write("shop.py", "def add():\n" + "  n = 1\n" * 8)
     suite("import shop", BROKEN, "def test_adds(): shop.add()")
-    assert run("coverage", "run", "--include=shop.py", "-m", "pytest", "--junitxml=report.xml").status == 1
+    assert run("coverage", "run", "-m", "pytest", "--junitxml=report.xml").status == 1
     assert ran()["total"] > 1
     assert "test_adds" in Path("report.xml").read_text()
     assert subprocess.check_output([sys.executable, "-m", "coverage", "report", "--format=total"]) == b"100\n"
+
+
+def test_pytest_cov_does_not_measure_the_plug_in():
+    pytest.importorskip("pytest_cov")
+    suite(STEADY)
+    assert run("pytest", "-p", "pytest_cov", "--cov", "--cov-report=json").status == 0
+    assert list(json.loads(Path("coverage.json").read_text())["files"]) == ["test_shop.py"]
 
 
 def test_a_missed_coverage_threshold_blocks_beside_a_flake():

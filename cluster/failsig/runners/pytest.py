@@ -189,7 +189,8 @@ def plugin_variables(out: Path) -> dict[str, str]:
     (folder := out / "plugin" / "failsig-0.dist-info").mkdir(parents=True)
     (folder / "METADATA").write_text("Name: failsig\nVersion: run\n")
     (folder / "entry_points.txt").write_text(f"[pytest11]\n{_PLUGIN} = {_PLUGIN}\n")
-    shutil.copy(HOOKS / f"{_PLUGIN}.py", folder.parent)
+    shutil.copy(HOOKS / "pytest_loader.py", folder.parent / f"{_PLUGIN}.py")
+    shutil.copy(HOOKS / "pytest_plugin.py", folder.parent / f"{_PLUGIN}.source")
     variables = {"PYTHONPATH": os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), str(folder.parent))))}
     if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
         variables["PYTEST_PLUGINS"] = ",".join(filter(None, (os.environ.get("PYTEST_PLUGINS"), _PLUGIN)))

@@ -262,16 +262,7 @@ class Trials:
             old = [test for test in tests if test.errors and not test.is_new]
             self._weigh(old, time.monotonic() + _SECONDS_ALONE)
         for test in tests:
-            if test.errors and (test.is_new or test.chance > test.prior):
-                test.close(
-                    Verdict.REAL,
-                    "is new in this change, and flaky" if test.is_new else "is flaky since the change edited it",
-                )
-            else:
-                unknown = (
-                    "cannot run alone, or twice" if any(test.here) else "was not repeated in time" * (not test.here)
-                )
-                test.close(Verdict.FLAKY, "was flaky before the change" if test.errors else unknown)
+            _conclude_edited(test)
         self.tests += tests
 
     @cached_property
@@ -317,3 +308,17 @@ def _conclude(test: TriedTest) -> None:
         test.close(Verdict.UNSURE, f"lies in what the change touched, and too few runs tell it from a race{no_control}")
     else:
         test.close(Verdict.FLAKY, "is taken for a flake, though too few runs tell it from a race")
+
+
+def _conclude_edited(test: TriedTest) -> None:
+    if not test.errors:
+        unknown = "cannot run alone, or twice" if any(test.here) else "" if test.here else "was not repeated in time"
+        test.close(Verdict.FLAKY, unknown)
+    elif test.is_new:
+        test.close(Verdict.REAL, "is new in this change, and flaky")
+    elif test.chance > test.prior:
+        test.close(Verdict.REAL, "is flaky since the change edited it")
+    elif test.count_at_base.failures:
+        test.close(Verdict.FLAKY, "was flaky before the change")
+    else:
+        test.close(Verdict.FLAKY, "fails too rarely to be told from an old flake")

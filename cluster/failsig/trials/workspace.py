@@ -15,8 +15,8 @@ MOST_FILES = 200_000
 _MOST_COPIES, _MOST_COPIED_BYTES = 1000, 64 * 2**20
 _LEFT_ALONE = frozenset({".git", "node_modules", "__pycache__", ".gradle"})
 
-_Stamp = tuple[int, int] | None
-"""A file's time and size. None for a folder."""
+_Stamp = tuple[int, int, int] | None
+"""A file's time, size and mode. None for a folder."""
 
 
 class Workspace:
@@ -79,9 +79,9 @@ class Workspace:
                 with suppress(OSError):
                     if name not in self._start:
                         _move(Path(name), aside / name)
-                    elif self._start[name] is None:
+                    elif (start := self._start[name]) is None:
                         Path(name).mkdir()
-                    elif self._restore(name, aside):
+                    elif self._restore(name, start[2], aside):
                         restored[name] = _stamp(Path(name))
             yield
         finally:
@@ -91,7 +91,7 @@ class Workspace:
             _move_back(aside, Path())
             shutil.rmtree(aside)
 
-    def _restore(self, name: str, aside: Path) -> bool:
+    def _restore(self, name: str, mode: int, aside: Path) -> bool:
         content = git_bytes("cat-file", "--filters", f":./{Path(name).as_posix()}") if self._is_in_git(name) else None
         if (content is None and name not in self._originals) or Path(name).is_symlink():
             return False
@@ -101,7 +101,7 @@ class Workspace:
             shutil.copy2(self._originals[name], name)
         else:
             Path(name).write_bytes(content)
-            shutil.copymode(aside / name, name) if (aside / name).exists() else None
+            Path(name).chmod(mode)
         return True
 
     def _listing(self) -> dict[str, _Stamp]:
@@ -125,7 +125,11 @@ class Workspace:
     def _copies(self, names: Iterable[str], stamps: dict[str, _Stamp]) -> dict[str, Path]:
         folder, copies, room = Path(tempfile.mkdtemp(dir=self._scratch)), {}, _MOST_COPIED_BYTES
         for number, name in enumerate(islice(names, _MOST_COPIES)):
-            if (size := (stamps[name] or (0, 0))[1]) <= room and Path(name).is_file() and not Path(name).is_symlink():
+            if (
+                (size := (stamps[name] or (0, 0, 0))[1]) <= room
+                and Path(name).is_file()
+                and not Path(name).is_symlink()
+            ):
                 with suppress(OSError):
                     copies[name], room = Path(shutil.copy2(name, folder / str(number))), room - size
         return copies
@@ -158,7 +162,7 @@ def _stamp(file: Path | os.DirEntry[str]) -> _Stamp:
         status = file.stat(follow_symlinks=False)
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
+    return status.st_mtime_ns, status.st_size, status.st_mode
 
 
 def _lies_in(name: str, folders: Iterable[str]) -> bool:

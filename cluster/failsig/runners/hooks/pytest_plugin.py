@@ -130,7 +130,7 @@ class _Recorder:
                 return True
         plugins = [getattr(plugin, "__file__", "") for plugin in self._config.pluginmanager.get_plugins()]
         own = [*plugins, *(file for file in loaded if file.startswith(str(self._config.rootpath)))]
-        files = {Path(file) for file in own if file and "-packages" not in file and file != __file__}
+        files = {Path(file) for file in own if file and "-packages" not in file}
         # Under xdist, only the workers load the tests.
         files |= self._files | {folder / "conftest.py" for file in self._files for folder in file.parents}
         return any(_SEES_THE_END.search(file.read_text(errors="replace")) for file in files if file.is_file())
