@@ -131,7 +131,7 @@ def test_the_webhook_stores_a_completed_job_once(shop):
 
 @pytest.fixture
 def github(monkeypatch):
-    monkeypatch.setattr("failsig.service.webhook._WAIT_SECONDS", (0, 0))
+    monkeypatch.setattr("failsig.service.job_routes._WAIT_SECONDS", (0, 0))
     with standin_github.GitHubStandIn() as server:
         monkeypatch.setenv("GITHUB_API_URL", server.url)
         monkeypatch.setenv("GITHUB_TOKEN", standin_github.TOKEN)

@@ -39,7 +39,7 @@ def quarantine(
 
     Example: failsig quarantine --format pytest | xargs pytest
     """
-    from failsig.report.insights.as_json import tracked_tests_to_json
+    from failsig.report.insights.formats import tracked_tests_to_json
     from failsig.report.scores.json_formats import json_text
     from failsig.runners.known import quarantine_arguments
 

@@ -48,8 +48,7 @@ def signatures(
 
     Example: failsig signatures --search "Connection reset by peer" --sort minutes
     """
-    from failsig.report.insights.as_json import detail_to_json, signatures_to_json
-    from failsig.report.insights.as_text import detail_text, list_text
+    from failsig.report.insights.formats import detail_text, detail_to_json, list_text, signatures_to_json
     from failsig.report.insights.search import LONGEST_SEARCH
     from failsig.report.scores.json_formats import json_text
     from failsig.support.opening import decoded, file_chunks, peek

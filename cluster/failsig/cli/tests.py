@@ -26,8 +26,7 @@ def tests(
 
     Example: failsig tests --state flaky --owner @example/payments
     """
-    from failsig.report.insights.as_json import tracked_tests_to_json
-    from failsig.report.insights.as_text import tracked_detail_text, tracked_list_text
+    from failsig.report.insights.formats import tracked_detail_text, tracked_list_text, tracked_tests_to_json
     from failsig.report.scores.json_formats import json_text
 
     found = options.open_triage(store, settings).tests(name, state=state, owner=owner, days=days, repo=repo)

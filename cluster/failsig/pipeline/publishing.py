@@ -16,7 +16,7 @@ from failsig.providers.transport import BudgetSpentError, RemoteError, Server
 from failsig.records import Job, Link, Scores
 from failsig.report.scores.escaping import markdown_link, markdown_text, shorten, terminal_text
 from failsig.report.scores.groups import headline
-from failsig.report.scores.markdown import render_markdown
+from failsig.report.scores.text_formats import render_markdown
 from failsig.support.plurals import counted
 from failsig.support.problems import Problems
 from failsig.verdicts.failures import OUTAGE_HOURS

@@ -27,7 +27,7 @@ _MOST_DATA_BYTES = 14_000_000
 _MOST_DETAILS = 2000
 _MOST_TEST_DETAILS, _MOST_TEST_DETAIL_BYTES = 1000, 1_000_000
 _MOST_VARIANTS, _MOST_LIVE_VARIANTS = 40, 1000
-_SCRIPTS = "dom words charts rows view search overview list corrections signature tests health app"
+_SCRIPTS = "elements view search overview list corrections signature tests health app"
 # What fits a phone's line in a browser's default font.
 _UNBROKEN = re.compile(r"\S{1,24}(?:\s+|$)|\S{8,23}[^\w\s]|\S{1,24}|\s+")
 

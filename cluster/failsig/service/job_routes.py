@@ -1,23 +1,28 @@
-"""Scores jobs, stores them, and hands `failsig run` its history."""
+"""Scores jobs, stores them as they are posted or as GitHub's webhook tells of them, and hands `run` its history."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from io import BytesIO
-from typing import Any
+from typing import Annotated, Any
+from urllib.parse import parse_qs
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from fastapi import APIRouter, HTTPException, Request, Response
+import anyio
+from fastapi import APIRouter, BackgroundTasks, Header, HTTPException, Request, Response
 
-from failsig.errors import InputError
-from failsig.inputs import job_from_record, job_to_record
+from failsig.errors import FailsigError, InputError
+from failsig.inputs import job_from_github, job_from_record, job_to_record
 from failsig.inputs.environment import as_self_reported
 from failsig.pipeline.run_history import JOBS_FILE, MODEL_FILE
+from failsig.providers import connect
 from failsig.records import Job
 from failsig.report.scores import scores_to_json
 from failsig.report.scores.json_formats import json_text
-from failsig.service.context import RawBody, Service, json_response, parse_json
+from failsig.service.access import WEBHOOK_PATH
+from failsig.service.context import Context, RawBody, Service, json_response, parse_json
 from failsig.support.problems import Problems
 
 MOST_JOBS = 1000
@@ -35,6 +40,12 @@ _RECORDS = {
     },
 }
 _EXAMPLE = {"id": 1, "name": "test", "conclusion": "failure", "pr_number": 12, "failure_lines": ["KeyError: 'scone'"]}
+# GitHub can send the event a moment before it has the log.
+_WAIT_SECONDS = (0, 5, 20)
+
+logger = logging.getLogger("failsig")
+
+_Header = Annotated[str, Header()]
 
 
 def _body_of(*lists: str) -> dict[str, Any]:
@@ -107,3 +118,57 @@ def _jobs(name: str, records: object, problems: Problems) -> list[Job]:
             # That log may hold a failure that the record does not, so a gate must not pass.
             problems.lost(f"job {jobs[-1].id}: the service opens no log_path; send the text as log_tail")
     return jobs
+
+
+@router.post(WEBHOOK_PATH.removeprefix(router.prefix), openapi_extra={"security": []})
+def github_webhook(
+    body: RawBody,
+    service: Service,
+    later: BackgroundTasks,
+    x_hub_signature_256: _Header = "",
+    x_github_event: _Header = "",
+) -> Response:
+    """Stores the job of a signed, completed `workflow_job` event, then fetches its run and its log."""
+    if not service.access.webhook_secret:
+        raise HTTPException(403, "the webhook is off: start the service with FAILSIG_WEBHOOK_SECRET set")
+    if not service.access.is_signed(body, x_hub_signature_256):
+        raise HTTPException(401, "X-Hub-Signature-256 does not match the body and the secret")
+    if x_github_event != "workflow_job":
+        return json_response({"ignored": "only workflow_job events are stored"})
+    # A new webhook is sent as a form unless its content type is changed.
+    if body.startswith(b"payload="):
+        body = parse_qs(body.decode(errors="replace"), keep_blank_values=True)["payload"][0].encode()
+    event = parse_json(body)
+    if not isinstance(event, dict):
+        raise InputError("the event must be a JSON object")
+    # Events can arrive out of order, and only this one is final.
+    if event.get("action") != "completed":
+        return json_response({"ignored": "the job has not completed"})
+    job = job_from_github(event.get("workflow_job", {}), {"repository": event.get("repository")})
+    # A fork's `main`, and a run that a comment started, read as trunk here. Only the job's run can tell.
+    if names_trunk := job.head_branch in service.triage.settings.trunk_branches:
+        job = replace(job, head_branch="")
+    stored = service.triage.add([job])
+    service.metrics.stored.labels("webhook").inc(stored.new)
+    if job.failed or job.cancelled or names_trunk:
+        # After the answer, which GitHub wants within ten seconds.
+        later.add_task(_complete_soon, job, service)
+    return json_response(asdict(stored))
+
+
+async def _complete_soon(job: Job, service: Context) -> None:
+    for seconds in _WAIT_SECONDS:
+        await anyio.sleep(seconds)
+        try:
+            await anyio.to_thread.run_sync(_complete, job, service, limiter=service.downloads)
+            return
+        except FailsigError as error:
+            cause = str(error)
+    logger.warning("Job %s is stored without its log or its run: %s", job.id, cause)
+
+
+def _complete(job: Job, service: Context) -> None:
+    """From the API that the environment names, and only with its token. No address in the event is ever used."""
+    with connect("github", job.repo, service.triage.settings) as provider:
+        if provider.server.has_token:
+            service.triage.add([provider.completed(job)])

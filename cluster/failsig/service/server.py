@@ -10,17 +10,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from prometheus_client.exposition import choose_encoder
 from starlette.requests import ClientDisconnect
 
 from failsig import __version__
 from failsig.errors import FailsigError, InputError
 from failsig.records import Job
-from failsig.service import job_routes, list_routes, monitoring, page_routes, review_routes, webhook
-from failsig.service.access import MOST_BODY_BYTES, Access, Guard
-from failsig.service.context import Context
+from failsig.service import job_routes, report_routes
+from failsig.service.access import HEALTH_PATH, MOST_BODY_BYTES, Access, Guard
+from failsig.service.context import Context, Service, Timing
 from failsig.triage import Triage
 
 PAUSE_SECONDS = 5.0
@@ -29,6 +30,7 @@ _REST_PER_WORK = 5
 _MOST_ERRORS_TOLD = 3
 
 logger = logging.getLogger("failsig")
+status_routes = APIRouter(tags=["status"])
 
 
 def listen(host: str, port: int, access: Access) -> socket.socket:
@@ -68,10 +70,16 @@ def create_app(triage: Triage, access: Access) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from another site.
     app = FastAPI(title="failsig", version=__version__, description=description, docs_url=None, redoc_url=None)
     app.state.context = context = Context(triage, access)
-    for routes in (job_routes, webhook, list_routes, review_routes, monitoring, page_routes):
-        app.include_router(routes.router)
+    for routes in (
+        job_routes.router,
+        report_routes.lists,
+        report_routes.corrections,
+        report_routes.pages,
+        status_routes,
+    ):
+        app.include_router(routes)
     app.add_middleware(Guard, access=access)
-    app.add_middleware(monitoring.Timing, metrics=context.metrics)
+    app.add_middleware(Timing, metrics=context.metrics)
     for error in (FailsigError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(error, _in_words)
     if access.token:
@@ -79,6 +87,25 @@ def create_app(triage: Triage, access: Access) -> FastAPI:
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
     return app
+
+
+@status_routes.get(HEALTH_PATH, openapi_extra={"security": []})
+def health(service: Service) -> Response:
+    """200 if the store can be read, else 503."""
+    triage = service.triage
+    try:
+        triage.needs_clustering()
+    except FailsigError:
+        # This route needs no token, and the error names a path.
+        raise FailsigError("the store cannot be read") from None
+    return JSONResponse({"status": "ok", "trained": bool(triage.model_file)})
+
+
+@status_routes.get("/metrics", response_class=Response)
+def metrics(service: Service) -> Response:
+    """In Prometheus's text format."""
+    encode, content_type = choose_encoder("text/plain")
+    return Response(encode(service.metrics.registry), media_type=content_type)
 
 
 async def _in_words(_: Request, error: Exception) -> Response:

@@ -1,4 +1,4 @@
-// Ranks rows against words or a pasted error, by the rule of insights/search.py. A test holds the two together.
+// Ranks rows against words or a pasted error, by the rule of insights/word_search.py. A test holds the two together.
 
 const LONGEST_QUERY = 4000;
 const LONGEST_LINE = 600;

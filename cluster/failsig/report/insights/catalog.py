@@ -22,8 +22,16 @@ from failsig.records import Standing
 from failsig.report.insights.checkout import Checkout
 from failsig.report.insights.records import Occurrence, Signature, TrackedTest, Trend, TrunkState, Week, name_of_test
 from failsig.report.insights.reviews import Decisions
-from failsig.report.insights.sightings import Sightings, day_of, minutes_of, occurrence_of, source_url
-from failsig.report.insights.trends import WEEK, Placements, is_growing
+from failsig.report.insights.sightings import (
+    WEEK,
+    Placements,
+    Sightings,
+    day_of,
+    is_growing,
+    minutes_of,
+    occurrence_of,
+    source_url,
+)
 from failsig.report.insights.trunk import trunk_of
 from failsig.report.insights.word_search import LONGEST_TEXT, Phrasing, WordIndex, exceptions_in
 from failsig.report.insights.wording import template_of, title_of

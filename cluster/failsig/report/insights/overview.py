@@ -12,8 +12,7 @@ from failsig.history.jobs import DAY, moment
 from failsig.records import LabelSource, Standing, Verdict
 from failsig.report.insights.catalog import PRIORITY_DAYS, Catalog
 from failsig.report.insights.records import Occurrence, Signature, Trend
-from failsig.report.insights.sightings import minutes_of
-from failsig.report.insights.trends import WEEK
+from failsig.report.insights.sightings import WEEK, minutes_of
 from failsig.support.plurals import counted
 
 _NEWS = (Trend.NEW, Trend.GROWING, Trend.BACK, Trend.GONE)

@@ -7,8 +7,7 @@ from failsig.records import Scores
 from failsig.report.scores.escaping import markdown_text, terminal_text
 from failsig.report.scores.github import render_annotations, write_github_files
 from failsig.report.scores.json_formats import render_drci, render_json, scores_to_json
-from failsig.report.scores.markdown import render_markdown
-from failsig.report.scores.table import render_table
+from failsig.report.scores.text_formats import render_markdown, render_table
 
 __all__ = ["FORMATS", "markdown_text", "render", "scores_to_json", "terminal_text", "write_github_files"]
 

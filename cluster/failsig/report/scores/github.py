@@ -9,7 +9,7 @@ from failsig.records import Scores
 from failsig.report.scores.escaping import terminal_text
 from failsig.report.scores.groups import INCOMPLETE, Group, group_jobs, headline, job_label
 from failsig.report.scores.json_formats import json_text
-from failsig.report.scores.markdown import render_markdown
+from failsig.report.scores.text_formats import render_markdown
 from failsig.support.plurals import counted
 
 # A step's summary may hold 1 MiB, and other commands of the step may write to it too.
