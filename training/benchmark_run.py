@@ -1,5 +1,7 @@
 """Plants flakes and bugs in a small project, and gives `failsig run` and pytest-rerunfailures the same changes.
 
+It first prints what `run` adds to a green command, beside a cold `score`. `--changes 0` prints only that.
+
 python training/benchmark_run.py [--changes N] [--seed N]
 """
 
@@ -7,6 +9,7 @@ import argparse
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -123,11 +126,39 @@ def play(kind: Kind, seed: str) -> dict[str, tuple[bool, float, float]]:
     return results
 
 
+def overhead(rounds: int = 9) -> str:
+    """In CPU seconds, which a busy machine distorts less. The commands take turns, for the same reason."""
+    commands = {"plain": _PYTEST, "run": _TOOLS["failsig"], "score": (*_FAILSIG, "score", "../failed.log")}
+    seconds: dict[str, list[float]] = {name: [] for name in commands}
+    with tempfile.TemporaryDirectory() as folder:
+        (root := Path(folder, "tea")).mkdir()
+        plant(Kind(True, (0,)), "green", root)
+        _remember(0.1, root)
+        Path(folder, "failed.log").write_text(f"FAILED test_tea.py::test_boil - {_ERROR}\n1 failed in 0.10s\n")
+        variables = os.environ | {"COUNTS": folder, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        # An installed package has its bytecode. The first round writes it, and does not count.
+        variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
+        for _ in range(1 + rounds):
+            for name, command in commands.items():
+                before = os.times()
+                subprocess.run(command, cwd=root, env=variables, capture_output=True, check=True)
+                after = os.times()
+                seconds[name].append(sum(after[2:4]) - sum(before[2:4]))
+    plain, run, score = (statistics.median(own[1:]) for own in seconds.values())
+    return (
+        f"`run` adds {run - plain:.2f} CPU seconds to a green suite of {plain:.2f}; "
+        f"a cold `score` takes {score:.2f} (medians of {rounds})."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--changes", type=int, default=10, help="Of each kind.")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    print(overhead(), end="\n\n", flush=True)
+    if not options.changes:
+        return
     print(f"| Change | {' | '.join(f'{tool}: right, suites, seconds' for tool in _TOOLS)} |\n|---|---|---|")
     for name, kind in KINDS.items():
         played = [play(kind, f"{options.seed} {name} {number}") for number in range(options.changes)]

@@ -61,6 +61,8 @@ class Results:
     """The failures kept no test and no check from running."""
     loaded: Sequence[str] = ()
     """The source files that it loaded."""
+    retried: bool = False
+    """It tried a test again by itself. Only the console has the failure before."""
     running: Collection[str] = ()
     """The tests that had started, and not ended, when the runner ended."""
 

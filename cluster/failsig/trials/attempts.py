@@ -79,7 +79,7 @@ def read_attempt(
     results = attempt.results = runner.results(out, attempt.log, folder)
     trusted = results is not None and results.other_error is not None
     picked = Picked((), Account())
-    if not (trusted and is_trial):
+    if not (results and trusted and (is_trial or (attempt.passed and not results.retried))):
         try:
             picked = read_log_file(attempt.log, patterns, failed=not attempt.passed, routine=routine)
         except FailsigError as error:

@@ -42,7 +42,7 @@ class _Recorder:
         self._files: set[Path] = set()
         self._marked: set[str] = set()
         self._finished = self._failed = 0
-        self._unloaded, self._skipped_later = "", False
+        self._unloaded, self._skipped_later, self._retried = "", False, False
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, None, None]:
@@ -85,6 +85,7 @@ class _Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.setdefault(report.nodeid, []).append(report)
         self._failed += report.failed
+        self._retried |= report.outcome not in ("passed", "failed", "skipped")
         if report.skipped and self._failed and report.nodeid not in self._marked:
             self._skipped_later = True
         # xdist reports a test whose worker crashed in no phase.
@@ -117,6 +118,7 @@ class _Recorder:
                 other_error=other,
                 hides_nothing=whole and not self._skipped_later and not self._checks_at_the_end(loaded),
                 loaded=loaded,
+                retried=self._retried,
             )
         self._events.close()
 
