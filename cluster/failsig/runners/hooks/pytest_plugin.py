@@ -39,7 +39,7 @@ class _Recorder:
         self._config, self._only, self._times = config, set(request["only"]), request["times"]
         self._events = (out / "events.jsonl").open("a", encoding="utf-8", buffering=1)
         self._reports: dict[str, list[Any]] = {}
-        self._files: set[Path] = set()
+        self._paths: dict[str, str] = {}
         self._marked: set[str] = set()
         self._finished = self._failed = 0
         self._unloaded, self._skipped_later, self._retried = "", False, False
@@ -99,7 +99,6 @@ class _Recorder:
         passed = any(own.passed and own.when == "call" for own in reports)
         status = "failed" if failed else "passed" if passed else "skipped"
         self._finished += 1
-        self._files.add(Path(self._config.rootpath, node.partition("::")[0]))
         self._write(test=self._name(node), status=status, errors=errors)
 
     def pytest_sessionfinish(self, session: Any) -> None:
@@ -134,14 +133,17 @@ class _Recorder:
         own = [*plugins, *(file for file in loaded if file.startswith(str(self._config.rootpath)))]
         files = {Path(file) for file in own if file and "-packages" not in file}
         # Under xdist, only the workers load the tests.
-        files |= self._files | {folder / "conftest.py" for file in self._files for folder in file.parents}
+        tests = {Path(self._config.rootpath, file) for file in self._paths}
+        files |= tests | {folder / "conftest.py" for file in tests for folder in file.parents}
         return any(_SEES_THE_END.search(file.read_text(errors="replace")) for file in files if file.is_file())
 
     def _name(self, node: str) -> str:
         """As the console gives it, from the working directory."""
         file, mark, rest = node.partition("::")
-        path = os.path.relpath(self._config.rootpath / file, self._config.invocation_params.dir)
-        return f"{path.replace(os.sep, '/')}{mark}{rest}"
+        if file not in self._paths:
+            path = os.path.relpath(self._config.rootpath / file, self._config.invocation_params.dir)
+            self._paths[file] = path.replace(os.sep, "/")
+        return f"{self._paths[file]}{mark}{rest}"
 
     def _write(self, **event: object) -> None:
         self._events.write(json.dumps(event) + "\n")
