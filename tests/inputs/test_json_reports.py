@@ -169,3 +169,12 @@ def test_what_is_not_understood_is_refused_by_every_command(text):
     [log] = extract(["results.txt"], Patterns())
     assert log.error
     assert not log.failures
+
+
+@pytest.mark.parametrize("name", ["cart {}", "Cart {}"])
+def test_the_order_of_a_reports_keys_does_not_matter(name, tmp_path):
+    document = {"summary": {}} if name == "Cart {}" else {}
+    (file := tmp_path / "report.json").write_text(
+        json.dumps(document | dict(sorted(json.loads(REPORTS[name]).items())))
+    )
+    assert [failure.test for failure in extract([file], Patterns())[0].failures] == [name.format("Sums")]

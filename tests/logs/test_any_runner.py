@@ -127,3 +127,88 @@ def test_a_skipped_test_did_not_pass():
 def test_a_go_package_without_its_closing_line_ended_early():
     log = "--- FAIL: TestHeats (0.00s)\n    a_test.go:9: no gas\n{}FAIL\tshop/oven\t0.1s\n"
     assert [bool(read_log_text(log.format(end)).account.unfinished) for end in ("bye\n", "FAIL\n")] == [True, False]
+
+
+FLAKE = (
+    "===== test session starts =====\ncollected 3 items\n\na.py .F.\n\n===== short test summary info =====\n"
+    "FAILED a.py::test_sync - TimeoutError: no reply\n===== 1 failed, 2 passed in 0.12s =====\n"
+)
+
+
+@pytest.mark.parametrize("order", ["{flake}{other}", "{other}{flake}"])
+def test_an_unknown_runners_failure_is_listed_beside_a_known_ones(order):
+    assert set(outcomes(order.format(flake=FLAKE, other=UNKNOWN["under it"]))) == {"a.py::test_sync", "heats"}
+
+
+def test_an_unknown_runners_tally_counts_beside_a_known_one_unless_it_repeats_it():
+    other, repeat = (read_log_text(f"{FLAKE}Summary: {n} passed, 1 failed\n{EXIT}").account for n in (9, 2))
+    assert [(own.failed_tests, own.picked_tests) for own in (other, repeat)] == [(2, 1), (1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_listed"),
+    [
+        ("Undefined subroutine &main::heat called at oven.pl line 2.", True),
+        ("notes.txt:3: teh ==> the", True),
+        ("ERROR: tests/fixtures/schema.json is out of date", True),
+        ("lib/control.py:892: CoverageWarning: No data was collected.", False),
+        ("Jest did not exit one second after the test run has completed.", False),
+        ("[OK] test_boils\n[FAIL] test_sync", False),
+    ],
+)
+def test_an_error_after_the_tests_is_listed_without_calling_itself_one(line, is_listed):
+    assert [own.message for own in read_log_text(f"{FLAKE}{line}\n{EXIT}").failures[1:]] == [line] * is_listed
+
+
+@pytest.mark.parametrize(
+    ("log", "retried"),
+    [
+        ("Oven\n  FAIL heats\n    no gas\n  PASS cools\nStove\n  PASS heats\n", False),
+        ("oven.sh\nok 1 cools\nnot ok 2 heats\nstove.sh\nok 1 heats\n", False),
+        ("[OK] cools\n[FAIL] heats\nport in use\n\n[OK] heats\n", True),
+        ("[OK] cools\n[FAIL] heats (attempt 1)\nWaiting\n[OK] heats (attempt 2)\n", True),
+    ],
+)
+def test_the_same_name_under_another_heading_is_no_retry(log, retried):
+    assert outcomes(log)["heats"] is retried
+
+
+@pytest.mark.parametrize(
+    ("log", "tests"),
+    [
+        ("(pass) cools [0.1ms]\n(fail) heats [0.3ms]\n\n 1 pass\n 1 fail\n", {"heats"}),
+        ("a.c:1:cools:PASS\na.c:9:heats:FAIL: Expected 3 Was 4\n\n2 Tests 1 Failures 0 Ignored\n", {"heats"}),
+        (
+            "PASS: cools\nFAIL: heats\nERROR: boils\n# PASS:  1\n# XFAIL: 0\n# FAIL:  1\n# ERROR: 1\n",
+            {"heats", "boils"},
+        ),
+    ],
+)
+def test_marks_and_tallies_in_other_forms(log, tests):
+    assert (set(outcomes(log)), read_log_text(log + EXIT).account.failed_tests) == (tests, len(tests))
+
+
+@pytest.mark.parametrize(
+    ("log", "test"),
+    [
+        ("START cools\nPASS cools\nSTART heats\n", "heats"),
+        ("Oven > cools() STARTED\nOven > cools() PASSED\nOven > heats() STARTED\n", "Oven > heats()"),
+        ("it cools ... ok (2ms)\nit heats ...\n", "it heats"),
+        ("START deploy\n", ""),
+        ("[OK] cools\nUploading ...\n", ""),
+    ],
+)
+def test_a_start_in_other_words_needs_another_test_that_ended(log, test):
+    assert read_log_text(log + CRASH + EXIT).failures[0].test == test
+
+
+@pytest.mark.parametrize(
+    ("line", "test"),
+    [
+        ("rspec ./spec/oven_spec.rb:3 # Oven heats", "Oven heats"),
+        ("  ● oven › heats", "oven › heats"),
+        ("  1) [webkit] › oven.spec.ts:3:1 › heats ───", "[webkit] › oven.spec.ts › heats"),
+    ],
+)
+def test_a_lone_line_of_a_summary_names_its_test(line, test):
+    assert [own.test for own in read_log_text(line).failures] == [test]

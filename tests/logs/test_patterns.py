@@ -163,6 +163,10 @@ Ran 2 tests containing 2 assertions.
 [INFO] BUILD SUCCESS
 ..s.                  [100%]
 test_oven.py:8: in test_oven
+START heats
+oven.c:9:heats:FAIL
+[OK] heats (attempt 2)
+  1) oven.spec.ts:3:1 › heats
 """
 LOGS = [
     *ONE_FAILURE.values(),

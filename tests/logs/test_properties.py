@@ -87,3 +87,8 @@ def test_a_services_decoration_changes_no_failure(log, prefix, line_end):
 @given(jumbled_logs, st.integers(1, 50))
 def test_the_size_of_each_read_changes_no_failure(log, size):
     assert read_log(log[n : n + size] for n in range(0, len(log), size)) == read_log_text(log)
+
+
+def test_a_line_feed_in_an_event_of_go_makes_no_second_line():
+    log = '{"Time":"","Action":"output","Output":"no gas","Package":"a\\nb"}\n{"Time":"","Action":"fail"}\n'
+    assert [failure.line_number for failure in read_log_text(log, failed=True).failures] == [1]

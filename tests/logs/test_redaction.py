@@ -217,6 +217,16 @@ def test_the_users_own_masks():
         "password = §",
         '"token": "open §"',
         "http --auth ci:§ example.com",
+        '{"key":"PASSWORD","value":"§"}',
+        "password: str = '§'",
+        "password:\n  §",
+        "db_password_prod=§",
+        "password2=§",
+        "PASSCODE+=§",
+        "token＝§",
+        'Using password "§" for db',
+        "machine example.com login ci password §",
+        "kubectl create secret generic db --from-literal=root=§",
     ],
 )
 def test_even_a_plain_word_is_masked_where_it_is_the_value_of_a_secrets_name(text):
@@ -237,3 +247,22 @@ def test_the_values_of_secret_variables_need_no_name_beside_them(monkeypatch):
     masked = redact("é lazy orchard/pencil lazy%20orchard%2Fpencil postgres a/b.token b2b2b2")
     secret_variables.cache_clear()
     assert masked == "é *** *** postgres a/b.token b2b2b2"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| password | § |",
+        "token -> §",
+        "token [§] refused",
+        "password for user ci: §",
+        "setenv SECRET_KEY §",
+        "salt=§§",
+    ],
+)
+def test_a_value_that_is_no_word_is_masked_across_any_separator(text):
+    assert redact(text.replace("§", PASSWORD)) == text.replace("§§", "§").replace("§", "***")
+
+
+def test_the_name_of_a_missing_secret_stays():
+    assert redact(text := 'secrets "tls-cert2" not found') == text

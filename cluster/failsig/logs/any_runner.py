@@ -5,15 +5,16 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from failsig.logs.findings import Finding, Kind, Role
+from failsig.logs.findings import Finding, Kind, Role, Step
 from failsig.logs.frames import FRAME, TRACEBACK
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, error_type_of, first_sentence
-from failsig.logs.parsers.base import REACH, end_of_block
+from failsig.logs.parsers.base import REACH, end_of_block, indentation
 from failsig.logs.parsers.traces import read_error
 from failsig.logs.results import Result, Status, unended_name
 from failsig.logs.scan import Scan
-from failsig.logs.tallies import Meaning
+from failsig.logs.tallies import Meaning, Remark, any_tallies
+from failsig.runners.console import Habit
 
 _MOST_EXPLAINED = 100
 _REPORT_LINES = 40
@@ -24,22 +25,57 @@ _SOURCE_OR_PLACE = re.compile(
     r"\s*(?:=+\w+=+$|(?:=>|>)? *\d+ ?[:|]|[-=~^*_─ ]*$|\S+:\d+(?::\d+)?(?::? in \S+)?$|.* # \S+:\d+$)"
 )
 _ABOUT_TIME = re.compile(r"(?i)time|no output")
+_BARE_START = re.compile(r"^\s*START|STARTED$")
+_WORD = re.compile(r"[^\W\d]{3,}")
 _NEVER_ENDED = "a test started and never ended"
 
 
+def known_runs(scan: Scan, known: Sequence[Finding]) -> dict[Step | None, range]:
+    """In each step with failed tests that a parser read, the lines from their runner's start to its last tally."""
+    runs = {}
+    for step in {scan.step_of(finding.index) for finding in known if finding.kind is Kind.TEST}:
+        own = [
+            (line - scan.window.offset - 1, r.meaning) for line, r in scan.remarks if scan.layout.step_at(line) == step
+        ]
+        tests = [f.index for f in known if f.kind is Kind.TEST and scan.step_of(f.index) == step]
+        start = min((index for index, meaning in own if meaning is Meaning.START and index < min(tests)), default=0)
+        stop = max((index for index, meaning in own if meaning is Meaning.TALLY), default=len(scan.lines))
+        runs[step] = range(start, max(stop, *tests) + 1)
+    return runs
+
+
+def other_tallies(scan: Scan, claimed: bytearray, known: Sequence[Finding]) -> Iterator[tuple[int, Remark]]:
+    """Beside a known runner's tallies, those of an unknown one that count failures and repeat none of theirs."""
+    runs = known_runs(scan, known)
+    tallies = [remark for _, remark in scan.remarks if remark.meaning is Meaning.TALLY]
+    counts = {(own.failed, own.passed or 0) for own in tallies}
+    counts.add((sum(own.failed for own in tallies), sum(own.passed or 0 for own in tallies)))
+    counts.update([(failed, 0) for failed, _ in counts] * any(Habit.UNCOUNTED in own.tool.habits for own in tallies))
+    outside = (n for n in scan.troubled if n not in runs.get(scan.step_of(n), (n,)) and not claimed[n])
+    for index, tally in any_tallies(scan.lines, outside) if runs and tallies else ():
+        if tally.failed and (tally.failed, tally.passed) not in counts and scan.origin(index) in scan.window.own:
+            yield scan.window.offset + index + 1, tally
+
+
 def unknown_failures(scan: Scan, claimed: bytearray, known: Sequence[Finding]) -> Iterator[Finding]:
-    """The failed tests that no parser read. Beside those of a known runner, such a line is likely that runner's."""
-    with_tests = {scan.step_of(finding.index) for finding in known if finding.kind is Kind.TEST}
+    """The failed tests that no parser read."""
+    runs = known_runs(scan, known)
+    known_words = {word for f in known if f.kind in (Kind.TEST, Kind.SUITE) for word in _WORD.findall(f.full_test)}
     passes: dict[str, list[int]] = defaultdict(list)
     for result in scan.results:
-        passes[result.layout] += [result.line] * (result.status in (Status.PASSED, Status.SKIPPED))
+        if result.status in (Status.PASSED, Status.SKIPPED) and not any(result.line in run for run in runs.values()):
+            passes[result.layout].append(result.line)
     any_failed = any(step.failed for step in scan.layout.steps)
     tallies = [line - scan.window.offset - 1 for line, remark in scan.remarks if remark.failed]
+    tallies = [line for line in tallies if not any(line in run for run in runs.values())]
     is_a_tail = sum(map(bool, scan.lines[:20])) <= 3
 
     def is_a_test(result: Result) -> bool:
         step, line = scan.step_of(result.line), scan.lines[result.line]
-        if step in with_tests or (any_failed and not (step and step.failed)) or is_wrapper(bare(line)):
+        if (any_failed and not (step and step.failed)) or result.line in runs.get(step, ()):
+            return False
+        # A known runner, or a wrapper around it, may name its failed tests again in another form.
+        if is_wrapper(bare(line)) or (step in runs and known_words.issuperset(_WORD.findall(result.name)[-1:])):
             return False
         # Ninja says FAILED: of a command.
         near = (passes[result.layout], [] if line.startswith("FAILED:") else tallies)
@@ -47,7 +83,9 @@ def unknown_failures(scan: Scan, claimed: bytearray, known: Sequence[Finding]) -
             bisect_left(own, result.line - REACH) < bisect_left(own, result.line + REACH) for own in near
         )
         heads_a_report = line.lstrip().startswith("FAIL ") and end_of_block(scan.lines, result.line) > result.line + 1
-        return is_among_tests or heads_a_report or result.layout == "listed" or (is_a_tail and result.is_plain)
+        return (
+            is_among_tests or heads_a_report or result.layout in ("listed", "alone") or (is_a_tail and result.is_plain)
+        )
 
     unread = [own for own in scan.results if own.status in (Status.FAILED, Status.FLAKY) and not claimed[own.line]]
     keys = {finding.key for finding in known if finding.kind is Kind.TEST and finding.role is Role.DETAIL}
@@ -81,7 +119,7 @@ def _reports_of(scan: Scan, result: Result, name: str) -> Iterator[range]:
     mentions = [n for n in mentions if not FRAME.match(lines[n]) and scan.step_of(n) == scan.step_of(result.line)]
     yield from (range(n + 1, end_of_block(lines, n)) for n in mentions[-_MOST_MENTIONS:])
     yield from map(after, mentions[-_MOST_MENTIONS:])
-    if result.layout != "listed":
+    if result.layout not in ("listed", "alone"):
         yield after(result.line)
         earlier = marked[: bisect_left(marked, result.line)][-1:]
         yield range(max(*earlier, result.line - _REPORT_LINES, -1) + 1, result.line)
@@ -125,11 +163,25 @@ def retried_tests(scan: Scan, findings: Sequence[Finding]) -> Iterator[Finding]:
         for result in again if is_unique else ():
             last = max(index for index in failed[result.name] if index < result.line)
             same_run = bisect_right(ends, last) >= bisect_left(ends, result.line)
-            is_a_title = " " in result.name
-            if same_run and scan.step_of(last) == scan.step_of(result.line) and (says_so or not is_a_title):
+            is_its_own = (says_so or " " not in result.name) and not _may_be_another_group(scan, last, result.line)
+            if same_run and scan.step_of(last) == scan.step_of(result.line) and is_its_own:
                 yield Finding(Kind.RECOVERED, result.line, result.line + 1, test=result.name)
     if any(finding.by_any_runner for finding in findings):
         yield from _not_failed_again(scan, failed)
+
+
+def _may_be_another_group(scan: Scan, failure: int, success: int) -> bool:
+    """Two files may each have a test of one name. Between their results stands a heading, and no word of a retry."""
+    if any(map(_RETRYING.search, scan.lines[failure : success + 1])):
+        return False
+    marked, depth = set(scan.result_lines), indentation(scan.lines[success])
+    # A paragraph that follows the failure is its report.
+    following = scan.result_lines[bisect_right(scan.result_lines, failure)]
+    between = range(next((n for n in range(failure + 1, following) if not scan.lines[n]), failure + 1), success)
+    return any(
+        scan.spelled[n].strip() and indentation(scan.lines[n]) <= depth and n not in marked and not scan.is_troubled(n)
+        for n in between
+    )
 
 
 def _not_failed_again(scan: Scan, failed: dict[str, list[int]]) -> Iterator[Finding]:
@@ -165,6 +217,9 @@ def _unended(scan: Scan) -> Result | None:
     for result in scan.results:
         open_runs[result.name] += 1 if result.status is Status.STARTED else -1
     started = [own for own in scan.results if own.status is Status.STARTED and open_runs[own.name] > 0]
+    # A script may say START of anything. It is a test's start if the same log says of others that they ended.
+    if 0 not in open_runs.values():
+        started = [own for own in started if not _BARE_START.search(scan.lines[own.line])]
     # A parallel test of Go's that still waits for its turn has done nothing.
     for result in reversed(started[-_MOST_EXPLAINED:]):
         paused = f"=== PAUSE {result.name}\n" in scan.text and f"=== CONT  {result.name}\n" not in scan.text
@@ -172,6 +227,7 @@ def _unended(scan: Scan) -> Result | None:
             return result
     last = scan.results[-1].line + 1 if scan.results else len(scan.lines)
     has_ended = any(own.meaning is Meaning.TALLY and line > scan.window.offset + last for line, own in scan.remarks)
-    if scan.window.last and not has_ended and last < len(scan.lines) and (name := unended_name(scan.lines[last])):
+    may_be_open = scan.window.last and not has_ended and last < len(scan.lines)
+    if may_be_open and (name := unended_name(scan.lines[last], scan.lines[last - 1])):
         return Result(last, Status.STARTED, name, "last")
     return None

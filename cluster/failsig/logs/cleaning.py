@@ -63,8 +63,11 @@ def _go_event(line: str) -> str:
         event = json.loads(line)
     except (ValueError, RecursionError):
         return line
-    output = " ".join(clean_lines(str(event.get("Output", "")).encode(errors="replace").decode())).rstrip()
-    return f"[go {str(event['Package'])[-50:]}] {output}" if "Output" in event and "Package" in event else output
+    package, output = (
+        " ".join(clean_lines(str(event.get(key, "")).encode(errors="replace").decode())).rstrip()
+        for key in ("Package", "Output")
+    )
+    return f"[go {package[-50:]}] {output}" if "Output" in event and "Package" in event else output
 
 
 def clean_lines(block: str) -> list[str]:

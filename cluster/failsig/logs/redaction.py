@@ -20,7 +20,7 @@ _SHAPES_BY_HINT = [[number for number, shape in enumerate(_SHAPES) if hint in sh
 _IS_A_NAME = [hint in NAMES for hint in _HINTS]
 _find_hints = AhoCorasick(_HINTS).find_matches_as_indexes
 
-_PLAIN_MARKS = str.maketrans("‘’“”\xa0\u202f", "''\"\"  ")
+_PLAIN_MARKS = str.maketrans("‘’“”\xa0\u202f：＝│", "''\"\"  :=|")
 _NAMED_MARKS = {"&quot;": '"', "&apos;": "'", "&#34;": '"', "&#39;": "'", "&amp;": "&", "&lt;": "<", "&gt;": ">"}
 # Examples: %3d, %253d, \u003d and &#x3d;
 _ESCAPED_MARK = re.compile(

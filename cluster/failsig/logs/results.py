@@ -27,21 +27,21 @@ class Result(NamedTuple):
     status: Status
     name: str
     layout: str
-    """`first` or `last`, by where its mark stands and with any colon after that, or `listed` under a heading."""
+    """`first` or `last`, by where its mark stands and with any colon after it; `listed` under a heading; `alone`."""
     is_plain: bool = True
     """False for a mark that any script may print, which counts only beside the results of other tests."""
 
 
 _MARKS = {
-    Status.PASSED: "PASSED PASS Passed passed OK Ok ok ✓ ✔ √ [+]",
-    Status.FAILED: "not_ok FAILED FAIL Failed Failure failed Fail fail ERROR Error TIMEOUT ✖ ✗ ✘ ✕ × [-]",
+    Status.PASSED: "PASSED PASS Passed passed OK Ok ok (pass) ✓ ✔ √ [+]",
+    Status.FAILED: "not_ok FAILED FAIL Failed Failure failed Fail fail (fail) ERROR Error TIMEOUT XPASS ✖ ✗ ✘ ✕ × [-]",
     Status.SKIPPED: "XFAIL SKIPPED SKIP Skipped skipped ignored",
-    Status.STARTED: "RUN Start started",
+    Status.STARTED: "RUN START STARTED Start started",
 }
 _STATUS_OF = {mark.replace("_", " "): status for status, marks in _MARKS.items() for mark in marks.split()}
 RESULT_WORDS = frozenset(
-    b"xfail pass passed ok checkmark fail failed failure failing error timeout crossmark skip skipped ignored"
-    b" run start started flaky errored".split()
+    b"xfail xpass pass passed ok checkmark fail failed failure failing error timeout crossmark skip skipped ignored"
+    b" run start started flaky errored rspec bulletmark numbered".split()
 )
 """As `cues.spell` spells them. Every result's line, or its heading, has one."""
 
@@ -50,21 +50,30 @@ _TIME = r"(?:[(\[]\s*[<>]? ?[\d.]+ ?(?:[mµn]?s|sec(?:onds)?|m|%)(?: [\d.]+m?s)?
 _MARK_FIRST = re.compile(
     rf"\s*+(?:\[\w+\] +(?=\W))?(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?P<open>(?:---|===) |(?:[✘✖] )?\[ *)?(?:TRY \d+ )?"
     rf"(?P<mark>{_MARK})(?: *\]:?|:|(?<=[tk]) +\d+:?(?: -)?)? +(?:{_TIME} (?:\([ \d/]+\) )?)?"
-    rf"(?P<name>\S.{{0,400}}?)(?P<time> +{_TIME})?$"
+    r"(?P<name>\S.{0,450}+)$"
 )
+_ENDS_IN_A_TIME = re.compile(rf" {_TIME}$")
 _MARK_LAST = re.compile(
     r"(?:\s*(?:\d+/ *\d+ +)?Test +#\d+: |\s*\d+/\d+ |test |Test [Cc]ase '|=+ |\s*(?:\[\w+\] +)?- |\s*+)"
     rf"(?P<name>[^\s>$+#].{{0,400}}?)(?P<open>'? (?:\.\.+ *)?(?:\*\*\* ?|\[ *|\| )|'? \.\.+ *|  +|:? |' )"
     rf"(?P<mark>{_MARK})(?: ?(?:\*\*\*|\]|\|))?(?: \((?!\d)[^()]*\))?"
-    rf"(?P<time> +{_TIME}){{0,2}}(?: +exit status \d+|\.)?$"
+    rf"(?P<time> +{_TIME}){{0,2}}(?: +exit status \d+| +killed by signal .*|\.)?$"
 )
-_ENDS_IN_A_MARK = re.compile(rf"[ .*\[](?:{_MARK})\b")
-_UNENDED = re.compile(r"test (\S+) \.\.\.(?= |$)|(\S+\.py::\S+)(?= |$)|(test\w+ \([\w.]+\)) \.\.\.(?= |$)")
+_MARK_WITHIN = re.compile(r"\S+:\d+:(?P<name>\w+):(?P<mark>PASS|FAIL)(?P<said>: .*)?$")
+# The lines of a summary that say by their form alone that a test failed: those of RSpec, Jest and Playwright.
+_IN_A_SUMMARY = re.compile(r"rspec \S+ # (\S.*)|\s+● (\S.* › .*)|\s+\d+\) ((?:\[.*\] › )?\S+:\d+:\d+ › .*?)[ ─]*$")
+_PLACE_IN_A_NAME = re.compile(r":\d+:\d+(?= › )")
+_ATTEMPT = re.compile(r"(?i) +[(\[](?:attempt|retry|try) #?\d+(?:(?:/| of )\d+)?[)\]]$")
+_ENDS_IN_A_MARK = re.compile(rf"[ .*\[](?=[A-Zopfnis✓✔√✖✗✘✕×])(?:{_MARK})\b")
+_UNENDED = re.compile(
+    r"test (\S+) \.\.\.(?= |$)|(\S+\.py::\S+)(?= |$)|(test\w+ \([\w.]+\)) \.\.\.(?= |$)|(?P<any>\w.*) \.\.\.$"
+)
 _HEADING = re.compile(
     r"\s*(?:\d+ )?(?i:(fail(?:ed|ing)|errored|flaky) (?:tests?|scenarios|examples|specs|(?:test )?cases)):?$"
 )
 _ENTRY = re.compile(r"\s*(?:[-*] |\d+\) )?(?:(?:\w+ )?\S+:\d+ +(?:# )?)?(?:Scenario: )?(\S.{0,400}?)(?: # \S+)?$")
 _NAMES_A_TEST = re.compile(r"test[_A-Z]\w*(?:\([\w.:]+\))?(?::|$)")
+_ALSO_LEVELS = ("ERROR", "Error", "TIMEOUT")
 _LONGEST_LIST = 200
 _NO_NAME = re.compile(
     r"(?i)\W*\d+\b.*\b(?:test|pass|fail)|.*\b\d+ (?:pass|fail)\w*\b|(?:to|in|with|on|at|for) |\(|\W*$"
@@ -77,7 +86,7 @@ _FORM = re.compile(r"[\d\s.]+|\(.*")
 def find_results(lines: Sequence[str], candidates: Iterable[int]) -> Iterator[Result]:
     """`candidates` are the lines with one of the `RESULT_WORDS`."""
     for index in candidates:
-        if heading := _HEADING.match(lines[index]):
+        if lines[index].endswith(("s", "S", ":")) and (heading := _HEADING.match(lines[index])):
             yield from _listed(lines, index, Status.FLAKY if heading[1].lower() == "flaky" else Status.FAILED)
         elif read := _read(lines[index]):
             yield Result(index, *read)
@@ -85,21 +94,32 @@ def find_results(lines: Sequence[str], candidates: Iterable[int]) -> Iterator[Re
 
 @lru_cache(maxsize=50_000)
 def _read(line: str) -> tuple[Status, str, str, bool] | None:
+    if found := _IN_A_SUMMARY.match(line):
+        return Status.FAILED, _PLACE_IN_A_NAME.sub("", found[found.lastindex or 0]), "alone", True
+    if found := _MARK_WITHIN.match(line):
+        return _STATUS_OF[found["mark"]], found["name"] + (found["said"] or ""), "first", True
     first = _as_result("first", _MARK_FIRST.match(line))
     return first or _as_result("last", _MARK_LAST.match(line) if _ENDS_IN_A_MARK.search(line[-60:]) else None)
 
 
 def _as_result(layout: str, found: re.Match[str] | None) -> tuple[Status, str, str, bool] | None:
-    if not found or _NO_NAME.match(name := found["name"].rstrip(" .:")):
+    if not found:
         return None
-    mark, is_set_off = found["mark"], bool((found["open"] or "").strip(" :"))
-    is_timed = bool(found["time"])
+    name, mark, is_set_off = found["name"], found["mark"], bool((found["open"] or "").strip(" :"))
+    if layout == "first" and mark in ("ERROR", "TIMEOUT", "START") and (is_set_off or " " in name):
+        # Loggers open their lines with these words, and go on with a sentence.
+        return None
+    time = _ENDS_IN_A_TIME.search(name, max(len(name) - 40, 0)) if layout == "first" else None
+    name, is_timed = name[: time.start() if time else None], bool(time if layout == "first" else found["time"])
+    if _NO_NAME.match(name := _ATTEMPT.sub("", name.rstrip(" .:"))):
+        return None
+    is_set_off |= mark[0] == "("
     # In a sentence, these are words like any other.
     if layout == "first" and mark in ("Failure", "Error") and _NAMES_A_TEST.match(name):
         return Status.FAILED, name, layout, True
     if mark[1:].islower() and not (is_set_off or is_timed or re.match(r"\s*(?:(?:not )?ok|Start) +\d", found.string)):
         return None
-    if mark in ("ERROR", "Error", "TIMEOUT") and (layout == "first" or not (is_timed or "[" in found["open"])):
+    if mark == "Error" if layout == "first" else mark in _ALSO_LEVELS and not (is_timed or "[" in found["open"]):
         return None
     name = name[1:-1] if name[0] == name[-1] == '"' else name
     if mark == "RUN" and not is_set_off:
@@ -127,10 +147,11 @@ def _listed(lines: Sequence[str], heading: int, status: Status) -> Iterator[Resu
             yield Result(index, status, entry[1], "listed")
 
 
-def unended_name(line: str) -> str:
+def unended_name(line: str, previous: str) -> str:
     """Some runners print a test's name as it starts, and its mark on the same line when it ends."""
     found = _UNENDED.match(line)
-    return found[found.lastindex or 0] if found and not _read(line) else ""
+    is_like_a_result = found and (found.lastgroup != "any" or " ... " in previous)
+    return found[found.lastindex or 0] if found and is_like_a_result and not _read(line) else ""
 
 
 def named_as_failures(lines: Sequence[str], results: Sequence[Result]) -> Iterator[tuple[Result, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Container
 from dataclasses import replace
 from itertools import compress
 
-from failsig.logs.any_runner import name_hung_test, retried_tests, unknown_failures
+from failsig.logs.any_runner import name_hung_test, other_tallies, retried_tests, unknown_failures
 from failsig.logs.cues import TROUBLE_WORDS, spell
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.merging import merge_test_reports, open_suites
@@ -37,6 +37,7 @@ def scan_window(window: Window, patterns: Patterns, routine: Container[int] = ()
     if prefix := missed_prefix(scan.lines, (index for index in scan.troubled if not claimed[index])):
         parsed, claimed = _parse(scan := _prepare(window, prefix))
     _find_remarks(scan, claimed)
+    scan.remarks = sorted([*scan.remarks, *other_tallies(scan, claimed, parsed)], key=lambda pair: pair[0])
     tests = sorted(f.index for f in parsed if f.kind is Kind.TEST and not f.passed_on_retry)
     _claim_passes(scan, claimed)
     parsed += list(unknown_failures(scan, claimed, parsed))

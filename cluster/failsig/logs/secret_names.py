@@ -9,11 +9,13 @@ from urllib.parse import quote
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 _KEYS = ("api", "access", "private", "account", "auth", "signing", "encryption", "license", "master", "deploy", "app")
-_PASSWORDS = ("password", "passwd", "passphrase", "secret", "storepass", "keypass", "dbpass", "sshpass")
+_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "secret", "storepass", "keypass", "dbpass", "sshpass")
 _SURE = (*_PASSWORDS, "token", *(f"{kind}{joint}key" for kind in _KEYS for joint in ("", "_", "-")))
 _SHORT = ("pw", "pwd", "pass", "psk")
 """Sure too, where a value is plainly assigned."""
-_VAGUE = ("credential", "creds", "auth", "key", "pat", "otp", "login", "sessionid", "session_id", "jwt", "hmac")
+_COMMON = ("key", "login", "session", "signature", "salt", "cookie")
+"""What follows such a word must be long to count."""
+_VAGUE = ("credential", "creds", "auth", "pat", "otp", "sessionid", "session_id", "jwt", "hmac", *_COMMON)
 NAMES = (*_SURE, *_SHORT, *_VAGUE)
 
 QUOTE = r"""(?:\\*+["'`])"""
@@ -22,9 +24,12 @@ BARE = r"""(?:[^\s"'`&,;\\]|\\++(?!["'`&,;]|[nr]\b)|\\*+[&,;](?![\w .\\-]{0,40}=
 
 _NAME_AND_VALUE = re.compile(
     rf"""(?P<rest>[\w-]{{0,30}}+){QUOTE}?\]?(?:
-        (?:,?\s+|</\w+>\s*<){QUOTE}?(?P<field>value){QUOTE}?\ *\\*[:=>]\ *          # name: X, value: ...
-      | [ \t]*+\\*(?P<mark>=>|[:?=]?=|:(?!:)|[,(>])(?:\ *[|>]-?\n)?(?P<gap>[ \t]*+)
-      | [ \t]++(?:(?:is|was|to|provided|used):?\ )?
+        (?:,\s*|\s+|</\w+>\s*<){QUOTE}?(?P<field>value){QUOTE}?\ *\\*[:=>]\ *          # name: X, value: ...
+      | (?::\ ?[\w.?]{{1,20}}+(?=\ =))?                                             # a type
+        [ \t]*+\\*(?P<mark>=>|[:?=+]?=|:(?!:)|[,(>])
+        (?:\ *[|>]-?\n|\n(?=\ +\S*[^\s:](?:\n|$)))?(?P<gap>[ \t]*+)
+      | [ \t]++(?:for\ (?:user\ )?\S{{1,60}}?(?::|\ is)\ |(?:is|was|to|provided|used):?[ ]
+                 |[-<>|.]{{1,40}}+\ +|[\[<](?=[\w-]++[\]>]))?
     )(?:\[(?={QUOTE})|<!\[cdata\[|some\()?
     (?:[bru]?(?P<quote>{QUOTE})(?P<quoted>(?:\\++["'](?![\s,;:)}}\]]|$)|(?!(?P=quote)).){{3,2000}}+)
       | (?<=[>\[])(?P<text>[^<>\n]{{3,2000}}?)(?:\]\]>)?\\*<\\*/
@@ -35,6 +40,8 @@ _NAME_AND_VALUE = re.compile(
 _NO_SECRET = re.compile(
     r"(?i).*(?:file|path|dir|name|ur[li]|endpoint|id|ref|type|kind|length|size|count|limit|policy|field|stdin|sock)s?$"
 )
+# Such a name holds a secret as surely as its first part does.
+_ONE_OF_SEVERAL = re.compile(r"(?i)\d*$|.*(?:key|base|value)$|[_-]?(?:confirm|prod|dev|staging|old|new)")
 _NO_KEY = re.compile(
     r"(?:cache|primary|foreign|public|restore|sort|idempotency|object|host|recv|by|with|for)[ _-]?\0"
     r"| \0.*[g-z][a-z]*-\w"
@@ -69,18 +76,21 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
     is_another_word = rest[:1].isalpha() and rest[0].isupper() == text[end - 1].isupper() and rest.lower() != "s"
     if is_another_word or _NO_SECRET.match(rest):
         return None
-    value = found[form].rstrip(")]}") if form == "bare" and found["mark"] != "=" else found[form]
+    value = found[form].rstrip(")]}>") if form == "bare" and found["mark"] != "=" else found[form]
     before, after = plain[max(start - 60, 0) : start], plain[found.start(form) + len(value) :][:1]
     if len(value) < 3 or _REMARK.match(value[:200]) or (name == "key" and _NO_KEY.search(f"{before}\0{value}")):
         return None
+    # Kubernetes and vaults know a secret by its name.
+    if name == "secret" and not found["mark"] and plain.startswith((" not found", " already"), found.end() + 1):
+        return None
     is_sure = name in _SURE or (name in _SHORT and found["mark"] != ":") or before.endswith("_") * (name == "auth")
-    is_sure = is_sure and (not rest or text[start:end].isupper() or rest.lower().endswith(("key", "base", "value")))
+    is_sure = is_sure and (text[start:end].isupper() or bool(_ONE_OF_SEVERAL.match(rest)))
     if (is_sure and _is_assigned(found, before, after, name)) or (
-        len(value) >= (16 if name in ("key", "login") and not before.endswith(".") else 8)
+        len(value) >= (16 if name in _COMMON and not before.endswith(".") else 8)
         and is_unlike_prose(value)
         and not value.startswith("test")
         and " " not in value
-        and (found["mark"] or found["quote"] or not (rest or "test_" in before[-30:]))
+        and (found["mark"] or found["quote"] or not ((rest and not is_sure) or "test_" in before[-30:]))
         and (found["mark"] != "(" or found["quote"])
     ):
         return found.start(form), found.start(form) + len(value)
@@ -99,11 +109,13 @@ def _is_assigned(found: re.Match[str], before: str, after: str, name: str) -> bo
     if found["quote"]:
         # A pair such as ('PASSWORD', 'x'), but not a list of names.
         is_pair = lead.rstrip("\\\"'").endswith("(") and not any(word in found["quoted"] for word in ("user", *_SURE))
-        return mark is not None and (mark != "," or is_pair)
+        return (
+            (mark != "," or is_pair) if mark else name.startswith("pass") and name in _PASSWORDS and not found["rest"]
+        )
     if mark == ":" and not _PLAIN.match(found["bare"]):
         return after in ("", "\n", ",", "}", "]", ")") if found["gap"] else lead[-1:] in ("", " ", "\n", "{", "[", "(")
     is_code = found["gap"] and (after not in ("", "\n") or _PLAIN.match(found["bare"]) or "." in found["bare"])
-    return mark in ("=", "=>") and not is_code and not (name in _SHORT and _PLAIN.match(found["bare"]))
+    return mark in ("=", "=>", "+=") and not is_code and not (name in _SHORT and _PLAIN.match(found["bare"]))
 
 
 @cache

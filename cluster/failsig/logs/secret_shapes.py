@@ -123,8 +123,9 @@ SETTINGS = (
     ),
     SecretShape(
         "openssl pkcs12 -passin pass:«hunter»",
-        (" pass:", "add-mask", "identified by", " password '"),
-        rf"(?:-pass\w* pass:|add-mask(?:::|\])|identified by {QUOTE}|(?:with|encrypted) password '){_ARGUMENT}",
+        (" pass:", "add-mask", "identified by", " password ", "--from-literal"),
+        rf"(?:-pass\w* pass:|add-mask(?:::|\])|identified by {QUOTE}|machine \S+\s+login \S+ password "
+        rf"|secret {_IN_COMMAND}--from-literal[= ][\w.-]+={QUOTE}?){_ARGUMENT}",
     ),
     SecretShape(
         "auth=('bot', '«hunter»')",
@@ -152,6 +153,7 @@ SETTINGS = (
         r""":(?<!file:)\\*/\\*/(?!git@)(?P<secret>[^\s/@:\[]{0,200}+:(?![\d\\]*+/)[^\s"'<>]{1,512}?(?<!/)|[^\s/@]{1,512}?)"""
         r"""\\*+@(?![^\s/"'<>]{0,200}@)""",
     ),
+    SecretShape("smbclient -U bot%«hunter» //files", ("smb", "rpcclient"), rf" -u ?[\w\\/.-]+%{_ARGUMENT}"),
     SecretShape("app:«hunter»@tcp(db:3306)/shop", ("@tcp(",), r"\w:(?P<secret>[^\s:]{1,200})@tcp\("),
     SecretShape(
         "sqlplus app/«hunter»@db",

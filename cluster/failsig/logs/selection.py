@@ -15,12 +15,16 @@ MIN_QUIET_SCORE = -0.5
 """The same for a line with no word of trouble, which misleads more if it is wrong."""
 CONVINCING_SCORE = 0.0
 """Under this, a line that no parser knows is more often wrong than right."""
+CLEAR_SCORE = 1.0
+"""After the tests, what their runner and its wrappers still print seldom scores this high."""
 MARGIN = 2.5
 """A compile or lint error this near the best finding of its step is a failure beside it."""
 
 _DIAGNOSTICS = (Kind.COMPILE, Kind.LINT)
 _CERTAIN = (Kind.TEST, Kind.FAULT, Kind.RUNNER)
-_ABOUT_THE_TESTS = re.compile(r"(?i)\btests?\b|\bspecs?\b|\bsuite\b|test(?:s|ing)?:|pytest|surefire|failsafe")
+_ABOUT_THE_TESTS = re.compile(r"(?i)\b(?:tests?|specs?|suite)\b(?![/\\])|test(?:s|ing)?:|pytest|surefire|failsafe")
+_LOCATED = re.compile(r"\S+\.\w+:\d+: ?[^\s\d]")
+_ONLY_WARNS = re.compile(r"(?i)warning|\bnote\b")
 _COMPARED_CHARS = 40
 _MASS_FAILURE = 8
 _NUMBER = re.compile(r"\d+")
@@ -62,7 +66,7 @@ def _beside_tests(members: list[Finding], sessions: Sessions) -> list[Finding]:
     """The errors of a step that its failed tests cannot have printed."""
     tests = [finding for finding in members if finding.kind is Kind.TEST]
     said = "\n".join(finding.message for finding in tests)
-    beside = []
+    beside, clear = [], []
     for finding in members:
         line = finding.line_number
         if finding.kind in _CERTAIN or (finding.kind is not Kind.BUILD and sessions.hold(line)):
@@ -83,7 +87,16 @@ def _beside_tests(members: list[Finding], sessions: Sessions) -> list[Finding]:
         commanded = not is_guess(finding) and sessions.lie_before_a_new_command(line)
         if (finding.outright or commanded) and not repeats:
             beside.append(finding)
-    return sorted(beside, key=lambda finding: -finding.score)
+        elif line > tests[-1].line_number and _is_clear(finding) and not repeats:
+            clear.append(finding)
+    return sorted(beside, key=lambda finding: -finding.score) or ([_best(clear)] if clear else [])
+
+
+def _is_clear(finding: Finding) -> bool:
+    """Whether a line reads as the error of a tool that ran after the tests, though it does not call itself one."""
+    if finding.kind is not Kind.LINE or _ONLY_WARNS.search(finding.message):
+        return False
+    return finding.score >= CLEAR_SCORE or _LOCATED.match(finding.message) is not None
 
 
 def _convinces(best: Finding) -> bool:

@@ -22,21 +22,27 @@ _MAY_START = r"(?:(?=[^a-z/\n]|ok\s|test r|running|coll|no t|sig|ler|warning: \d
 _COUNTED_AS = {
     word: meaning
     for meaning, words in {
-        "failed": "fail fails failed failing failure failures error errors timed cancelled invalid successes",
+        "failed": "fail fails failed failing failure failures error errors timed timeout xpass cancelled invalid"
+        " successes",
         "passed": "pass passes passed passing succeeded success",
         "skipped": "skips skipped pending incomplete",
         "total": "run runs test tests example examples spec specs doctest doctests",
     }.items()
     for word in words.split()
 }
-_NAME_FIRST = re.compile(r"(?:failures|errors|failed|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]|failed\s+\d+$")
+_NAME_FIRST = re.compile(
+    r"(?:failures|errors|fail(?:ed|ing)?|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]|failed\s+\d+$"
+)
 _NAME_AND_NUMBER = re.compile(r"(?<!\bexpected )\b(?P<name>[a-z]+)\W+(?P<number>\d{1,9})")
 _NUMBER_AND_NAME = re.compile(r"(?P<number>\d{1,9}) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
 _ANY_RUNNER = Console("the test runner", habits=Habit.COUNTS_ATTEMPTS)
-_ONE_COUNT = re.compile(r"[a-z]+: +\d+")
-_COUNTS_FAILURES = re.compile(r"(?<![\w.])\d+ (?:tests? )?fail(?:ed|ures?|ing)\b|\bfail(?:ed|ures|ing)[:=\s]\s*\d+\b")
+_ONE_COUNT = re.compile(r"(?:# )?[a-z]+(?: [a-z]+)?: +\d+|\d+ [a-z]+")
+_COUNTS_FAILURES = re.compile(
+    r"(?<![\w.])\d+ (?:tests? )?fail(?:ed|ures?|ing)?\b|\bfail(?:ed|ures|ing|(?=:))[:=\s]\s*\d+\b"
+)
 _COUNTS_TESTS = re.compile(
-    r"\d (?:\w+ )?(?:pass|succe|(?:test|scenario|spec|example)s?\W*[,(])|\b(?:passed|passing|succeeded)[:=\s]\s*\d"
+    r"\d (?:\w+ )?(?:pass|succe|(?:test|scenario|spec|example)s?(?:\W*[,(]| \d))"
+    r"|\b(?:ok|pass|passed|passing|succeeded)[:=\s]\s*\d"
 )
 _PROSE = re.compile(r"completed|/\d|\d%|\b(?:the|to|and|with|rebuild|build)\b")
 _FIRST_TAP_RESULT = re.compile(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
@@ -145,9 +151,10 @@ def any_tallies(lines: Sequence[str], candidates: Iterable[int]) -> Iterator[tup
     """Of a runner that failsig does not know: failures counted beside passes or tests, on one line or several."""
     groups: list[list[tuple[int, Remark]]] = []
     for index in candidates:
-        text = lines[index].strip().lower()
+        if "fail" not in (text := lines[index].strip().lower()):
+            continue
         if _ONE_COUNT.fullmatch(text):
-            near = [line.strip().lower() for line in lines[max(index - 2, 0) : index + 3]]
+            near = [line.strip().lower() for line in lines[max(index - 4, 0) : index + 5]]
             text = " ".join(line for line in near if _ONE_COUNT.fullmatch(line))
         if len(text) < 200 and _COUNTS_FAILURES.search(text) and _COUNTS_TESTS.search(text) and not _PROSE.search(text):
             groups += [[]] if not groups or index - groups[-1][-1][0] > 2 else []

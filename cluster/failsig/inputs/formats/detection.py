@@ -18,8 +18,8 @@ _XML = re.compile(r"<\?xml|<!--|<!DOCTYPE|<[A-Za-z][\w:.-]*(?:\s+[\w:-]+=[\"']|/
 _JSON_REPORTS = {
     "CTRF": r'\{\s*(?:"reportFormat"|"results"\s*:\s*\{\s*"(?:tool|summary|tests)"|.*"reportFormat"\s*:\s*"CTRF")',
     "Jest": r'\{[^{]*?"num(?:Failed|Total|Passed)Test(?:s|Suites)"\s*:',
-    "Mocha": r'\{\s*"stats"\s*:\s*\{[^{}]*"passes"',
-    "RSpec": r'\{(?:\s*"(?:version|seed)"\s*:[^,]*,)*\s*"(?:examples"\s*:\s*\[|messages"\s*:.*"examples"\s*:\s*\[)',
+    "Mocha": r'\{\s*"stats"\s*:\s*\{[^{}]*"passes"|\{\s*"(?:failures|passes|pending|tests)".*"fullTitle"\s*:',
+    "RSpec": r'\{\s*(?="(?:version|seed|examples|messages|profile|summary|summary_line)"\s*:).*"examples"\s*:\s*\[',
     "Cucumber": r'\[\s*\{(?=.*"keyword"\s*:).*"elements"\s*:\s*\[',
     # A build's errors, or Flutter's progress, may come first.
     "Go": r'(?:(?:# |go: |\S+\.go:)[^\n]*\n)*+\{(?:\s*"(?:Time|ImportPath)": ?"[^"]*",)?\s*"Action": ?"[a-z-]+"',
