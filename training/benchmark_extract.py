@@ -1,20 +1,18 @@
-"""Times the failure picker over every log in DATA, and beside Drain3 on a sample of them.
+"""Times the failure picker on the logs in DATA, beside an earlier release of it and beside Drain3.
 
-python training/benchmark_extract.py DATA [--every N]
+python training/benchmark_extract.py DATA [--every N] [--release PYTHON] [--drain]
 
-Times are CPU seconds of one core on logs that are already unpacked in memory.
+PYTHON is that of an environment which has the release. Times are CPU seconds of one core, in one process, on logs that
+are already unpacked in memory.
 """
 
 import argparse
 import gzip
 import logging
+import subprocess
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-
-from drain3 import TemplateMiner
-from drain3.masking import MaskingInstruction
-from drain3.template_miner_config import TemplateMinerConfig
 
 from failsig.logs import read_log
 from failsig.support.opening import decoded
@@ -35,6 +33,11 @@ def failsig(log: bytes) -> object:
 
 def drain(masks: dict[str, str], shared: bool) -> Tool:
     """A miner for each log, or one for all, whose templates could then be compared between logs."""
+    # The release's environment runs this file too, and need not have Drain3.
+    from drain3 import TemplateMiner
+    from drain3.masking import MaskingInstruction
+    from drain3.template_miner_config import TemplateMinerConfig
+
     config = TemplateMinerConfig()
     config.masking_instructions = [MaskingInstruction(pattern, name) for name, pattern in masks.items()]
     miner = TemplateMiner(config=config)
@@ -65,19 +68,28 @@ def measure(tools: dict[str, Tool], paths: Sequence[Path]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--every", type=int, default=20, help="compare on one log in this many")
+    parser.add_argument("--every", type=int, default=1, help="read one log in this many")
+    parser.add_argument("--release", metavar="PYTHON", help="time that environment's failsig on the same logs")
+    parser.add_argument("--drain", action="store_true", help="compare with Drain3, which is slow, on a twentieth")
     options = parser.parse_args()
     logging.getLogger("drain3").setLevel(logging.ERROR)
-    paths = sorted(options.data.rglob("*.log.gz"))
+    paths = sorted(options.data.rglob("*.log.gz"))[:: options.every]
     if not paths:
         parser.error(f"{options.data} holds no .log.gz files")
     measure({"failsig": failsig}, paths)
-    peers = {
+    if options.release:
+        print("The release:", flush=True)
+        subprocess.run([options.release, __file__, options.data, f"--every={options.every}"], check=True)
+    if options.drain:
+        measure({"failsig": failsig, **peers()}, paths[::20])
+
+
+def peers() -> dict[str, Tool]:
+    return {
         "Drain3, no masks, a miner a log": drain({}, shared=False),
         "Drain3, three masks, a miner a log": drain(MASKS, shared=False),
         "Drain3, three masks, one miner": drain(MASKS, shared=True),
     }
-    measure({"failsig": failsig, **peers}, paths[:: options.every])
 
 
 if __name__ == "__main__":

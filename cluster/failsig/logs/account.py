@@ -5,6 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from ahocorasick_rs import AhoCorasick
+
 from failsig.logs.doubts import FailedStep, failed_commands, failed_steps, unexplained_commands, unexplained_steps
 from failsig.logs.findings import Finding, Kind, Step
 from failsig.logs.results import Status
@@ -19,6 +21,7 @@ from failsig.runners.known import CONSOLES
 
 _STOP_OPTIONS = [tool.stop_option for tool in CONSOLES if tool.stop_option]
 _RETRY_MARKS = [tool.retry for tool in CONSOLES if tool.retry]
+_find_hints = AhoCorasick([hint for hint, _ in (*_STOP_OPTIONS, *_RETRY_MARKS)]).find_matches_as_strings
 _LATE_LINES = 5
 # Enough for any real job; the limit keeps a log of nothing but tallies in bounded memory.
 _MOST_KEPT = 100_000
@@ -49,12 +52,13 @@ class Bookkeeper:
             passes = (result for result in scan.results if result.status is Status.PASSED and result.line in own)
             self._passing_lines += sum(result.is_plain or result.layout == "last" for result in passes)
         if not scan.window.last or any(finding.kind is Kind.TEST for finding in scan.findings):
-            self._note_early_stops(text + joined([scan.window.lines[index] for index in scan.layout.echoed]))
-            marks = (re.search(mark, text) for hint, mark in _RETRY_MARKS if hint in text)
-            self._tests_retried = self._tests_retried or any(marks)
+            self._note_options(text, joined([scan.window.lines[index] for index in scan.layout.echoed]))
 
-    def _note_early_stops(self, text: str) -> None:
-        options = (re.search(pattern, text) for hint, pattern in _STOP_OPTIONS if hint in text)
+    def _note_options(self, output: str, scripts: str) -> None:
+        hints = set(_find_hints(text := output + scripts, True))
+        marks = (re.search(mark, output) for hint, mark in _RETRY_MARKS if hint in hints)
+        self._tests_retried = self._tests_retried or any(marks)
+        options = (re.search(pattern, text) for hint, pattern in _STOP_OPTIONS if hint in hints)
         self._stop_option = self._stop_option or next((option[1] for option in options if option), "")
         self._cargo_stop = cargo_stop(text, self._cargo_stop)
 

@@ -26,16 +26,16 @@ _AS_TYPED = {
     **dict.fromkeys("‐‑–−", "-"),
     "—": "--",
     "…": "...",
+    **dict.fromkeys(map(chr, range(0x80, 0xA0)), ""),
 }
-_TYPESET = re.compile(f"[\x80-\x9f{''.join(_AS_TYPED)}]")
-_ISO_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
+_ISO_TIME = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9}+)?+Z"
 _LINE_PREFIX = re.compile(
     rf"""\n(?:
         {_ISO_TIME}(?:\ [0-9a-f]{{2}}[OE][ +]|\ |(?=\n))      # GitHub, GitLab
       | \[(?:{_ISO_TIME}|\d\d:\d\d:\d\d)\]\ ?                 # Jenkins pipelines
       | \d\d:\d\d:\d\d\                                       # Jenkins freestyle
     )""",
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,
 )
 _GH_CLI_PREFIX = re.compile(rf"\n[^\t\n]{{1,300}}+\t[^\t\n]{{1,300}}+\t(?={_ISO_TIME})")
 _GH_CLI_HINT = re.compile(rf"\t{_ISO_TIME}")
@@ -70,24 +70,32 @@ def _go_event(line: str) -> str:
     return f"[go {package[-50:]}] {output}" if "Output" in event and "Package" in event else output
 
 
+def _as_typed(block: str) -> str:
+    # One search for each character is quicker than a pattern for them all.
+    for character, typed in _AS_TYPED.items():
+        if character in block:
+            block = block.replace(character, typed)
+    return block if block.isascii() else unicodedata.normalize("NFC", block)
+
+
 def clean_lines(block: str) -> list[str]:
     """One cleaned line for each LF-separated line of `block`."""
     if "\x1b" in block:
         block = _ESCAPE.sub("", _HIDDEN_NOTE.sub("", block) if "8mha:" in block else block)
-    if "^[[" in block:
+    if "^" in block:
         block = _CARET_COLOUR.sub("", block)
     for character in _CONTROL_CHARACTERS:
         if character in block:
             block = block.replace(character, "")
     if not block.isascii():
-        block = unicodedata.normalize("NFC", _TYPESET.sub(lambda found: _AS_TYPED.get(found[0], ""), block))
+        block = _as_typed(block)
     block = f"\n{block}\n"
     for hint, marker in _MARKERS:
         if hint in block:
             block = marker.sub("", block)
-    if "Z " in block and _GH_CLI_HINT.search(block):
+    if "\t" in block and _GH_CLI_HINT.search(block):
         block = _GH_CLI_PREFIX.sub("\n", block)
-    if _GITLAB_CONTINUATION.search(block):
+    if "+" in block and _GITLAB_CONTINUATION.search(block):
         block = _join_continuations(block)
     lines = _LINE_PREFIX.sub("\n", block).split("\n")[1:-1]
     if '"Action":"' in block:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from failsig.logs.cleaning import abridge
 
@@ -14,7 +15,7 @@ _TOOLS = (
     r" (?:test|vet|build|run|exec|clippy|fmt|check|nextest)|python[\d.]* -m|\./[\w./-]+)"
 )
 _BEGAN = re.compile(
-    rf"""\n(?:
+    rf"""\n(?![\s\[](?!Pipeline|INFO\]\ -))(?:
         (?:\#\#\[group\]Run|\#\#\[section\]Starting:)\ (.*)             # GitHub, Azure
       | \[Pipeline\]\ \{{\ \((.*)\)(?=\n)                               # a stage of Jenkins
       | (?:\$|\++)\ (?=[\w./])(.*)                                      # a shell
@@ -67,6 +68,7 @@ def commands_in(text: str) -> Iterator[str]:
             yield command
 
 
+@lru_cache(maxsize=4096)
 def lasting(command: str) -> str:
     return _VARIES.sub(lambda found: "" if found[0][0] == "@" else "N", command)[:_COMMAND_CHARS].strip()
 

@@ -5,6 +5,7 @@ A log is reduced to lower-case words in a few passes over its bytes, so that mos
 
 import re
 import string
+from functools import lru_cache
 
 TROUBLE = {
     "error": "error errors err exception traceback",
@@ -69,5 +70,6 @@ def spell(text: str) -> list[bytes]:
     return data.translate(_LETTERS).split(b"\n")[1:-1]
 
 
+@lru_cache(maxsize=10_000)
 def says_outright(spelled: bytes) -> bool:
     return b"error" in spelled or b"fail" in spelled or b"fatal" in spelled

@@ -67,7 +67,7 @@ def why_unfinished(scan: Scan) -> str:
         if clause := not_reached([scan.window.lines[n] for n in echoed], scan.lines[start:end], tallies):
             return clause
     for index in scan.troubled:
-        if b"run" in scan.spelled[index] and (crash := _RUN_BROKE_OFF.match(bare(scan.lines[index]))):
+        if " run" in scan.lines[index].lower() and (crash := _RUN_BROKE_OFF.match(bare(scan.lines[index]))):
             return f"the log says `{crash[0]}`"
     return ""
 

@@ -248,7 +248,7 @@ def is_generic(message: str) -> bool:
     return is_wrapper(message) or _BARE_ERROR.fullmatch(message.strip()) is not None
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8192)
 def is_wrapper(message: str) -> bool:
     """Whether `message` passes on the failure of something else, whose own words are elsewhere in the log."""
     lowered = message.strip().lower()
@@ -267,6 +267,7 @@ _CONSEQUENCE = re.compile(
 )
 
 
+@lru_cache(maxsize=8192)
 def is_consequence(message: str) -> bool:
     """Whether `message` is from a step that collects results, which fails whenever an earlier one left none."""
     return _CONSEQUENCE.search(message[:300].lower()) is not None

@@ -89,9 +89,10 @@ class Picker:
         for pattern in self._patterns.never_excuse if not self._barred else ():
             if line := next(filter(re.compile(pattern).search, scan.window.lines), None):
                 self._barred = f"its log has `{abridge(line.strip(), 200)}`, which `never_excuse` lists"
-        text = joined(
-            [scan.window.lines[n] if n in scan.layout.commands else line for n, line in enumerate(scan.lines)]
-        )
+        lines = list(scan.lines)
+        for index in scan.layout.commands:
+            lines[index] = scan.window.lines[index]
+        text = joined(lines) if scan.layout.commands else scan.text
         began = dict.fromkeys([*self._commands, *(lasting(redact(c, self._patterns)) for c in commands_in(text))])
         self._commands = dict.fromkeys(list(began)[-MOST_COMMANDS:])
         self._unfinished = self._unfinished or why_unfinished(scan)

@@ -24,7 +24,7 @@ _LABEL = rf"""
     (?:\ ++\||(?::[\w-]++){{0,3}}+(?:\ [a-z][\w-]*+(?::[\w-]++)*+)?:|>)       # Compose, lerna, Turborepo, pnpm, CTest
   | --|>>>?|[|│┃║]                                                            # a script's own mark, a box
 """
-_PREFIX = re.compile(rf"\n({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |(?=\n))", re.VERBOSE)
+_PREFIX = re.compile(rf"\n(?![\t\nA-Z]|\[(?:INFO|ERROR)\])({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |(?=\n))", re.VERBOSE)
 _ALONE_THEN_FIRST = re.compile(r"\n(\S.{0,40}+)(?=\n\1.)")
 _MAY_BE_A_LABEL = re.compile(rf"(?i)(?!.*\b(?:{_LEVELS}|e|err|ok|fail|pass|internalerror)\b).*[a-z]")
 _NAME = re.compile(r"[\w@/.-]+ *")

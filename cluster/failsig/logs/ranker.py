@@ -5,8 +5,8 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from itertools import compress, count
+from functools import cache, lru_cache
+from itertools import compress, count, repeat
 from operator import not_
 
 from failsig.logs.cues import CLASS_OF_WORD, says_outright
@@ -82,12 +82,28 @@ def shipped_weights() -> Weights:
 def score(features: Iterable[str], weights: Weights) -> float:
     """Log-odds that this finding is the cause, against none of the log's findings being it."""
     # Rounded, because the order of a set of words, and so of the sum, differs between processes.
-    return round(sum(weights.get(name, 0.0) for name in features), 6)
+    return round(sum(map(weights.get, features, repeat(0.0))), 6)
 
 
+@lru_cache(maxsize=4096)
 def _at_least(name: str, value: int, thresholds: tuple[int, ...]) -> list[str]:
     """Cumulative bins: neighbouring values share most of their weights."""
     return [f"{name} >= {threshold}" for threshold in thresholds if value >= threshold]
+
+
+@lru_cache(maxsize=4096)
+def _text_features(text: str) -> tuple[set[str], list[str]]:
+    """The classes of its words, and the features that need nothing but the text."""
+    lowered = text.lower()
+    words = set(_WORD.findall(lowered.replace("n't", " not")))
+    classes = {CLASS_OF_WORD[word] for word in words if word in CLASS_OF_WORD}
+    return classes, [
+        *(f"class {name}" for name in classes),
+        *(f"word {word}" for word in words),
+        *(f"shape {name}" for name, shape in _SHAPES.items() if shape.search(text)),
+        *(f"shape {name}" for name, phrase in _PHRASES.items() if phrase.search(lowered)),
+        *_at_least("words", len(words), (1, 3, 6, 12)),
+    ]
 
 
 def _ending(message: str) -> str:
@@ -201,20 +217,14 @@ class Describer:
 
     def _wording(self, finding: Finding) -> Iterator[str]:
         line, text = self._scan.lines[finding.index], finding.message[:_TEXT_CHARS]
-        lowered = text.lower()
-        words = set(_WORD.findall(lowered.replace("n't", " not")))
-        classes = {CLASS_OF_WORD[word] for word in words if word in CLASS_OF_WORD}
-        yield from (f"class {name}" for name in classes)
-        yield from (f"word {word}" for word in words)
-        yield from (f"shape {name}" for name, shape in _SHAPES.items() if shape.search(text))
-        yield from (f"shape {name}" for name, phrase in _PHRASES.items() if phrase.search(lowered))
-        yield from _at_least("words", len(words), (1, 3, 6, 12))
+        classes, features = _text_features(text)
+        yield from features
         yield from _at_least("length", len(line), (30, 200))
         yield from _at_least("indentation", len(line) - len(line.lstrip()), (1, 6))
         yield from _at_least("repeats", self._scan.repeats[self._scan.spelled[finding.index]], (2, 5))
         if finding.step and "cancel" in self._scan.lines[self._bounds(finding.step)[1]]:
             yield "step was cancelled"
-        if self._errors[finding.step] and _PHRASES["warning label"].search(lowered[:80]) and not finding.outright:
+        if self._errors[finding.step] and _PHRASES["warning label"].search(text.lower()[:80]) and not finding.outright:
             yield "a warning beside an error"
         if "(ignored)" in " ".join(self._scan.lines[finding.index : finding.index + 2]):
             yield "ignored"

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Container
 from dataclasses import replace
-from itertools import compress
+from functools import lru_cache
+from itertools import compress, count
 
 from failsig.logs.any_runner import name_hung_test, other_tallies, retried_tests, unknown_failures
 from failsig.logs.cues import TROUBLE_WORDS, spell
@@ -26,7 +27,7 @@ _WRAPPER_LINES = 10
 _EXIT = re.compile(r"(?i).{0,200}\bexit(?:ed with)?(?: code| status)?:? [1-9]")
 # The JVM's frames and Maven's downloads are half of many logs. No report starts on one, and its words mean nothing.
 _SAYS_NOTHING = re.compile(
-    r"\n(?:(?:\[ERROR\] )?+[ \t]++at [\w$./<>]++\(|(?:\[INFO\] )?+Download(?:ing|ed)(?: from|: http)).*"
+    r"\n(?:(?:\[ERROR\] )?+[ \t]++at [\w$./<>]++\(|(?:\[INFO\] )?+Download(?:ing|ed)(?: from|: http)).*", re.ASCII
 )
 _INTERESTING = TROUBLE_WORDS | HINTS | RESULT_WORDS
 _OPENS_A_REPORT, _IN_A_REPORT = 1, 2
@@ -78,19 +79,22 @@ def _prepare(window: Window, prefix: re.Pattern[str] | None = None) -> Scan:
     return Scan(window, layout, lines, text, spell(text), origins=origins)
 
 
+# Without their numbers, most lines are repeats: within a log, and among the logs of a project.
+@lru_cache(maxsize=30_000)
+def _cues_in(spelled: bytes) -> frozenset[bytes]:
+    return _INTERESTING.intersection(spelled.split())
+
+
 def _parse(scan: Scan) -> tuple[list[Finding], bytearray]:
     """What the parsers read, and for each line whether one of them accounts for it."""
     parsed: list[Finding] = []
     claimed, resume = bytearray(len(scan.lines)), 0
-    # Without their numbers, most lines of a log are repeats.
-    cues = {line: words for line in set(scan.spelled) if (words := _INTERESTING.intersection(line.split()))}
-    troubled = {line for line, words in cues.items() if not TROUBLE_WORDS.isdisjoint(words)}
-    hints = {line: own for line, words in cues.items() if (own := HINTS & words)}
-    scan.troubled = list(compress(range(len(claimed)), map(troubled.__contains__, scan.spelled)))
-    marked = {line for line, words in cues.items() if not RESULT_WORDS.isdisjoint(words)}
-    scan.results = list(find_results(scan.lines, compress(range(len(claimed)), map(marked.__contains__, scan.spelled))))
-    for index in compress(range(len(claimed)), map(hints.__contains__, scan.spelled)):
-        if index >= resume and (found := parse_at(scan.lines, index, hints[scan.spelled[index]])):
+    cues = list(map(_cues_in, scan.spelled))
+    cued = [(index, cues[index]) for index in compress(count(), cues)]
+    scan.troubled = [index for index, words in cued if not TROUBLE_WORDS.isdisjoint(words)]
+    scan.results = list(find_results(scan.lines, (n for n, words in cued if not RESULT_WORDS.isdisjoint(words))))
+    for index, words in cued:
+        if index >= resume and (found := parse_at(scan.lines, index, words)):
             resume = min(max(index + 1, *(finding.end for finding in found)), len(claimed))
             claimed[index:resume] = bytes([_OPENS_A_REPORT] + [_IN_A_REPORT] * (resume - index - 1))
             parsed += (finding for finding in found if finding.kind is not Kind.NOISE)

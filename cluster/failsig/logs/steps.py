@@ -9,7 +9,7 @@ from failsig.logs.findings import Step
 from failsig.logs.streaming import Window, numbered_matches
 
 _MARK = re.compile(
-    r"""\n(?:
+    r"""\n(?=[#BCDEFJNPRTUs🚨])(?:
         (?P<script>\#\#\[group\]Run\ )
       | (?P<boundary>Post\ job\ cleanup\.|\#\#\[section\]Starting)
       | (?P<begin>Running\ with\ gitlab-runner)
