@@ -85,10 +85,14 @@ def score(features: Iterable[str], weights: Weights) -> float:
     return round(sum(map(weights.get, features, repeat(0.0))), 6)
 
 
-@lru_cache(maxsize=4096)
 def _at_least(name: str, value: int, thresholds: tuple[int, ...]) -> list[str]:
     """Cumulative bins: neighbouring values share most of their weights."""
-    return [f"{name} >= {threshold}" for threshold in thresholds if value >= threshold]
+    return _bins(name, thresholds)[: bisect_right(thresholds, value)]
+
+
+@cache
+def _bins(name: str, thresholds: tuple[int, ...]) -> list[str]:
+    return [f"{name} >= {threshold}" for threshold in thresholds]
 
 
 @lru_cache(maxsize=4096)
