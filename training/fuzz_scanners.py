@@ -12,9 +12,9 @@ import atheris  # type: ignore[import-untyped,import-not-found,unused-ignore]
 
 with atheris.instrument_imports(include=["failsig"]):
     from failsig.errors import InputError
-    from failsig.inputs.files.json_scanner import Scanner
-    from failsig.inputs.files.sources import source_of
+    from failsig.inputs.formats.json_scanner import Scanner
     from failsig.inputs.formats.reports.files import report_in
+    from failsig.inputs.sources import source_of
     from failsig.logs import read_log_text, redact
     from failsig.settings import Patterns
 

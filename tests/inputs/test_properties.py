@@ -14,8 +14,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 
 from failsig.errors import InputError
-from failsig.inputs import INPUT_FORMATS, job_to_record, read_jobs
-from failsig.inputs.files import sources
+from failsig.inputs import INPUT_FORMATS, job_to_record, read_jobs, sources
 from failsig.records import Job, Verdict
 from failsig.support import opening
 from failsig.support.problems import Problems

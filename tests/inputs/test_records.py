@@ -14,7 +14,7 @@ import pytest
 
 from failsig.errors import InputError
 from failsig.inputs import JobDefaults, job_from_record, job_to_record, read_jobs
-from failsig.inputs.files import json_scanner
+from failsig.inputs.formats import json_scanner
 from failsig.records import Account, Failure, Job, LabelSource, Verdict
 from failsig.support import opening
 from failsig.support.problems import Problems

@@ -7,9 +7,9 @@ import pytest
 
 from failsig.errors import InputError
 from failsig.inputs import JobDefaults, read_jobs
-from failsig.inputs.files.sources import source_of
 from failsig.inputs.formats.reports.files import report_in
 from failsig.inputs.formats.reports.report import MOST_EXAMINED
+from failsig.inputs.sources import source_of
 from failsig.settings import Patterns
 from failsig.support.problems import Problems
 

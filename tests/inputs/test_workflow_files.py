@@ -7,7 +7,7 @@ import pytest
 
 from failsig.errors import InputError
 from failsig.inputs.environment import current_job
-from failsig.inputs.formats.github_workflows import may_fail
+from failsig.inputs.formats.github import may_fail
 
 WORKFLOW = """\
 name: CI

@@ -10,8 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from failsig.logs import redact
-from failsig.logs.secret_names import secret_variables
-from failsig.logs.secret_shapes import SETTINGS, TOKENS
+from failsig.logs.secrets import SETTINGS, TOKENS, secret_variables
 from failsig.settings import Patterns
 
 SHAPES = {shape.example: shape for shape in (*TOKENS, *SETTINGS)}

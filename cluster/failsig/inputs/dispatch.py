@@ -12,13 +12,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from failsig.errors import InputError
-from failsig.inputs.defaults import JobDefaults, given_fields
-from failsig.inputs.files.folders import LOG_SUFFIXES, RECORD_SUFFIXES, REPORT_SUFFIXES, files_in, is_side_file
-from failsig.inputs.files.sources import Source, open_source, printable, suffix_of
 from failsig.inputs.formats.detection import detect_format
 from failsig.inputs.formats.gitlab import with_attempts
 from failsig.inputs.outcomes import jobs_from_outcomes
-from failsig.inputs.reading import NoJobs, Reading
+from failsig.inputs.reading import JobDefaults, NoJobs, Reading, given_fields
+from failsig.inputs.sources import (
+    LOG_SUFFIXES,
+    RECORD_SUFFIXES,
+    REPORT_SUFFIXES,
+    Source,
+    files_in,
+    is_side_file,
+    open_source,
+    printable,
+    suffix_of,
+)
 from failsig.records import Job
 from failsig.settings import Patterns
 from failsig.support.opening import STANDARD_INPUT

@@ -15,8 +15,7 @@ from typing import Any
 import orjson
 
 from failsig.errors import InputError
-from failsig.inputs.formats.github import job_from_github, queued_pull_request
-from failsig.inputs.formats.github_workflows import display_name
+from failsig.inputs.formats.github import display_name, job_from_github, queued_pull_request
 from failsig.inputs.formats.native import job_from_record
 from failsig.inputs.values import nested
 from failsig.records import Job

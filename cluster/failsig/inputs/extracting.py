@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from failsig.errors import InputError
-from failsig.inputs.files.sources import source_of
 from failsig.inputs.formats.detection import detect_format
+from failsig.inputs.sources import source_of
 from failsig.logs import read_log
 from failsig.logs.streaming import naming_errors
 from failsig.records import Account, Failure

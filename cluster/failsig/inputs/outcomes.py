@@ -10,11 +10,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from failsig.inputs.defaults import JobDefaults, given_fields
 from failsig.inputs.environment import current_job
 from failsig.inputs.formats.reports.report import Report, joined
 from failsig.inputs.job_names import says_unstable
 from failsig.inputs.merging import with_picked
+from failsig.inputs.reading import JobDefaults, given_fields
 from failsig.records import FAILED_CONCLUSIONS, Job
 from failsig.settings import Patterns
 

@@ -1,10 +1,9 @@
 """Cleans logs, picks their failures and masks their secrets."""
 
 from failsig.logs.cleaning import clean_line
-from failsig.logs.failures import failure_from_line, failures_from_test, test_names, with_subject_and_place
+from failsig.logs.failures import Picked, failure_from_line, failures_from_test, test_names, with_subject_and_place
 from failsig.logs.findings import SCOPE_MARK, without_scope
 from failsig.logs.generic import TIMED_OUT, is_generic
-from failsig.logs.picker import Picked
 from failsig.logs.reading import (
     pick_from_text,
     read_log,

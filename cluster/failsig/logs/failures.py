@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from failsig.logs.cleaning import abridge, clean_line, clean_lines
@@ -17,7 +17,7 @@ from failsig.logs.redaction import NO_PATTERNS, redact
 from failsig.logs.results import Status, find_results
 from failsig.logs.subjects import race_sides, subject_of
 from failsig.logs.tails import past_thread_dump, tail_of
-from failsig.records import Failure
+from failsig.records import Account, Failure
 from failsig.runners.cargo import PANIC, panic_message
 from failsig.runners.go import go_message
 from failsig.runners.gtest import gtest_message
@@ -33,6 +33,20 @@ _HEADING = re.compile(r"\s*(?:● |Traceback \(most)")
 _INTERRUPTED = re.compile(
     r"(?i)TestTimedOut|ThreadTimeout|\btest (?:timed out|timeout)|\(\) timed out after|Timeout [(>]"
 )
+
+
+@dataclass(frozen=True)
+class Picked:
+    """All that was read from a log or a test report."""
+
+    failures: tuple[Failure, ...]
+    """Likeliest cause first. Tests that passed on retry come last."""
+    account: Account
+    passed: tuple[str, ...] = ()
+    """The names of tests, each as its failure would spell it."""
+    skipped: tuple[str, ...] = ()
+    routine_lines: tuple[int, ...] = ()
+    """Of a log that is known to have passed."""
 
 
 def make_failure(

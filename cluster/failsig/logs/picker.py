@@ -1,51 +1,38 @@
 """Picks the failures of one log: scan each window, score its findings, then choose among the best of them."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
-from failsig.logs.account import Bookkeeper
+from failsig.logs.account import Bookkeeper, why_unfinished
 from failsig.logs.cleaning import abridge
-from failsig.logs.commands import MOST_COMMANDS, commands_in, lasting
 from failsig.logs.cues import says_outright
-from failsig.logs.doubts import why_unfinished
-from failsig.logs.failures import further_failures, make_failure, test_names
+from failsig.logs.failures import Picked, further_failures, make_failure, test_names
 from failsig.logs.findings import Excerpt, Finding, Kind
 from failsig.logs.generic import is_wrapper
-from failsig.logs.merging import merge_test_reports
 from failsig.logs.messages import bare
-from failsig.logs.ranker import Describer, Weights, score
+from failsig.logs.plain_lines import line_findings
+from failsig.logs.ranker import Describer, Weights, score, shipped_weights
 from failsig.logs.redaction import NO_PATTERNS, redact
 from failsig.logs.results import Status, named_as_failures
 from failsig.logs.scan import Scan
-from failsig.logs.selection import distinct, is_guess, select
-from failsig.logs.streaming import joined
-from failsig.records import Account, Failure
+from failsig.logs.scanning import MAY_BE_ROUTINE, line_hash, scan_window
+from failsig.logs.selection import distinct, is_guess, merge_test_reports, select
+from failsig.logs.steps import MOST_COMMANDS, commands_in, lasting
+from failsig.logs.streaming import joined, read_windows
+from failsig.records import Failure
 from failsig.settings import Patterns
 from failsig.support.plurals import counted
 
 MAX_FAILURES = 20
+MAX_ROUTINE_LINES = 2000
 _KEPT_PER_KIND = 500
 _WEAK_KINDS = (Kind.LINE, Kind.EXCEPTION, Kind.LINT)
 _LINES_BEFORE_AN_EXIT = 10
 _FEW_LINES, _LAST_LINES = 12, 4
 _CLAUSE_CHARS = 300
 _FAILS_ON_FLAKES = re.compile(r"fail-on-flaky|failOnFlak|There (?:is|are) \d+ flakes?")
-
-
-@dataclass(frozen=True)
-class Picked:
-    """All that was read from a log or a test report."""
-
-    failures: tuple[Failure, ...]
-    """Likeliest cause first. Tests that passed on retry come last."""
-    account: Account
-    passed: tuple[str, ...] = ()
-    """The names of tests, each as its failure would spell it."""
-    skipped: tuple[str, ...] = ()
-    routine_lines: tuple[int, ...] = ()
-    """Of a log that is known to have passed."""
 
 
 class Picker:
@@ -191,3 +178,24 @@ def _best_of_each_kind(findings: list[Finding]) -> list[Finding]:
 
 def _rising(finding: Finding) -> tuple[bool, float, int]:
     return finding.outright, finding.score, -finding.line_number
+
+
+def pick(text: Iterable[str], patterns: Patterns, failed: bool, routine: Container[int]) -> Picked:
+    picker = Picker(shipped_weights(), patterns, failed=failed)
+    for window in read_windows(text):
+        picker.add(scan_window(window, patterns, routine))
+    return picker.picked()
+
+
+def pick_passing(text: Iterable[str], patterns: Patterns) -> Picked:
+    picker = Picker(shipped_weights(), patterns)
+    hashes: list[int] = []
+    for window in read_windows(text):
+        picker.add(scan := scan_window(window, patterns))
+        distinct = sorted({scan.spelled[index]: index for index in scan.troubled}.values())[-MAX_ROUTINE_LINES:]
+        found = [*line_findings(scan, distinct), *(f for f in scan.findings if f.kind in MAY_BE_ROUTINE)]
+        hashes = list(dict.fromkeys([*hashes, *(line_hash(finding.message) for finding in found)]))[-MAX_ROUTINE_LINES:]
+    picked = picker.picked()
+    retried = tuple(failure for failure in picked.failures if failure.passed_on_retry)
+    account = replace(picked.account, unfinished="", left_over=())
+    return replace(picked, failures=retried, account=account, routine_lines=tuple(sorted(hashes)))

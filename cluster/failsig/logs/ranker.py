@@ -25,14 +25,10 @@ Weights = Mapping[str, float]
 _WORD = re.compile(r"(?<![\w/.\\=-])[a-z]{2,20}(?![\w/\\=-]|\.\w)")
 _TEXT_CHARS = 200
 _SHAPES = {
-    "exception": re.compile(r"E(?<=[a-z]E)(?:rror|xception)[:)]"),
-    "capitals": re.compile(r"ERROR\b|FAIL(?:ED|URE)?\b|FATAL\b"),
     "source place": re.compile(r"\.[a-zA-Z]\w{0,8}+(?:: ?\d|\(\d)| line \d"),
-    "cross": re.compile(r"[✖✗✘✕×❌⨯]"),
     "tick": re.compile(r"^(?:\W{0,3}(?:[✓✔√]|ok\b|PASS|\[\+\])|.* (?:ok|OK)(?: \(.*\))?$)"),
     "source code": re.compile(r"^(?:.*[;{}]$|\d+ +\||[|^~]|.*(?:\) \{| = |=>))"),
     "quotes": re.compile(r"['`\"][^\s'`\"]{1,80}+['`\"]"),
-    "sentence": re.compile(r"^[A-Z][a-z]+ [a-z]+ "),
     "test result": re.compile(r"^(?:\W{0,3}(?:FAIL(?:ED)?:? |[✖✗✘✕×] ?)\S|.*[ .]FAIL(?:ED)?\b)"),
     "tagged notice": re.compile(r"^\[[A-Z][A-Za-z -]{2,30}\] (?!.*(?i:error|fail|fatal))"),
     "statistic": re.compile(r"   [\d.]+(?: ?%| m?s)?$"),
@@ -41,7 +37,6 @@ _SHAPES = {
 _PHRASES = {
     "error label": re.compile(r"^\W{0,4}(?:\w+ )?(?:error|fatal|err|e|fail|failed|failure|panic)(?:\[\w+\])? ?[:!\]]"),
     "warning label": re.compile(r"warn(?:ing)? ?[:\]\[]|deprecat|⚠"),
-    "count": re.compile(r"\d (?:\w++ )?(?:error|fail|problem|warning)"),
     "zero count": re.compile(r"(?:0(?<!\w0)|no(?<!\wno)) (?:error|fail|problem|issue)|errors?:? +0\b|fail\w+:? +0\b"),
     "only counts": re.compile(r"^\W*+(?:\w++\W++){0,2}\d+(?:/\d+)? (?:\w++ ){0,3}(?:test|file|error|problem|fail)"),
     "killed": re.compile(r" 1(?:24|37|39)(?<=[a-z] ...)(?:$|\))|sig(?:segv|kill|abrt|int|term|bus)\b"),
@@ -61,13 +56,11 @@ _PHRASES = {
     "compares": re.compile(r"expected\b.*\b(?:but|got|actual|to)\b|assert|(?:got|actual|received)\b.{0,3}:| != "),
     "advice": re.compile(r"^\W*(?:if (?:you|this|the)|to [a-z]+ |try |please contact)"),
 }
-_COMMAND = re.compile(r"\$ |\++ ")
 _CLEANS_UP = re.compile(
     r"(?:##\[group\])?\W{0,4}(?:Terminat|Clean(?:ing)? ?up|Tear(?:ing)? ?down|Shut(?:ting)? ?down|Stopping|Killing)"
     r"|(?:\[command\]|\$ |\++ )(?:.{0,200} )?(?:p?kill|killall|down|stop|rm|\S*(?:clean_?up|teardown)\S*)(?: |$)"
 )
-_SPECIAL = re.compile(r"\n(?:\[Pipeline\]|[$+]\+* (?P<command>)|[uUS](?:sage(?::| of )|ynopsis:)(?P<usage>))")
-_LOGGER = re.compile(r"\W{0,2}(?:\d{4}[-/]\d\d|\d\d:\d\d:\d\d|[IWE]\d{4} )")
+_SPECIAL = re.compile(r"\n(?:\[Pipeline\]|[$+]\+* |[uUS](?:sage(?::| of )|ynopsis:)(?P<usage>))")
 _LEVEL = re.compile(r"\W{0,2}(?:npm )?(ERR|WARN|INFO|DEBUG)", re.IGNORECASE)
 _POINTER = re.compile(r"\s*(?:\| *)?[-~]*\^[~^]*$")
 _STRUCTURED = (Kind.TEST, Kind.FAULT, Kind.COMPILE, Kind.LINT, Kind.DIFF, Kind.EXCEPTION, Kind.BUILD, Kind.RUNNER)
@@ -122,7 +115,6 @@ class Describer:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
         special = [(index, found.lastgroup) for index, found in numbered_matches(_SPECIAL.finditer(scan.text))]
-        self._commands = [index for index, name in special if name == "command"]
         self._usages = [index for index, name in special if name == "usage"]
         blank = compress(count(), map(not_, scan.lines))
         self._silent = sorted(scan.layout.folded.union(blank, (index for index, name in special if name != "usage")))
@@ -177,7 +169,6 @@ class Describer:
             f"{group}: lines to the end", self._distance(finding.end, end), (2, 4, 8, 16, 32, 64, 150, 400, 1000)
         )
         yield from _at_least(f"{group}: errors after", _between(self._strong, finding.end - 1, end), (2, 5, 15, 50))
-        yield from _at_least("commands after", _between(self._commands, finding.end, end), (1, 3))
         yield from _at_least(f"{group}: parsed after", _between(self._parsed, index, end), (1,))
         yield from _at_least(
             f"{group}: errors just before", _between(self._strong, max(start, index - 12), index), (1, 3)
@@ -216,8 +207,6 @@ class Describer:
             yield "generic"
         if self._firsts[finding.step, finding.kind] is finding:
             yield "first of its kind"
-        if finding.kind is Kind.EXCEPTION:
-            yield from _at_least("exceptions", self._kinds[finding.step, finding.kind], (3, 10))
 
     def _wording(self, finding: Finding) -> Iterator[str]:
         line, text = self._scan.lines[finding.index], finding.message[:_TEXT_CHARS]
@@ -242,10 +231,6 @@ class Describer:
             yield "no cue"
         if level := _LEVEL.match(line):
             yield f"level {level[1].lower()}"
-        if _LOGGER.match(line):
-            yield "logged with a time"
-        if line.endswith(":"):
-            yield "ends in a colon"
         if self._scan.spelled[finding.index] in self._scan.harmless:
             yield "also in a passed step"
 
@@ -271,8 +256,6 @@ class Describer:
             yield "in a usage text"
         if self._usages and _between(self._usages, index, index + 4):
             yield "before a usage text"
-        if _COMMAND.match(previous):
-            yield "after a command"
         if any(FRAME.match(line) for line in following):
             yield "before a frame"
         if any(_POINTER.match(line) for line in following):
@@ -281,7 +264,5 @@ class Describer:
             yield "heads a block"
         if b"warn" in b" ".join(self._scan.spelled[max(index - 3, 0) : index]):
             yield "after a warning"
-        if any(b"checkmark" in words or b" ok " in words for words in self._scan.spelled[index + 1 : index + 4]):
-            yield "before a pass"
         yield from _at_least("trouble nearby", _between(self._scan.troubled, index - 5, index + 6), (2, 4, 7))
         yield from _at_least("errors just after", _between(self._strong, index, index + 8), (1, 3))

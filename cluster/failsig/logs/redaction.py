@@ -7,8 +7,7 @@ from functools import cache
 
 from ahocorasick_rs import AhoCorasick
 
-from failsig.logs.secret_names import NAMES, named_secret, secret_variables
-from failsig.logs.secret_shapes import SETTINGS, TOKENS
+from failsig.logs.secrets import NAMES, SETTINGS, TOKENS, named_secret, secret_variables
 from failsig.settings import Patterns
 
 MASK = "***"

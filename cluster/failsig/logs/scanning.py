@@ -1,6 +1,7 @@
 """Lists what may be a failure in one window: what the parsers read, and other lines that look like trouble."""
 
 import re
+import zlib
 from collections.abc import Container
 from dataclasses import replace
 from functools import lru_cache
@@ -9,14 +10,13 @@ from itertools import compress, count
 from failsig.logs.any_runner import name_hung_test, other_tallies, retried_tests, unknown_failures
 from failsig.logs.cues import TROUBLE_WORDS, spell
 from failsig.logs.findings import Finding, Kind
-from failsig.logs.merging import merge_test_reports, open_suites
 from failsig.logs.messages import bare
 from failsig.logs.parsers import HINTS, parse_at
 from failsig.logs.plain_lines import is_outright, plain_lines
 from failsig.logs.prefixes import missed_prefix, unwrap
 from failsig.logs.results import RESULT_WORDS, Status, find_results
-from failsig.logs.routine import MAY_BE_ROUTINE, line_hash
 from failsig.logs.scan import Scan
+from failsig.logs.selection import merge_test_reports, open_suites
 from failsig.logs.steps import find_layout
 from failsig.logs.streaming import Window, joined
 from failsig.logs.tallies import Meaning, any_tallies, find_remarks
@@ -138,3 +138,13 @@ def _picked(scan: Scan, patterns: Patterns) -> list[Finding]:
         for index, line in enumerate(scan.window.lines if rules else ())
         if index not in scan.layout.echoed and any(rule.search(line) for rule in rules) and bare(line)
     ]
+
+
+MAY_BE_ROUTINE = frozenset(Kind) - {Kind.TEST, Kind.SUITE, Kind.RECOVERED, Kind.RUNNER, Kind.PICKED}
+# A count of zero is kept, since "0 errors" in a passing run says nothing for "3 errors".
+_VARIES = re.compile(r"\b(?!0\b|[45]\d\d\b(?![.,]\d| ?m?s\b))[A-Za-z_]*+\d\w*+(?:\.\d++)*+|(?<=0)\.\d++")
+
+
+def line_hash(message: str) -> int:
+    """The same for two messages that differ only in their numbers, times and ids. It fits 32 bits."""
+    return zlib.crc32(" ".join(_VARIES.sub("1", message[:300]).split()).encode(errors="replace"))

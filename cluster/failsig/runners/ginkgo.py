@@ -4,6 +4,7 @@ import re
 
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.parsers.base import (
+    BLANK,
     LONG_REACH,
     Findings,
     Head,
@@ -27,7 +28,6 @@ _GINKGO_END = re.compile(r"-{30}$|Summarizing \d|Ran \d+ of \d+ Specs")
 _GINKGO_ERROR = re.compile(r"\s*+\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED)\] (?!in \[)")
 _GINKGO_PLACE = re.compile(r"\s*+(?:In \[\w+\] at: |\S+\.go:\d+$)")
 _GINKGO_NODE = re.compile(r"\[(?:It|(?:Just)?(?:Before|After)(?:Each|All)|DeferCleanup \(\w+\))\]")
-_BLANK = re.compile("$")
 
 
 def _spec_name(title: str) -> str:
@@ -41,7 +41,7 @@ def _spec_name(title: str) -> str:
 )
 def ginkgo_spec(lines: Lines, index: int, head: Head) -> Findings:
     end = until(lines, index + 1, _GINKGO_END, LONG_REACH)
-    blank = until(lines, index + 1, _BLANK, end - index - 1)
+    blank = until(lines, index + 1, BLANK, end - index - 1)
     test = head[1] or _spec_name(" ".join(line for line in lines[index + 1 : blank] if not _GINKGO_PLACE.match(line)))
     focus = until(lines, blank, _GINKGO_ERROR, end - blank)
     focus = focus if focus < end else min(blank + 1, end - 1)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.frames import FRAME
 from failsig.logs.parsers.base import (
+    BLANK,
     Findings,
     Head,
     Lines,
@@ -110,7 +111,7 @@ def numbered_report(lines: Lines, index: int, head: Head) -> Findings:
 @parser("failure error", r"(?:Failure|Error):$")
 def minitest_report(lines: Lines, index: int, head: Head) -> Findings:
     if re.match(r"[\w:]+#test", line_at(lines, index + 1)):
-        yield from _minitest(lines, index, until(lines, index + 2, re.compile("$"), reach=100))
+        yield from _minitest(lines, index, until(lines, index + 2, BLANK, reach=100))
 
 
 def _minitest(lines: Lines, index: int, stop: int) -> Findings:

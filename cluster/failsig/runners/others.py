@@ -7,6 +7,7 @@ from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.frames import FRAME
 from failsig.logs.messages import first_sentence
 from failsig.logs.parsers.base import (
+    BLANK,
     REACH,
     Findings,
     Head,
@@ -55,7 +56,6 @@ MONOREPO = Console(
 _ROBOT_TALLY = re.compile(r"\d+ (?:critical )?(?:test|task)s?(?: total)?, \d+ passed")
 _ROBOT_END = re.compile(rf"[-=]{{30,}}$|.*\| (?:PASS|FAIL|SKIP) \|$|{_ROBOT_TALLY.pattern}|Process completed with")
 _PESTER_PASS = re.compile(r"\s*\[\+\] ")
-_BLANK = re.compile("$")
 _DURATION = re.compile(r" +[(\[]?[\d.]+ ?m?s(?:econds)?[)\]]?$")
 
 
@@ -98,7 +98,7 @@ def marked_test(lines: Lines, index: int, head: Head) -> Findings:
     r"|\s*+(?:──|--) (?:\d+\. )?(?:Failure|Error)(?: \([^()]*\))?: (.{1,300}?)(?: \(@.*| [─-]+)?$",  # testthat
 )
 def headed_paragraph(lines: Lines, index: int, head: Head) -> Findings:
-    end = until(lines, index + 2, _BLANK, reach=100)
+    end = until(lines, index + 2, BLANK, reach=100)
     body = [line.strip() for line in lines[index + 1 : end] if not FRAME.match(line)]
     yield Finding(Kind.TEST, index, end, " ".join(body[:3]), head[1] or head[2])
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from failsig.errors import FailsigError
-from failsig.inputs.files.sources import open_source
+from failsig.inputs.sources import open_source
 from failsig.logs import Picked, failures_from_test, read_log_file, redact
 from failsig.records import Account, Failure
 from failsig.runners.base import Results, Runner, TestName

@@ -14,9 +14,9 @@ from typing import Protocol
 from failsig.errors import FailsigError, InputError
 from failsig.history.jobs import is_trunk
 from failsig.inputs import JobDefaults, job_to_record
-from failsig.inputs.defaults import given_fields
 from failsig.inputs.environment import current_job, with_checkout
 from failsig.inputs.outcomes import name_from_file
+from failsig.inputs.reading import given_fields
 from failsig.records import Job, ScoredFailure, ScoredJob, Scores, Verdict
 from failsig.report.scores import terminal_text
 from failsig.report.scores.json_formats import json_text

@@ -5,12 +5,11 @@ from __future__ import annotations
 import io
 import re
 
-from failsig.inputs.files.folders import LOG_SUFFIXES, RECORD_SUFFIXES, REPORT_SUFFIXES
-from failsig.inputs.files.sources import Source
 from failsig.inputs.formats.jenkins_text import is_check
 from failsig.inputs.formats.native import attribute_for
 from failsig.inputs.formats.tables import find_header
 from failsig.inputs.reading import NoJobs
+from failsig.inputs.sources import LOG_SUFFIXES, RECORD_SUFFIXES, REPORT_SUFFIXES, Source
 
 _WEB_PAGE = re.compile(r"<!doctype html|<html", re.IGNORECASE)
 _XML = re.compile(r"<\?xml|<!--|<!DOCTYPE|<[A-Za-z][\w:.-]*(?:\s+[\w:-]+=[\"']|/>|>\s*<)|<(?:testsuites?|assemblies)>")

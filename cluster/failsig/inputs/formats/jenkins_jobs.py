@@ -10,14 +10,13 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from failsig.errors import InputError
-from failsig.inputs.defaults import in_given_build
-from failsig.inputs.files.sources import Source, open_source, printable
 from failsig.inputs.formats.jenkins_text import Check, PipelineStep, parse_check
 from failsig.inputs.formats.reports.files import report_or_loss
-from failsig.inputs.formats.times import as_time, start_of_jenkins_step
 from failsig.inputs.merging import with_picked
 from failsig.inputs.outcomes import digest_of, job_with_outcome
-from failsig.inputs.reading import NoJobs, Reading
+from failsig.inputs.reading import NoJobs, Reading, in_given_build
+from failsig.inputs.sources import Source, open_source, printable
+from failsig.inputs.values import as_time, start_of_jenkins_step
 from failsig.logs import Picked, failure_from_line, is_generic, read_log_text
 from failsig.logs.generic import is_consequence
 from failsig.records import Account, Failure, Job

@@ -10,13 +10,13 @@ from functools import lru_cache
 from typing import Any
 
 from failsig.errors import InputError
-from failsig.inputs.files.json_scanner import Fault, Found, Scanner, WholeLines
-from failsig.inputs.files.sources import Source, text_of_records
 from failsig.inputs.formats import drci
 from failsig.inputs.formats.github import job_from_gh, job_from_github, run_essentials
 from failsig.inputs.formats.gitlab import job_from_gitlab
+from failsig.inputs.formats.json_scanner import Fault, Found, Scanner, WholeLines
 from failsig.inputs.formats.native import attribute_for, job_from_record, says_how_it_went
 from failsig.inputs.reading import NoJobs, Reading
+from failsig.inputs.sources import Source, text_of_records
 from failsig.inputs.values import bare_key, nested, objects_in
 from failsig.records import Job
 from failsig.support.plurals import counted

@@ -14,8 +14,7 @@ import orjson
 
 from failsig.errors import InputError
 from failsig.inputs import values
-from failsig.inputs.formats.times import as_time
-from failsig.inputs.values import as_name
+from failsig.inputs.values import as_name, as_time
 from failsig.records import FAILED_CONCLUSIONS, Account, Failure, Job, Trial
 
 

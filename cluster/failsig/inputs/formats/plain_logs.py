@@ -10,13 +10,11 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from failsig.errors import InputError
-from failsig.inputs.defaults import in_given_build
-from failsig.inputs.files.folders import JOB_LOG, STEP_LOG
-from failsig.inputs.files.sources import Source, lines_of
-from failsig.inputs.formats.times import start_of_log
 from failsig.inputs.merging import with_picked
 from failsig.inputs.outcomes import as_passed, job_with_outcome, name_from_file
-from failsig.inputs.reading import NoJobs, Reading
+from failsig.inputs.reading import NoJobs, Reading, in_given_build
+from failsig.inputs.sources import JOB_LOG, STEP_LOG, Source, lines_of
+from failsig.inputs.values import start_of_log
 from failsig.logs import clean_line, read_log, read_log_file, read_log_text
 from failsig.records import FAILED_CONCLUSIONS, Failure, Job
 from failsig.settings import Patterns

@@ -10,9 +10,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from failsig.errors import InputError
-from failsig.inputs.files.sources import NOT_TEXT, Source, has_undecoded, lines_of, text_of_records
 from failsig.inputs.formats.native import attribute_for, job_from_record, stands_in_for_conclusion
 from failsig.inputs.reading import NoJobs, Reading
+from failsig.inputs.sources import NOT_TEXT, Source, has_undecoded, lines_of, text_of_records
 from failsig.inputs.values import bare_key
 from failsig.records import Job
 from failsig.support.opening import MEGABYTE

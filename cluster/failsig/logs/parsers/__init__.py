@@ -5,7 +5,7 @@ from functools import lru_cache
 from failsig.logs.cues import spell
 from failsig.logs.findings import Finding
 from failsig.logs.parsers import diagnostics, faults, traces
-from failsig.logs.parsers.base import Head, Lines, Parser
+from failsig.logs.parsers.base import Lines, Parser
 from failsig.runners import known
 
 # Where two parsers know a line, the earlier one has it.
@@ -24,15 +24,11 @@ def parsers_for(words: frozenset[bytes]) -> list[Parser]:
     return [parser for parser in PARSERS if not words.isdisjoint(parser.hints)]
 
 
-@lru_cache(maxsize=10_000)
-def heads_in(line: str, words: frozenset[bytes]) -> list[tuple[Parser, Head]]:
-    return [(parser, head) for parser in parsers_for(words) if (head := parser.head.match(line))]
-
-
 def parse_at(lines: Lines, index: int, words: frozenset[bytes]) -> list[Finding]:
     """What starts at `lines[index]`, a line with these words. Only the `HINTS` among them count."""
-    for parser, head in heads_in(lines[index], words):
-        if found := list(parser.read(lines, index, head)):
+    line = lines[index]
+    for parser in parsers_for(words):
+        if (head := parser.head.match(line)) and (found := list(parser.read(lines, index, head))):
             return found
     return []
 

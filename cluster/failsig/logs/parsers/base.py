@@ -12,6 +12,7 @@ Head = re.Match[str]
 Findings = Iterator[Finding]
 Reader = Callable[[Lines, int, Head], Findings]
 
+BLANK = re.compile("$")
 REACH = 400
 """How far a parser looks from its first line. This keeps time linear."""
 LONG_REACH = 5000

@@ -4,7 +4,7 @@ import re
 
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.messages import bare, first_sentence
-from failsig.logs.parsers.base import Findings, Head, Lines, before, end_of_block, line_at, parser, until
+from failsig.logs.parsers.base import BLANK, Findings, Head, Lines, before, end_of_block, line_at, parser, until
 
 _FILE = r"(?:file://|[A-Za-z]:)?[^\s:(\[\"'=,]{1,400}?\.[A-Za-z][\w+]{0,9}"
 _PLACE = r"(?::\d+(?::\d+(?:-\d+)?)?|\(\d+(?:, ?\d+)*\) ?| (?=: error [A-Z]+\d))"
@@ -17,7 +17,6 @@ _ARROW = re.compile(rf"\s*(?:-->|┌─) ({_FILE})(:\d+:\d+)")
 _NOT_DIFF = re.compile(r"(?![-+ \\]|@@|$|diff --git|index |(?:new|deleted) file mode|(?:old|new) mode)")
 _NOT_A_TABLE = re.compile(r"(?!\s*[|│+├└])")
 _HOOK_ID = re.compile(r"- hook id: (\S+)")
-_BLANK = re.compile("$")
 _FILE_HEADING = re.compile(rf"({_FILE})$")
 _PROJECT_SUFFIX = re.compile(r" \[[^\[\]]+\.\w*proj\]$")
 _LINT_TITLE = re.compile(r"\s+(?:Error|Warning|Advice) \(")
@@ -55,7 +54,7 @@ def compiler_error(lines: Lines, index: int, head: Head) -> Findings:
 def arrow_diagnostic(lines: Lines, index: int, head: Head) -> Findings:
     """rustc, and the tools that copy its layout."""
     if place := _ARROW.match(line_at(lines, index + 1)):
-        end = until(lines, index + 1, _BLANK)
+        end = until(lines, index + 1, BLANK)
         yield Finding(Kind.COMPILE, index, end, f"{place[1]}{place[2]}: {head[1]}", file=place[1])
 
 
@@ -63,7 +62,7 @@ def arrow_diagnostic(lines: Lines, index: int, head: Head) -> Findings:
 def arrow_lint(lines: Lines, index: int, head: Head) -> Findings:
     """Ruff's rule code stands where rustc has the word "error"."""
     title = line_at(lines, index - 1)
-    end = until(lines, index + 1, _BLANK)
+    end = until(lines, index + 1, BLANK)
     if re.match(r"[A-Z]{1,5}\d{3,4} ", title):
         yield Finding(Kind.LINT, index - 1, end, f"{head[1]}{head[2]}: {title}", file=head[1])
     else:
@@ -79,7 +78,7 @@ def linker_error(lines: Lines, index: int, head: Head) -> Findings:
 @parser("cmake", r"\s*+CMake Error(?: at \S+ \(\w+\)| in \S+)?:(.*)")
 def cmake_error(lines: Lines, index: int, head: Head) -> Findings:
     end = end_of_block(lines, index)
-    paragraph = lines[index + 1 : min(until(lines, index + 1, _BLANK), end, index + 4)]
+    paragraph = lines[index + 1 : min(until(lines, index + 1, BLANK), end, index + 4)]
     yield Finding(Kind.BUILD, index, end, " ".join(["CMake Error:", *" ".join([head[1], *paragraph]).split()]))
 
 
@@ -116,7 +115,7 @@ def formatter_report(lines: Lines, index: int, head: Head) -> Findings:
 
 @parser("crate", r"Crate: +(\S+)$")
 def cargo_audit_advisory(lines: Lines, index: int, head: Head) -> Findings:
-    end = until(lines, index, _BLANK)
+    end = until(lines, index, BLANK)
     fields = {name: value.strip() for name, _, value in (line.partition(":") for line in lines[index:end])}
     if "ID" in fields and "Warning" not in fields:
         yield Finding(

@@ -7,6 +7,7 @@ from failsig.logs.frames import own_frames, place_of
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare
 from failsig.logs.parsers.base import (
+    BLANK,
     LONG_REACH,
     Findings,
     Head,
@@ -21,7 +22,6 @@ from failsig.logs.subjects import race_sides
 
 _CURRENT_THREAD = re.compile(r"Current thread 0x")
 _NOT_A_DUMP = re.compile(r"(?!$|  |(?:Current t|T)hread 0x|Stack \(most)")
-_BLANK = re.compile("$")
 _NOT_INTERNAL = re.compile("(?!INTERNALERROR>)")
 _SANITIZER_SUMMARY = re.compile(r"SUMMARY: (\w+Sanitizer: .*)")
 _LEAK = re.compile(r"(Direct|Indirect) leak of ")
@@ -51,7 +51,7 @@ def runtime_crash(lines: Lines, index: int, head: Head) -> Findings:
         if re.match(r" +what\(\):|# +(?:SIG|EXCEPTION_)", line)
     ]
     yield Finding(
-        Kind.FAULT, index, index + 1, " ".join([head[1], *detail]), body=range(index, until(lines, index, _BLANK))
+        Kind.FAULT, index, index + 1, " ".join([head[1], *detail]), body=range(index, until(lines, index, BLANK))
     )
 
 
@@ -64,7 +64,7 @@ def python_crash(lines: Lines, index: int, head: Head) -> Findings:
         index,
         end,
         head[1],
-        body=range(thread, max(until(lines, thread, _BLANK, end - thread), thread)),
+        body=range(thread, max(until(lines, thread, BLANK, end - thread), thread)),
         focus=thread if thread < end else None,
     )
 
@@ -90,11 +90,11 @@ def coverage_threshold(lines: Lines, index: int, head: Head) -> Findings:
 def sanitizer_report(lines: Lines, index: int, head: Head) -> Findings:
     stop = until(lines, index + 1, _SANITIZER_SUMMARY, LONG_REACH)
     summary = _SANITIZER_SUMMARY.match(line_at(lines, stop))
-    end = stop + 1 if summary else until(lines, index + 1, _BLANK)
+    end = stop + 1 if summary else until(lines, index + 1, BLANK)
     leaks = [(position, leak[1]) for position in range(index, stop) if (leak := _LEAK.match(lines[position]))]
     # Each leak is a failure, or a known one would cover for a new one. What a leaked object holds leaks with it.
     for start in [position for position, kind in leaks if kind == leaks[0][1]]:
-        body = range(start, until(lines, start, _BLANK))
+        body = range(start, until(lines, start, BLANK))
         message = (
             f"LeakSanitizer: memory leak in {place_of(own_frames(lines[body.start : body.stop], 0)) or 'a library'}"
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import quote
 
-from failsig.inputs.formats.github_workflows import may_fail
+from failsig.inputs.formats.github import may_fail
 from failsig.providers.github.api import GitHub
 from failsig.providers.github.jobs import PulledRun, RunReader, latest_executions
 from failsig.providers.github.runs import PULL_REQUEST_EVENTS, is_finished, newest_runs

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from failsig.errors import InputError
-from failsig.inputs.files.sources import Source
 from failsig.inputs.formats.detection import json_report_kind
-from failsig.inputs.formats.reports import dotnet, event_streams, json_reports, junit
+from failsig.inputs.formats.reports import dotnet, json_reports, junit
 from failsig.inputs.formats.reports.report import Report
 from failsig.inputs.formats.reports.xml_elements import BrokenXml, closed_elements
 from failsig.inputs.reading import NoJobs, Reading
+from failsig.inputs.sources import Source
 from failsig.logs import Picked
 from failsig.records import Job
 from failsig.settings import Patterns
@@ -38,8 +38,8 @@ _JSON_READERS = {
     "Mocha": json_reports.read_mocha,
     "RSpec": json_reports.read_rspec,
     "Cucumber": json_reports.read_cucumber,
-    "Go": event_streams.read_go_events,
-    "Dart": event_streams.read_dart_events,
+    "Go": json_reports.read_go_events,
+    "Dart": json_reports.read_dart_events,
 }
 # Example: <?xml version="1.0" encoding="ISO-8859-1"?>
 _DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]* encoding=["'](?!utf)([\w-]+)""", re.IGNORECASE)

@@ -11,7 +11,7 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from failsig.inputs.formats.times import as_time
+from failsig.inputs.values import as_time
 from failsig.logs import Picked, failures_from_test, is_generic, read_log_text, test_names
 from failsig.records import Account, Failure
 from failsig.settings import Patterns

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from failsig.errors import InputError
-from failsig.inputs.files.sources import NOT_TEXT, has_undecoded
+from failsig.inputs.sources import NOT_TEXT, has_undecoded
 from failsig.support.opening import MEGABYTE
 
 MAX_OBJECT_MEGABYTES = 100
