@@ -120,6 +120,16 @@ def test_the_trunk_card_blames_each_failure_on_its_own_commit_and_fix_first_lead
     assert any(line.startswith("- repaired on trunk: t.py::test_vat") for line in told.nightly().changes)
 
 
+def test_what_is_broken_only_in_an_unstable_job_does_not_lead_fix_first(browser, tmp_path):
+    jobs = [record(day, day, made.DISK if day > 2 else None, name="test (next, unstable)") for day in range(10)]
+    jobs += [record(100 + day, day, made.NEW if day > 7 else None) for day in range(10)]
+    triage = triage_with(tmp_path / "store", jobs)
+    browser.open(report_of(triage))
+    assert (browser.titles(), browser.one("tbody").text.count("breaks trunk")) == ([made.NEW, made.DISK], 1)
+    first, second = (triage.folder / "digest.md").read_text().partition("Fix first")[2].splitlines()[2:4]
+    assert made.NEW in first and "breaks trunk" in first and "breaks trunk" not in second
+
+
 def test_no_commit_is_blamed_for_a_flake_and_a_failure_that_came_before_says_so(browser, tmp_path):
     errors = [None, made.NEW, None, None, made.NEW]
     trunk = [record(day, day, error) for day, error in enumerate(errors, 10)] + [record(20, 14, made.RACE, name="e2e")]

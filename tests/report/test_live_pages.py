@@ -243,6 +243,13 @@ def test_an_error_is_in_words_keeps_the_text_covers_no_button_and_goes(browser, 
         assert len(browser.one("[name=note]").get_property("value")) == 2001
 
 
+def test_a_title_pasted_in_place_of_an_id_is_refused_in_words(browser, shop):
+    with made.serving(shop) as address:
+        browser.open(f"{address}#/signatures/{signature_of(shop, made.NEW).id}")
+        browser.one("[name=other]").send_keys("test_queue.py::test_" + "drain" * 20 + "\n")
+        browser.shows("Not saved: the store has no signature", "#notice")
+
+
 def test_a_login_is_the_author_whatever_the_body_says(shop):
     with made.serving(shop, token=TOKEN) as address:
         path, body = f"{address}v1/signatures/{signature_of(shop, made.NEW).id}/label", {"note": "x", "author": "bao"}

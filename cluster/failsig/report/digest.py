@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from failsig.history.jobs import seconds
 from failsig.records import Link, Standing
-from failsig.report.insights.catalog import PRIORITY_DAYS
+from failsig.report.insights.catalog import PRIORITY_DAYS, Catalog
 from failsig.report.insights.overview import Overview
 from failsig.report.insights.records import Outage, Signature, TrackedTest, Trend, rate_of, reach_of
 from failsig.report.insights.wording import PACKAGE
@@ -45,10 +45,10 @@ def outline_of(overview: Overview) -> Iterator[Part]:
         _part("Repaired on trunk", _repairs(overview), _outage),
         _part(f"Tests that failed after a fix, {since}", back, lambda t: _test(catalog.since(catalog.last_run + 1, t))),
         *(
-            _part(f"{trend.capitalize()} {since}", keys, lambda key: _signature(overview.as_news(key)))
+            _part(f"{trend.capitalize()} {since}", keys, lambda key: _signature(overview.as_news(key), catalog))
             for trend, keys in overview.news.items()
         ),
-        Part(f"Fix first, {lately}", list(map(_signature, overview.priorities))),
+        Part(f"Fix first, {lately}", [_signature(own, catalog) for own in overview.priorities]),
         _part(f"Tests in quarantine, {lately}", held, lambda test: _test(catalog.since(start, test))),
         _part(f"Tests fixed {since}", [test for test in tests if test.news == "fixed"], _test),
     ]
@@ -102,11 +102,11 @@ def _outage(outage: Outage) -> Entry:
     return _entry(key, titles, [*facts, *outage.owners], "", links)
 
 
-def _signature(own: Signature) -> Entry:
+def _signature(own: Signature, catalog: Catalog) -> Entry:
     counts = f"{rate_of(own)}, on {reach_of(own)}" if own.first_commit or own.prs else rate_of(own)
     lost = f"{counted(round(own.minutes), 'minute')} lost" * (own.minutes >= 1)
     places = (f"over all time, {_short(sentence)}" for sentence in own.concentration)
-    facts = ("breaks trunk now" * (own.state == Standing.BROKEN), counts, lost, *places)
+    facts = ("breaks trunk now" * (own.id in catalog.breaking), counts, lost, *places)
     said = [_last_seen(own)] if own.trend == Trend.GONE else [*facts, own.verdict]
     return _entry(own.id, [own.title], [*said, *own.owners], own.ticket)
 

@@ -135,7 +135,7 @@ class QuarantineRequest(Decision):
 
 
 class Merge(Signed):
-    others: list[_Id] = Field(max_length=_MOST_LISTED)
+    others: list[str] = Field(max_length=_MOST_LISTED)
 
 
 class Split(Signed):

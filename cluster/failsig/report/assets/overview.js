@@ -72,11 +72,10 @@ function newsCard() {
 }
 
 function fixFirstSection(days) {
-  const breaks = (row) => row.state === "broken";
-  const rows = within(days, data.rows.filter((row) => (row.recurring || breaks(row)) && !row.generic && isAlive(row) && isOwned(row)));
-  rows.sort((a, b) => breaks(b) - breaks(a) || b.changes - a.changes || b.minutes - a.minutes);
+  const rows = within(days, data.rows.filter((row) => (row.recurring || breaksTrunk(row)) && !row.generic && isAlive(row) && isOwned(row)));
+  rows.sort((a, b) => breaksTrunk(b) - breaksTrunk(a) || b.changes - a.changes || b.minutes - a.minutes);
   return section(
-    ["Fix first ", muted(`${rows.some(breaks) ? "what breaks trunk, then " : ""}by the PRs and commits hit`)],
+    ["Fix first ", muted(`${rows.some(breaksTrunk) ? "what breaks trunk, then " : ""}by the PRs and commits hit`)],
     rows.length ? signatureTable(rows.slice(0, MOST_TO_FIX), days) : note("No recurring failure is active."),
     h("p", null, h("a", { href: pageAddress("signatures", { days }) }, "All signatures")),
   );

@@ -28,6 +28,11 @@ function isAlive(row) {
   return row.trend !== "gone";
 }
 
+// One that is broken only in an unstable job does not keep trunk red.
+function breaksTrunk(row) {
+  return row.state === "broken" && data.onTrunk.includes(row.id);
+}
+
 function signatureLink(id, title) {
   return h("a", { class: "title", href: pageAddress(`signatures/${encodeURIComponent(id)}`) }, marked(title ?? rowsById.get(id)?.title ?? id));
 }
@@ -38,7 +43,7 @@ function badge(kind, text = kind) {
 
 function trendBadge(row) {
   const word = row.generic ? "generic" : row.state === "fixed" ? "fixed" : row.trend === "steady" && !row.recurring ? "one-off" : row.trend;
-  const state = row.state === "broken" ? badge("red", "breaks trunk") : data.onTrunk.includes(row.id) && badge("red", "failing on trunk");
+  const state = breaksTrunk(row) ? badge("red", "breaks trunk") : data.onTrunk.includes(row.id) && badge("red", "failing on trunk");
   return [badge(word), state];
 }
 
@@ -84,7 +89,7 @@ function costColumns(days) {
   const periods = chartPeriods(days);
   return [
     periods && [`Last ${spanName(periods)}`, null, (row) => sparkline(row, periods)],
-    ["Hit", "number lead", (row) => twoLines(...reachParts(row))],
+    ["Hit", "number lead", (row) => twoLines(...reachParts(row).map((part, at) => (at ? `and ${part}` : part)))],
     data.hasPasses
       ? ["Rate", "number", (row) => (row.runs ? twoLines(percent(row.failures / row.runs), rateText(row)) : rateText(row))]
       : ["Failures", "number", (row) => number(row.failures)],

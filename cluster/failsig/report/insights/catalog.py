@@ -186,6 +186,12 @@ class Catalog:
         return trunk_of(breakages, latest, self.signature, self.sightings, self.occurrence)
 
     @cached_property
+    def breaking(self) -> set[str]:
+        """The signatures that keep trunk red. One that is broken only in an unstable job does not."""
+        on_trunk = (key for outage in self.trunk.broken for key in outage.signatures)
+        return {key for key in on_trunk if self.course(key).state == Standing.BROKEN}
+
+    @cached_property
     def tests(self) -> Mapping[TestKey, TrackedTest]:
         """The broken and the flaky ones first, each by the changes that it hit lately."""
         return self._tests(self.test_sightings)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from failsig.evaluation.figures import Evaluation
 from failsig.history.jobs import DAY, moment
-from failsig.records import LabelSource, Standing, Verdict
+from failsig.records import LabelSource, Verdict
 from failsig.report.insights.catalog import PRIORITY_DAYS, Catalog
 from failsig.report.insights.records import Occurrence, Signature, Trend
 from failsig.report.insights.sightings import WEEK, minutes_of
@@ -99,13 +99,12 @@ class Overview:
 
 def priorities(catalog: Catalog) -> Iterator[Signature]:
     """What breaks trunk now, then what recurs and is not gone, by the changes that it hit lately."""
-    start, found = catalog.start_of(PRIORITY_DAYS), []
-    for rank, (key, reach) in enumerate(catalog.ranking.items()):
-        if key not in catalog.generic and (lately := catalog.sightings[key].reach(start)).changes:
-            course = catalog.course(key)
-            if course.trend != Trend.GONE and (reach.changes > 1 or course.state == Standing.BROKEN):
-                found.append((course.state != Standing.BROKEN, -lately.changes, -lately.minutes, rank, key))
-    return (catalog.since(start, catalog.signature(key)) for *_, key in sorted(found))
+    start, breaking = catalog.start_of(PRIORITY_DAYS), catalog.breaking
+    wanted = (key for key, reach in catalog.ranking.items() if reach.changes > 1 or key in breaking)
+    lately = {key: catalog.sightings[key].reach(start) for key in wanted if key not in catalog.generic}
+    for key in sorted(lately, key=lambda key: (key not in breaking, -lately[key].changes, -lately[key].minutes)):
+        if lately[key].changes and catalog.course(key).trend != Trend.GONE:
+            yield catalog.since(start, catalog.signature(key))
 
 
 def _news(catalog: Catalog) -> dict[Trend, list[str]]:
