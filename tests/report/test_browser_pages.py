@@ -121,7 +121,7 @@ def test_the_trunk_card_blames_each_failure_on_its_own_commit_and_fix_first_lead
 
 
 def test_what_is_broken_only_in_an_unstable_job_does_not_lead_fix_first(browser, tmp_path):
-    jobs = [record(day, day, made.DISK if day > 2 else None, name="test (next, unstable)") for day in range(10)]
+    jobs = [record(day, day, made.DISK if day > 2 else None, name="test (next, 1, 1, unstable)") for day in range(10)]
     jobs += [record(100 + day, day, made.NEW if day > 7 else None) for day in range(10)]
     triage = triage_with(tmp_path / "store", jobs)
     browser.open(report_of(triage))

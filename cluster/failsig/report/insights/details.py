@@ -269,7 +269,7 @@ def _details(members: Sequence[Member], seen: Sightings) -> dict[str, str]:
     alike: dict[tuple[str, str], dict[str, tuple[str, ...]]] = defaultdict(dict)
     for own in members:
         alike[own.test, own.message][own.id] = parameters.get(own.id, ""), own.subject, own.place
-    found = {}
+    found: dict[str, str] = {}
     for parts in alike.values():
         differs = [len(set(values)) > 1 for values in zip(*parts.values(), strict=True)]
         found |= {key: " ".join(filter(None, compress(own, differs))) for key, own in parts.items()}
