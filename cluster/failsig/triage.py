@@ -9,7 +9,7 @@ import getpass
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cache, cached_property, partial
@@ -23,14 +23,12 @@ from failsig.inputs import JobDefaults, read_jobs
 from failsig.inputs.environment import current_job
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.routine import unpack
-from failsig.pipeline.score import Scorer
 from failsig.records import Job, Scores, Verdict
 from failsig.settings import SETTINGS_FILE, Settings
 from failsig.signatures.corrections import Correction, CorrectionKind
-from failsig.store import Store, jobs as stored_jobs
+from failsig.store import Store
 from failsig.store.corrections import load_corrections
 from failsig.store.fingerprints import has_unclustered
-from failsig.store.model_file.reading import Model
 from failsig.store.passing_logs import routine_of
 from failsig.store.signatures import load_reviews
 from failsig.support.parallel import on_cluster
@@ -47,6 +45,7 @@ if TYPE_CHECKING:
     from failsig.pipeline.publishing import Published
     from failsig.pipeline.pulling import Pulled
     from failsig.pipeline.run_history import RunHistory
+    from failsig.pipeline.score import Scorer
     from failsig.pipeline.train import Trained
     from failsig.report.insights.catalog import Catalog
     from failsig.report.insights.loading import Catalogs
@@ -80,17 +79,18 @@ class _PastOfARun:
     folder: Path
     model: str | Path | None
     context: Sequence[Job]
-    fetched: RunHistory
+    fetched: RunHistory | None
 
     def score(self, settings: Settings, job: Job) -> Scores:
-        model, newer = self.fetched.of(job)
+        model, newer = self.fetched.of(job) if self.fetched else (None, [])
         # Trials need no model, so the note on a missing one counts as given.
         problems = Problems([_NO_MODEL.format(self.folder)])
         triage = Triage(self.folder, settings)
         return triage.score_jobs([job], model=self.model or model, context=[*self.context, *newer], problems=problems)
 
     def routine(self, settings: Settings, job: Job) -> frozenset[int]:
-        return Triage(self.folder, settings)._routine(self.model or self.fetched.of(job)[0])(job)
+        model = self.model or (self.fetched.of(job)[0] if self.fetched else None)
+        return Triage(self.folder, settings)._routine(model)(job)
 
 
 class Triage:
@@ -165,6 +165,8 @@ class Triage:
             return ingest(self._store, jobs, self.settings, Problems(), bookmarks)
 
     def bookmarks(self, prefix: str = "") -> dict[str, str]:
+        from failsig.store import jobs as stored_jobs
+
         with self._store.read() as db:
             return stored_jobs.get_bookmarks(db, prefix)
 
@@ -226,6 +228,8 @@ class Triage:
         problems: Problems | None = None,
     ) -> Scores:
         """As `score`. Passed jobs and earlier attempts get no verdict. `context` adds jobs newer than the model."""
+        from failsig.pipeline.score import Scorer
+
         path = self._model_path(model)
         use_store = model is None and self._store.exists()
         status = path.stat() if path and path.exists() else None
@@ -254,19 +258,27 @@ class Triage:
 
         `records` is appended to. If the change edits `settings_file`, what excuses a failure is read from its `base`.
         """
-        from failsig.pipeline.run_history import run_history
         from failsig.trials.run import run_tests
 
         problems, defaults = Problems(), defaults or JobDefaults()
         around = list(self._read(context, problems, None, JobDefaults(repo=defaults.repo), False))
         file = Path(settings_file or SETTINGS_FILE)
-        with run_history(self.settings) as fetched:
+        with self._remote_history() as fetched:
             past = _PastOfARun(self.folder.absolute(), model and Path(model).absolute(), around, fetched)
             result = run_tests(
                 command, past, self.settings, defaults, reruns=reruns, records=records, base=base, settings_file=file
             )
-            fetched.send(result.jobs)
+            if fetched:
+                fetched.send(result.jobs)
         return result
+
+    def _remote_history(self) -> AbstractContextManager[RunHistory | None]:
+        """Its HTTP client is slow to import."""
+        if not os.environ.get("FAILSIG_HISTORY"):
+            return nullcontext()
+        from failsig.pipeline.run_history import run_history
+
+        return run_history(self.settings)
 
     def repeat(
         self,
@@ -429,6 +441,9 @@ class Triage:
 
     def jobs_since_training(self, repo: str, name: str) -> list[Job]:
         """The newest runs of a job and its shards that the model file lacks, for `context`."""
+        from failsig.store import jobs as stored_jobs
+        from failsig.store.model_file.reading import Model
+
         revision = Model.open(self.model_file).meta.get("revision", 0) if self.model_file else 0
         with self._store.read() as db:
             return stored_jobs.jobs_since(db, revision, repo, parse_name(name).family)
@@ -440,6 +455,8 @@ class Triage:
 
     def model_time(self, model: str | Path | None = None) -> datetime | None:
         """When the model's newest job ended. Later jobs are worth passing as `context`."""
+        from failsig.store.model_file.reading import Model
+
         path = self._model_path(model)
         return moment(Model.open(path).newest) if path else None
 
@@ -629,6 +646,8 @@ class Triage:
 
     def prune(self, keep_days: float) -> int:
         """Drop the jobs that are this much older than their repository's newest, except reviewed ones."""
+        from failsig.store import jobs as stored_jobs
+
         if not keep_days > 0:
             raise InputError(f"the days to keep must be above 0, not {keep_days}")
         self._require_store()
@@ -654,6 +673,8 @@ class Triage:
 
     def _routine(self, model: str | Path | None = None) -> Callable[[Job], frozenset[int]]:
         """The lines that passing runs of a job print, by `model`, else the store. Threads may share it."""
+        from failsig.store.model_file.reading import Model
+
         path = self._model_path(model)
 
         @cache
