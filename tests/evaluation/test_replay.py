@@ -136,3 +136,14 @@ def test_the_measures_agree_with_scikit_learn_and_with_a_published_interval():
     assert 0.05 < found.high - found.value < 0.12
     wilson = share([True] * 81 + [False] * 182)
     assert (wilson.low, wilson.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+def test_a_short_breakage_of_trunk_that_is_called_one_is_not_let_through():
+    broken = [job(day, BUG) for day in (1, 2)]
+    gate = evaluated([job(0), *broken, *(rerun(first, BUG) for first in broken), job(3)]).gate
+    assert (gate.let_through.value, gate.let_through.n > 0) == (0, True)
+
+
+def test_a_signature_of_an_unstable_job_is_predicted_as_score_judges_it():
+    triage = trained([job(day, BUG, name="next") for day in range(3)], unstable_jobs=("next",))
+    assert triage.signatures()[0].verdict == Verdict.UNSTABLE

@@ -29,7 +29,8 @@ def truths_of(jobs: Iterable[JobSummary], index: JobIndex) -> dict[JobSummary, T
             labels = [index.label_of(job, own) for own in job.failures] or [index.label_of(job, None)]
             known = [label for label in labels if label]
             if real := [label for label in known if not label.flaky]:
-                truths[job] = Truth(False, all(label.basis == Basis.BREAKAGE for label in real), min(real).known_at)
+                breakage = job.trunk or all(label.basis == Basis.BREAKAGE for label in real)
+                truths[job] = Truth(False, breakage, min(real).known_at)
             elif len(known) == len(labels):
                 truths[job] = Truth(True, known_at=max(label.known_at for label in known))
     return truths

@@ -25,6 +25,7 @@ from failsig.support.plurals import counted
 from failsig.verdicts.classifier.weights import Weights
 from failsig.verdicts.evidence import Batch
 from failsig.verdicts.failures import Rules
+from failsig.verdicts.gate import is_unstable
 from failsig.verdicts.overrides import read_overrides
 
 # Those seen last. The others keep the verdict that an earlier night gave them.
@@ -115,5 +116,5 @@ def _on_a_new_change(snapshot: Snapshot, rules: Rules) -> dict[str, tuple[Verdic
     for signature, (job, failure) in latest.items():
         now = rules.history.clock(job.repo, "newest", snapshot.newest + 1) + 1
         found = rules.judge(Batch(()), replace(as_new_change(job), as_of=now, failures=(failure,)), failure)
-        verdicts[signature] = found.verdict, found.p_flaky
+        verdicts[signature] = Verdict.UNSTABLE if is_unstable(job, rules) else found.verdict, found.p_flaky
     return verdicts

@@ -52,6 +52,10 @@ def judge_jobs(jobs: Sequence[JobSummary], rules: Rules) -> list[JobVerdict]:
     return [judged[job] for job in jobs if job in judged]
 
 
+def is_unstable(job: JobSummary, rules: Rules) -> bool:
+    return job.allowed_to_fail or says_unstable(job.name) or is_listed(job.name, rules.settings.unstable_jobs)
+
+
 def _judge_commit(jobs: Sequence[JobSummary], batch: Batch, rules: Rules) -> list[JobVerdict]:
     shards = defaultdict(list)
     for job in jobs:
@@ -75,7 +79,7 @@ def _judge_failures(job: JobSummary, batch: Batch, rules: Rules) -> list[Failure
 def _by_itself(job: JobSummary, failures: Sequence[FailureVerdict], rules: Rules) -> JobVerdict:
     with_text = [own for own in failures if own.failure and not own.failure.generic]
     p_flaky, worst = min(own.p_flaky for own in with_text or failures), min(failures, key=_severity)
-    if job.allowed_to_fail or says_unstable(job.name) or is_listed(job.name, rules.settings.unstable_jobs):
+    if is_unstable(job, rules):
         said = [reasons.ALLOWED_TO_FAIL if job.allowed_to_fail else reasons.UNSTABLE]
         return JobVerdict(job, Verdict.UNSTABLE, p_flaky, "", _all_as(failures, Verdict.UNSTABLE, ""), said)
     found = JobVerdict(job, worst.verdict, p_flaky, worst.obstacle, failures, worst.reasons, worst.links)
