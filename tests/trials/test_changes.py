@@ -214,3 +214,8 @@ def test_a_container_gives_no_control(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     result = run("docker", "run", "shop", "pytest")
     assert (result.status, "docker runs these tests" in said(result)) == (1, True)
+
+
+def test_a_pull_request_without_a_base_is_told_so(caplog):
+    suite(STEADY)
+    assert (run().status, "git does not show this change's base" in caplog.text) == (0, True)
