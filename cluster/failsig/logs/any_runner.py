@@ -32,15 +32,18 @@ _NEVER_ENDED = "a test started and never ended"
 
 def known_runs(scan: Scan, known: Sequence[Finding]) -> dict[Step | None, range]:
     """In each step with failed tests that a parser read, the lines from their runner's start to its last tally."""
+    tests: dict[Step | None, list[int]] = defaultdict(list)
+    for finding in known:
+        if finding.kind is Kind.TEST:
+            tests[scan.step_of(finding.index)].append(finding.index)
+    remarks: dict[tuple[Step | None, Meaning], list[int]] = defaultdict(list)
+    for line, remark in scan.remarks if tests else ():
+        remarks[scan.layout.step_at(line), remark.meaning].append(line - scan.window.offset - 1)
     runs = {}
-    for step in {scan.step_of(finding.index) for finding in known if finding.kind is Kind.TEST}:
-        own = [
-            (line - scan.window.offset - 1, r.meaning) for line, r in scan.remarks if scan.layout.step_at(line) == step
-        ]
-        tests = [f.index for f in known if f.kind is Kind.TEST and scan.step_of(f.index) == step]
-        start = min((index for index, meaning in own if meaning is Meaning.START and index < min(tests)), default=0)
-        stop = max((index for index, meaning in own if meaning is Meaning.TALLY), default=len(scan.lines))
-        runs[step] = range(start, max(stop, *tests) + 1)
+    for step, own in tests.items():
+        start = min(remarks[step, Meaning.START], default=0)
+        stop = max(remarks[step, Meaning.TALLY], default=len(scan.lines))
+        runs[step] = range(start if start < min(own) else 0, max(stop, *own) + 1)
     return runs
 
 
@@ -61,18 +64,22 @@ def unknown_failures(scan: Scan, claimed: bytearray, known: Sequence[Finding]) -
     """The failed tests that no parser read."""
     runs = known_runs(scan, known)
     known_words = {word for f in known if f.kind in (Kind.TEST, Kind.SUITE) for word in _WORD.findall(f.full_test)}
+
+    def is_known(index: int) -> bool:
+        return bool(runs) and index in runs.get(scan.step_of(index), ())
+
     passes: dict[str, list[int]] = defaultdict(list)
     for result in scan.results:
-        if result.status in (Status.PASSED, Status.SKIPPED) and not any(result.line in run for run in runs.values()):
+        if result.status in (Status.PASSED, Status.SKIPPED) and not is_known(result.line):
             passes[result.layout].append(result.line)
     any_failed = any(step.failed for step in scan.layout.steps)
     tallies = [line - scan.window.offset - 1 for line, remark in scan.remarks if remark.failed]
-    tallies = [line for line in tallies if not any(line in run for run in runs.values())]
+    tallies = [line for line in tallies if not is_known(line)]
     is_a_tail = sum(map(bool, scan.lines[:20])) <= 3
 
     def is_a_test(result: Result) -> bool:
         step, line = scan.step_of(result.line), scan.lines[result.line]
-        if (any_failed and not (step and step.failed)) or result.line in runs.get(step, ()):
+        if (any_failed and not (step and step.failed)) or is_known(result.line):
             return False
         # A known runner, or a wrapper around it, may name its failed tests again in another form.
         if is_wrapper(bare(line)) or (step in runs and known_words.issuperset(_WORD.findall(result.name)[-1:])):
@@ -159,11 +166,14 @@ def retried_tests(scan: Scan, findings: Sequence[Finding]) -> Iterator[Finding]:
         ends = [line - scan.window.offset - 1 for line, _ in scan.remarks]
         is_unique = len({result.name for result in passes}) == len(passes)
         # Nothing keeps two tests from having one title, as a language keeps two functions from having one name.
-        says_so = any(map(_RETRYING.search, scan.window.lines))
+        says_so = [index for index, line in enumerate(scan.window.lines) if _RETRYING.search(line)]
         for result in again if is_unique else ():
             last = max(index for index in failed[result.name] if index < result.line)
             same_run = bisect_right(ends, last) >= bisect_left(ends, result.line)
-            is_its_own = (says_so or " " not in result.name) and not _may_be_another_group(scan, last, result.line)
+            is_announced = bisect_left(says_so, last) < bisect_right(says_so, result.line)
+            is_its_own = is_announced or (
+                (says_so or " " not in result.name) and not _may_be_another_group(scan, last, result.line)
+            )
             if same_run and scan.step_of(last) == scan.step_of(result.line) and is_its_own:
                 yield Finding(Kind.RECOVERED, result.line, result.line + 1, test=result.name)
     if any(finding.by_any_runner for finding in findings):
@@ -171,12 +181,13 @@ def retried_tests(scan: Scan, findings: Sequence[Finding]) -> Iterator[Finding]:
 
 
 def _may_be_another_group(scan: Scan, failure: int, success: int) -> bool:
-    """Two files may each have a test of one name. Between their results stands a heading, and no word of a retry."""
-    if any(map(_RETRYING.search, scan.lines[failure : success + 1])):
-        return False
-    marked, depth = set(scan.result_lines), indentation(scan.lines[success])
+    """Two files may each have a test of one name. Between their results stands a heading, or much else."""
+    if success - failure > REACH:
+        return True
+    first = bisect_right(scan.result_lines, failure)
+    marked, depth = set(scan.result_lines[first : first + REACH]), indentation(scan.lines[success])
     # A paragraph that follows the failure is its report.
-    following = scan.result_lines[bisect_right(scan.result_lines, failure)]
+    following = scan.result_lines[first]
     between = range(next((n for n in range(failure + 1, following) if not scan.lines[n]), failure + 1), success)
     return any(
         scan.spelled[n].strip() and indentation(scan.lines[n]) <= depth and n not in marked and not scan.is_troubled(n)
