@@ -24,7 +24,7 @@ from failsig.pipeline.train import train
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
 from failsig.support.problems import Problems
-from failsig.verdicts.classifier.weights import Weights
+from failsig.verdicts.classifier.features import Weights
 from starter import parse_options, replay_of, sources, starter_from
 
 TRUTHS = {"FLAKY": Truth(True), "REAL": Truth(False), "BROKEN_TRUNK": Truth(False, breakage=True)}

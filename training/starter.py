@@ -29,10 +29,8 @@ from failsig.signatures.members import cause_of
 from failsig.store import Store
 from failsig.store.snapshot import take_snapshot
 from failsig.support.problems import Problems
-from failsig.verdicts.classifier.features import FEATURES, Text, features_of, probability
-from failsig.verdicts.classifier.fitting import Example, Spreads, fit
-from failsig.verdicts.classifier.training import Observation
-from failsig.verdicts.classifier.weights import Weights
+from failsig.verdicts.classifier.features import FEATURES, Text, Weights, features_of, probability
+from failsig.verdicts.classifier.training import Example, Observation, Spreads, fit
 from failsig.verdicts.evidence import Evidence
 from failsig.verdicts.failures import FLAKY_FROM
 from wording import left_out, written_lines

@@ -29,7 +29,7 @@ from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store import Store
 from failsig.store.corrections import load_corrections
 from failsig.store.fingerprints import has_unclustered
-from failsig.store.passing_logs import routine_of
+from failsig.store.passes import routine_of
 from failsig.store.signatures import load_reviews
 from failsig.support.parallel import on_cluster
 from failsig.support.problems import Problems
@@ -557,12 +557,8 @@ class Triage:
         seen: datetime | None = None,
     ) -> Correction:
         """Keep a test in quarantine, whatever its state. `test` is its name, or the end of that. See also `label`."""
-        from failsig.pipeline import quarantine
-
-        self._require_store()
-        with self._store.write() as db:
-            said = {"ticket": ticket, "expires": expires, "note": note}
-            return quarantine.decide(db, CorrectionKind.QUARANTINE, test, repo, said, author or _user(), seen)
+        said = {"ticket": ticket, "expires": expires, "note": note}
+        return self._decide_on_test(CorrectionKind.QUARANTINE, test, repo, said, author, seen)
 
     def release(
         self,
@@ -576,12 +572,23 @@ class Triage:
         seen: datetime | None = None,
     ) -> Correction:
         """Keep a test out of quarantine, even while it is flaky."""
-        from failsig.pipeline import quarantine
+        said = {"ticket": ticket, "expires": expires, "note": note}
+        return self._decide_on_test(CorrectionKind.RELEASE, test, repo, said, author, seen)
+
+    def _decide_on_test(
+        self,
+        kind: CorrectionKind,
+        test: str,
+        repo: str | None,
+        said: Mapping[str, Any],
+        author: str | None,
+        seen: datetime | None,
+    ) -> Correction:
+        from failsig.pipeline import review
 
         self._require_store()
         with self._store.write() as db:
-            said = {"ticket": ticket, "expires": expires, "note": note}
-            return quarantine.decide(db, CorrectionKind.RELEASE, test, repo, said, author or _user(), seen)
+            return review.decide_on_test(db, kind, test, repo, said, author or _user(), seen)
 
     def label(
         self,

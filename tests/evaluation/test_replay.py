@@ -7,7 +7,7 @@ import pytest
 
 from failsig import Account, Evaluation, Failure, Settings, Triage, Trial, Verdict
 from failsig.evaluation.as_text import evaluation_text
-from failsig.evaluation.measures import mcc, share
+from failsig.evaluation.figures import mcc, share
 from failsig.settings import NeverExcuse
 from failsig.store import Store
 from failsig.store.results import load_verdicts

@@ -10,7 +10,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from failsig.cli.extract import extract
+from failsig.cli.score import extract
 from failsig.errors import InputError
 from failsig.logs import pick_from_text, read_log, read_log_file, read_log_text, streaming
 from failsig.support import opening

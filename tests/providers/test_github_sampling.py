@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from failsig import Triage
-from failsig.providers.github import runs, sampling
+from failsig.providers.github import history as sampling, runs
 from remote_commands import run
 from standin_github import hours_ago, sha_of, stamp
 from standin_server import Answer

@@ -11,21 +11,15 @@ import typer
 
 import failsig
 from failsig.cli import (
-    evaluate,
-    extract,
     history,
-    notify,
+    lists,
     publish,
     pull,
     quarantine,
-    report,
     review,
     run,
     score,
-    serve,
     setup,
-    signatures,
-    tests,
 )
 from failsig.errors import FailsigError, InputError
 from failsig.report.scores import terminal_text
@@ -38,11 +32,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS = {
-    "Every night": (history.nightly, history.ingest, history.cluster, history.train, report.report, notify.notify),
-    "In CI": (run.run, score.score, publish.publish, extract.extract),
+    "Every night": (history.nightly, history.ingest, history.cluster, history.train, lists.report, history.notify),
+    "In CI": (run.run, score.score, publish.publish, score.extract),
     "Review": (
-        signatures.signatures,
-        tests.tests,
+        lists.signatures,
+        lists.tests,
         run.repeat,
         run.bisect,
         review.label,
@@ -51,9 +45,9 @@ _COMMANDS = {
         review.corrections,
         review.undo,
         publish.correct,
-        evaluate.evaluate,
+        lists.evaluate,
     ),
-    "Set-up and upkeep": (setup.demo, setup.encoder, serve.serve, history.export, history.prune, pull.restore),
+    "Set-up and upkeep": (setup.demo, setup.encoder, setup.serve, history.export, history.prune, pull.restore),
 }
 for panel, commands in _COMMANDS.items():
     for command in commands:

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from failsig.cli import options
+from failsig.cli.lists import Owner, Repo
 from failsig.cli.review import Author, confirm
-from failsig.cli.signatures import Owner, Repo
 from failsig.errors import InputError
 from failsig.report.scores import terminal_text
 

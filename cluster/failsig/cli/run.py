@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from failsig.cli import options
-from failsig.cli.signatures import Repo
+from failsig.cli.lists import Repo
 from failsig.report.scores import terminal_text
 
 _Command = Annotated[

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from failsig.evaluation.figures import Evaluation, GateFigures
-from failsig.evaluation.measures import Figure
+from failsig.evaluation.figures import Evaluation, Figure, GateFigures
 from failsig.report.scores.escaping import terminal_text
 from failsig.support.plurals import counted
 

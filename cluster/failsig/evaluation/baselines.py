@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from failsig.history.index import JobIndex
 from failsig.history.jobs import FailureSummary, JobSummary, Outcome
+from failsig.history.labelling import FirstSightings
 from failsig.history.labels import Basis
-from failsig.history.recurrence import FirstSightings
 from failsig.records import Verdict
 from failsig.verdicts.gate import JobVerdict
 

@@ -19,9 +19,8 @@ from failsig.signatures.members import causes_of
 from failsig.store import Store
 from failsig.store.snapshot import Snapshot
 from failsig.store.vectors import vectors_for
-from failsig.verdicts.classifier.features import Text
+from failsig.verdicts.classifier.features import Text, Weights, shipped_starter
 from failsig.verdicts.classifier.training import observe, train_in_stages
-from failsig.verdicts.classifier.weights import Weights, shipped_starter
 from failsig.verdicts.evidence import Batch, Evidence
 from failsig.verdicts.failures import Rules
 from failsig.verdicts.gate import JobVerdict, judge_jobs

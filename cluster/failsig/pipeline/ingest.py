@@ -16,7 +16,7 @@ from failsig.settings import Patterns, Settings
 from failsig.store import Store
 from failsig.store.database import get_meta, set_meta
 from failsig.store.jobs import _jobs_of, _rows, add_jobs, set_bookmarks, sources_read
-from failsig.store.passing_logs import add_passing_logs, routine_of
+from failsig.store.passes import add_passing_logs, routine_of
 from failsig.store.rederivation import derive_fingerprints_again
 from failsig.store.remasking import mask_again
 from failsig.support.problems import Problems

@@ -17,12 +17,12 @@ from failsig.signatures.encoder import open_encoder
 from failsig.store import Store
 from failsig.store.database import get_meta, set_meta
 from failsig.store.model_file.writing import write_model
-from failsig.store.passing_logs import all_routines
+from failsig.store.passes import all_routines
 from failsig.store.results import save_verdicts
 from failsig.store.runs import save_runs
 from failsig.store.snapshot import Snapshot
 from failsig.support.plurals import counted
-from failsig.verdicts.classifier.weights import Weights
+from failsig.verdicts.classifier.features import Weights
 from failsig.verdicts.evidence import Batch
 from failsig.verdicts.failures import Rules
 from failsig.verdicts.gate import is_unstable

@@ -3,31 +3,61 @@
 from __future__ import annotations
 
 import sqlite3
+import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
+import orjson
 
 from failsig.history.index import JobIndex, Key
-from failsig.history.jobs import JobSummary, Outcome, without_follow_on_jobs
-from failsig.history.runs import Tables, newest_of
+from failsig.history.jobs import (
+    FailureSummary,
+    JobSummary,
+    Outcome,
+    change_of,
+    is_trunk,
+    numbers_in,
+    telling,
+    without_follow_on_jobs,
+)
+from failsig.history.labelling import lacks_a_label
+from failsig.history.runs import Tables, code_of, newest_of
 from failsig.history.statuses import Statuses
+from failsig.history.whole_job import Extent, extent_of
+from failsig.inputs.job_names import parse_name
+from failsig.records import Account, LabelSource, Trial, Verdict
 from failsig.settings import NeverExcuse, Settings
-from failsig.signatures.corrections import Review, scope_of
+from failsig.signatures.corrections import Review, job_reviews, scope_of
 from failsig.signatures.ids import Lineage
 from failsig.signatures.members import Member
-from failsig.store.database import Store, get_meta
+from failsig.store.corrections import load_corrections
+from failsig.store.database import Store, as_json, get_meta
 from failsig.store.fingerprints import load_members
-from failsig.store.jobs import failures_of_jobs
+from failsig.store.jobs import account_of, failures_of_jobs, trials_of
 from failsig.store.passes import load_passes
 from failsig.store.runs import load_runs
 from failsig.store.signatures import Reviews, load_lineages, load_reviews
-from failsig.store.summaries import load_passing_extents, load_timeline
-from failsig.verdicts.never_excuse import barring_entry
+from failsig.verdicts.gate import barring_entry
 from failsig.verdicts.overrides import with_overrides
+
+_Failures = dict[int, list[tuple[int, int, FailureSummary]]]
+"""By job: each one's position, whether it passed on retry, and its summary."""
+_TROUBLED = f"(state != {Outcome.PASSED:d} OR key IN (SELECT job FROM failures WHERE passed_on_retry))"
+_VERDICTS = {None: None} | {verdict.value: verdict for verdict in Verdict}
+_SOURCES = {source.value: source for source in LabelSource}
+_COLUMNS = """key, repo, id, name, state, time, completed_at, head_sha, head_branch, head_repo, pr_number, run_attempt,
+    runner_name, coalesce(json_extract(details, '$.workflow_id'), '') || '', names_tests = 1"""
+_MORE_COLUMNS = """html_url, author_hash, base_sha, label, label_source, conclusion, head_branch,
+    json_extract(details, '$.account', '$.allowed_to_fail', '$.changed_files', '$.trials', '$.let_through')"""
+# It does not depend on the order of arrival.
+_IN_ORDER = attrgetter("time", "id", "repo")
+_FINGERPRINTS = """SELECT id, signature, cause, test, message, generic, learned_generic, error_type, subject, place,
+    line_id, parameters FROM fingerprints"""
 
 
 @dataclass(frozen=True)
@@ -90,3 +120,111 @@ def _mark_barred(db: sqlite3.Connection, jobs: list[JobSummary], listed: NeverEx
             standing[key].append(failure)
     for job in troubled:
         job.barred = barring_entry(job.name, standing[job.key], listed, job.account.left_over if job.account else ())
+
+
+def load_timeline(db: sqlite3.Connection, trunk_branches: Collection[str], runs: Tables) -> list[JobSummary]:
+    """The jobs that bear on a failure, oldest first. `runs` are those of `load_runs`."""
+    jobs = _with_details(db, _TROUBLED, trunk_branches, _failures_by_job(db, ""))
+    query = f"SELECT {_COLUMNS} FROM jobs WHERE key IN (SELECT value FROM json_each(?)) AND NOT {_TROUBLED}"
+    jobs += _summaries(db.execute(query, (as_json(_telling_passes(jobs, runs)),)), trunk_branches)
+    return sorted(jobs, key=_IN_ORDER)
+
+
+def load_recent(db: sqlite3.Connection, trunk_branches: Collection[str], after_revision: int) -> list[JobSummary]:
+    """All the jobs that were stored or changed since then, oldest first."""
+    recent = f"revision > {after_revision:d}"
+    return sorted(_with_details(db, recent, trunk_branches, _failures_by_job(db, f"WHERE {recent}")), key=_IN_ORDER)
+
+
+def _telling_passes(troubled: Iterable[JobSummary], runs: Tables) -> list[int]:
+    """The keys of those on trunk, and of those that can label a failure of their shard."""
+    commits, changes = defaultdict(set), defaultdict(set)
+    for job in troubled:
+        if job.sha:
+            commits[job.repo, job.shard].add(code_of(job.sha))
+            if lacks_a_label(job):
+                changes[job.repo, job.shard].add(code_of(job.change))
+    keys = []
+    for (repo, name), rows in runs.items():
+        shard = repo, parse_name(name).shard
+        near = np.isin(rows["commit"], list(commits[shard])) | np.isin(rows["change"], list(changes[shard]))
+        keys += rows["key"][(rows["outcome"] == Outcome.PASSED) & (near | rows["trunk"])].tolist()
+    return keys
+
+
+def _summaries(rows: Iterable[Any], trunk_branches: Collection[str]) -> Iterator[JobSummary]:
+    shared = sys.intern
+    # This loop runs for every failed job, so it spells out what `summary_of_job` does.
+    for key, repo, id_, name, state, time, ended, sha, branch, fork, pr, attempt, runner, workflow, named in rows:
+        if trunk := branch in trunk_branches and is_trunk(branch, repo, fork, pr, trunk_branches):
+            pr = None
+        yield JobSummary(
+            key, shared(repo), shared(name), *parse_name(name), state, time or ended, ended, max(ended, time),
+            shared(sha), pr, shared(change_of(pr, sha, id_)), attempt, trunk, shared(runner), id_, shared(workflow),
+            named,
+        )  # fmt: skip
+
+
+def _with_details(
+    db: sqlite3.Connection, condition: str, trunk_branches: Collection[str], failures: _Failures
+) -> list[JobSummary]:
+    reviews, chosen = job_reviews(load_corrections(db)), f"FROM jobs WHERE {condition} ORDER BY key"
+    jobs = list(_summaries(db.execute(f"SELECT {_COLUMNS} {chosen}"), trunk_branches))
+    rows = db.execute(f"SELECT {_MORE_COLUMNS} {chosen}")
+    # Most jobs have the same few accounts.
+    details_of = lru_cache(maxsize=1000)(_details)
+    for job, (url, author, base_sha, label, source, conclusion, branch, details) in zip(jobs, rows, strict=True):
+        job.url, job.author, job.base_sha = url, author, base_sha
+        job.conclusion, job.branch = sys.intern(conclusion), sys.intern(branch)
+        job.account, job.allowed_to_fail, job.changed_files, job.trials, job.let_through = details_of(details)
+        job.label, job.label_source = _VERDICTS[label], _SOURCES[source]
+        if (review := reviews.get(job.key)) and review.verdict:
+            job.label, job.label_source = review.verdict, LabelSource.REVIEWER
+        found = failures.pop(job.key, ())
+        if len(found) == 1 and not found[0][1]:
+            job.failures = (found[0][2],)
+        elif found:
+            job.failures = telling([failure for _, retried, failure in sorted(found) if not retried])
+            job.retried = tuple(failure for _, retried, failure in sorted(found) if retried)
+    return jobs
+
+
+def _details(saved: str | None) -> tuple[Account | None, bool, tuple[str, ...], tuple[Trial, ...], bool]:
+    account, allowed_to_fail, files, trials, let_through = orjson.loads(saved) if saved else [None] * 5
+    changed_files = tuple(map(sys.intern, files or ()))
+    return account_of(account), bool(allowed_to_fail), changed_files, trials_of(trials), bool(let_through)
+
+
+def load_passing_extents(db: sqlite3.Connection) -> dict[Key, list[Extent]]:
+    """Of the passed jobs that have an account, which `load_timeline` gives without one."""
+    query = f"""SELECT repo, name, max(time, completed_at), json_extract(details, '$.account') FROM jobs
+        WHERE NOT {_TROUBLED} AND details LIKE '%"account":%'"""
+    extent = lru_cache(maxsize=1000)(lambda saved: extent_of(0, True, account_of(orjson.loads(saved)) or Account()))
+    found = defaultdict(list)
+    for repo, name, time, saved in db.execute(query):
+        found["extent", repo, parse_name(name).shard].append(extent(saved or "{}")._replace(time=time))
+    return dict(found)
+
+
+def load_failures(db: sqlite3.Connection) -> dict[int, list[FailureSummary]]:
+    """Every failure of each job, by its key, likeliest cause first."""
+    return {key: [row[2] for row in sorted(rows)] for key, rows in _failures_by_job(db, "").items()}
+
+
+def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
+    message = "CASE WHEN message = '' AND test = '' THEN text ELSE message END"
+    rows = f"SELECT job, position, passed_on_retry, fingerprint, {message}, attempts FROM failures"
+    wanted = _FINGERPRINTS
+    if recent:
+        rows += f" WHERE job IN (SELECT key FROM jobs {recent})"
+        wanted += f" WHERE id IN (SELECT fingerprint FROM ({rows}))"
+    summaries = {
+        row[0]: FailureSummary._make((*row[:5], bool(row[5] or row[6]), row[6] > row[5], *row[7:], (), 1))
+        for row in db.execute(wanted)
+    }
+    failures = defaultdict(list)
+    for job, position, retried, fingerprint, message, attempts in db.execute(rows):
+        failure, numbers = summaries[fingerprint], numbers_in(message)
+        own = failure._replace(numbers=numbers, attempts=attempts) if numbers or attempts > 1 else failure
+        failures[job].append((position, retried, own))
+    return dict(failures)

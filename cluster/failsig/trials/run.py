@@ -30,7 +30,7 @@ from failsig.trials.executor import Executor, Interrupted
 from failsig.trials.intercepting import Interceptor
 from failsig.trials.reporting import Report, failed_job, joined, report_of
 from failsig.trials.workspace import Workspace
-from failsig.verdicts.never_excuse import barring_entry
+from failsig.verdicts.gate import barring_entry
 
 logger = logging.getLogger("failsig")
 

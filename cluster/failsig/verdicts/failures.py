@@ -19,8 +19,7 @@ from failsig.records import Link, Standing, Verdict
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
 from failsig.verdicts import reasons
-from failsig.verdicts.classifier.features import Text, features_of, probability
-from failsig.verdicts.classifier.weights import Weights
+from failsig.verdicts.classifier.features import Text, Weights, features_of, probability
 from failsig.verdicts.evidence import Batch, Evidence, gather
 
 FLAKY_FROM = 0.7

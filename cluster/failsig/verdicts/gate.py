@@ -5,15 +5,17 @@ It fails closed: a job that went wrong is let through only if `_objection` finds
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from failsig.history.jobs import FINISHED, JobSummary, Outcome, is_rerun
 from failsig.history.states import Doubt
 from failsig.history.whole_job import left_undone
 from failsig.inputs.job_names import is_listed, says_unstable
-from failsig.records import Link, Verdict
+from failsig.records import Failure, Link, Verdict
 from failsig.settings import NeverExcuse
 from failsig.support.plurals import counted
 from failsig.verdicts import reasons
@@ -199,3 +201,16 @@ def _all_as(failures: Sequence[FailureVerdict], verdict: Verdict, obstacle: str)
 
 def _severity(judged: FailureVerdict | JobVerdict) -> tuple[bool, int]:
     return not judged.blocking, _WORST_FIRST.index(judged.verdict)
+
+
+def barring_entry(
+    job_name: str, failures: Iterable[Failure], listed: NeverExcuse, left_over: Sequence[str] = ()
+) -> str:
+    """The first entry that fits the job, a failure or what its account has left over, or an empty string."""
+    entries = [entry for entry in listed.jobs if is_listed(job_name, [entry])]
+    for failure in failures if listed.tests or listed.patterns else ():
+        name, text = failure.test, f"{failure.text}\n{failure.tail}"
+        entries += [entry for entry in listed.tests if name and (entry in name or fnmatchcase(name, f"*{entry}*"))]
+        entries += [entry for entry in listed.patterns if re.search(entry, text, re.MULTILINE)]
+    entries += [entry for entry in listed.patterns for clause in left_over if re.search(entry, clause)]
+    return entries[0] if entries else ""

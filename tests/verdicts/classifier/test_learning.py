@@ -12,9 +12,8 @@ from failsig.store import Store
 from failsig.store.model_file.reading import Model
 from failsig.store.snapshot import take_snapshot
 from failsig.verdicts.classifier import training
-from failsig.verdicts.classifier.features import FEATURES, probability
-from failsig.verdicts.classifier.fitting import fit
-from failsig.verdicts.classifier.weights import Weights, shipped_starter
+from failsig.verdicts.classifier.features import FEATURES, Weights, probability, shipped_starter
+from failsig.verdicts.classifier.training import fit
 from scenarios import NETWORK, RACE, flakes, job, only, rerun, trained
 
 STARTER = shipped_starter()

@@ -11,8 +11,8 @@ from functools import partial
 from failsig.errors import FailsigError, InputError
 from failsig.inputs.environment import current_job
 from failsig.pipeline.notices import alerts, tickets
+from failsig.pipeline.notices.alerts import Webhook
 from failsig.pipeline.notices.records import Notice, Notified
-from failsig.pipeline.notices.webhook import Webhook
 from failsig.providers import connect
 from failsig.report.insights.loading import catalog_of
 from failsig.settings import Settings

@@ -10,8 +10,7 @@ from failsig.errors import InputError
 from failsig.inputs.values import objects_in
 from failsig.providers.interface import Batch, Provider, Wanted, dated
 from failsig.providers.jenkins.api import Jenkins, child_path, item_path
-from failsig.providers.jenkins.builds import BUILD_TREE, Build, BuildReader, Project, started_at
-from failsig.providers.jenkins.failures import with_passes_of
+from failsig.providers.jenkins.builds import BUILD_TREE, Build, BuildReader, Project, started_at, with_passes_of
 from failsig.providers.job_logs import PassingLogs
 from failsig.providers.transport import RemoteError
 from failsig.settings import Settings

@@ -20,8 +20,7 @@ from failsig.signatures.words import Rarity
 from failsig.store.known import KnownFailures
 from failsig.store.model_file.history import SavedIndex
 from failsig.store.model_file.layout import APPLICATION_ID, CHECKSUM_BYTES, FORMAT, TABLES, checksum
-from failsig.verdicts.classifier.features import Text
-from failsig.verdicts.classifier.weights import Weights, shipped_starter
+from failsig.verdicts.classifier.features import Text, Weights, shipped_starter
 
 _REBUILD = "Fetch it again, or write a new one with `failsig train`"
 

@@ -1,5 +1,7 @@
-"""The `signatures` command."""
+"""The commands that show what the history holds."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,6 +25,12 @@ _Sort = Annotated[
     str | None, typer.Option("--sort", help="prs (default), minutes, failures, rate, flaky, last-seen or first-seen.")
 ]
 Limit = Annotated[int | None, typer.Option("--limit", min=1, help=f"Default: {TABLE_ROWS} in a table, all in JSON.")]
+_Name = Annotated[str, typer.Argument(metavar="[NAME]", help="A test's name, or words of it.", show_default=False)]
+_State = Annotated[str | None, typer.Option("--state", help="broken, flaky, suspect, fixed or healthy.")]
+_Output = Annotated[
+    Path | None,
+    typer.Option("--output", help="A name that ends in .md gets the digest. Default: both forms, in the store."),
+]
 
 
 def signatures(
@@ -79,3 +87,64 @@ def signatures(
         typer.echo(json_text(signatures_to_json(found[:limit], len(found)), indent=2))
     else:
         typer.echo(list_text(found[: limit or TABLE_ROWS], len(found)))
+
+
+def tests(
+    name: _Name = "",
+    state: _State = None,
+    owner: Owner = "",
+    repo: Repo = None,
+    days: Days = None,
+    limit: Limit = None,
+    output_format: options.TableOrJson = options.PlainFormat.TABLE,
+    store: options.StoreFolder = None,
+    settings: options.SettingsFile = None,
+) -> None:
+    """List the tests that have failed, with their state and owners, or show one.
+
+    Example: failsig tests --state flaky --owner @example/payments
+    """
+    from failsig.report.insights.formats import tracked_detail_text, tracked_list_text, tracked_tests_to_json
+    from failsig.report.scores.json_formats import json_text
+
+    found = options.open_triage(store, settings).tests(name, state=state, owner=owner, days=days, repo=repo)
+    if output_format == options.PlainFormat.JSON:
+        typer.echo(json_text(tracked_tests_to_json(found[:limit], len(found)), indent=2))
+    elif name and len(found) == 1:
+        typer.echo(tracked_detail_text(found[0]))
+    else:
+        typer.echo(tracked_list_text(found[: limit or TABLE_ROWS], len(found)))
+
+
+def report(
+    output: _Output = None,
+    repo: Repo = None,
+    store: options.StoreFolder = None,
+    settings: options.SettingsFile = None,
+    encoder: options.EncoderName = None,
+    device: options.Device = None,
+) -> None:
+    """Write the report: one HTML file that works offline, and a Markdown digest.
+
+    Example: failsig report --output report.html
+    """
+    typer.echo(f"Report: {options.open_triage(store, settings, encoder, device).report(output, repo=repo)}")
+
+
+def evaluate(
+    output_format: options.TableOrJson = options.PlainFormat.TABLE,
+    store: options.StoreFolder = None,
+    settings: options.SettingsFile = None,
+    encoder: options.EncoderName = None,
+    device: options.Device = None,
+) -> None:
+    """Replay the gate on your own history, night by night, and say whether you are ready to gate.
+
+    Example: failsig evaluate --format json
+    """
+    from failsig.evaluation.as_text import evaluation_text
+    from failsig.report.scores.json_formats import json_text
+
+    evaluation = options.open_triage(store, settings, encoder, device).evaluate()
+    as_json = output_format == options.PlainFormat.JSON
+    typer.echo(json_text(asdict(evaluation), indent=2) if as_json else evaluation_text(evaluation))
