@@ -1,9 +1,12 @@
-"""Times failsig beside the plain pipeline, and on a million jobs whose failures have long tails.
+"""Times failsig beside the plain pipeline and an earlier release, on made-up histories.
 
-python training/benchmark_speed.py nightly    # 10,000 failures, with repeats and without
-python training/benchmark_speed.py million    # then `score` from a cold process
+python training/benchmark_speed.py nightly                    # 10,000 failures, with repeats and without
+python training/benchmark_speed.py million --beside PYTHON    # two nights, then `score` from a cold process
+python training/benchmark_speed.py passes                     # jobs that name their passed tests, at two sizes
+python training/benchmark_speed.py dask --input JOBS          # real logs, here and on a local cluster
 
-The plain pipeline is sentence-transformers on every failure, default hdbscan, and a logistic regression.
+The plain pipeline is sentence-transformers on every failure, default hdbscan, and a logistic regression. PYTHON is that
+of an environment with the other release.
 """
 
 from __future__ import annotations
@@ -24,6 +27,8 @@ from typing import Any, NamedTuple
 START = datetime(2026, 1, 1, tzinfo=UTC)
 TAIL_CHARACTERS = 700
 """The mean in the Pulsar history."""
+NAMED_TESTS = 5000
+_NIGHTLY = ("-m", "failsig", "nightly")
 _WORDS = """anchor badge basket beacon bridge bundle cable canvas carrier cellar channel charter column compass conduit
 courier cradle crate dial dock engine fabric ferry folder gauge girder harbour hinge hopper journal kiln ladder lantern
 latch lever locker manifest mill mirror nozzle packet panel parcel piston planner pulley quarry rail ratchet relay
@@ -84,9 +89,9 @@ def write(path: Path, jobs: Iterable[Any]) -> Path:
     return path
 
 
-def run(*arguments: object) -> Cost:
+def run(*arguments: object, python: str = sys.executable) -> Cost:
     began = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    child = subprocess.Popen([python, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"{arguments} failed")
@@ -124,32 +129,59 @@ def compare_nightly(folder: Path, tail_characters: int, plain_failures: int) -> 
     plain = run(__file__, "plain-train", "--input", sample, "--model", folder / "plain.npy")
     print(f"Tails of {tail_characters} characters. The plain pipeline on {plain_failures:,} failures: {plain}")
     for jobs in (repeating, distinct):
-        ours = run("-m", "failsig", "nightly", jobs, "--store", folder / jobs.stem)
+        ours = run(*_NIGHTLY, jobs, "--store", folder / jobs.stem)
         ratio = f"; {plain.seconds / ours.seconds:.1f}x" if plain_failures == 10_000 else ""
         print(f"  failsig on 10,000, {jobs.stem}: {ours}{ratio}", flush=True)
 
 
-def million(folder: Path, tail_characters: int, answer: Path | None, count: int) -> None:
+def million(folder: Path, tail_characters: int, answer: Path | None, count: int, beside: str | None) -> None:
     import numpy as np
 
-    store = folder / "store"
-    for name, jobs, day in ((f"{count:,} jobs", count, 0), (f"The next night, {count // 30:,} more", count // 30, 30)):
-        path = write(folder / "jobs.jsonl", history(jobs, 0.25, count // 20, tail_characters, day))
-        print(f"{name}: {run('-m', 'failsig', 'nightly', path, '--store', store)}", flush=True)
-    sizes = (f"{file.name} {file.stat().st_size / 1e6:.0f} MB" for file in sorted(store.glob("*.*")))
-    print(", ".join(sizes))
+    month = write(folder / "month.jsonl", history(count, 0.25, count // 20, tail_characters))
+    day = write(folder / "day.jsonl", history(count // 30, 0.25, count // 20, tail_characters, 30))
     answer = answer or write(folder / "pr.jsonl", history(26, 1, count // 20, 0, 31))
     np.save(folder / "plain.npy", np.ones(384))
-    ours = min(run("-m", "failsig", "score", answer, "--model", store / "model.failsig") for _ in range(3))
     plain = min(run(__file__, "plain-score", "--input", answer, "--model", folder / "plain.npy") for _ in range(3))
-    print(f"score, best of 3: failsig {ours.seconds:.2f} s, {ours.megabytes:.0f} MB; plain {plain}", end="; ")
-    print(f"{plain.seconds / ours.seconds:.1f}x")
+    print(f"The plain pipeline scores in {plain}, at best of 3.\n")
+    print(f"| Release | First night, {count:,} jobs | Next night | Share | Cold `score` | Against plain | Files |")
+    for name, python in {"This one": sys.executable, "The other": beside}.items():
+        if python:
+            store = folder / name
+            first, later = (run(*_NIGHTLY, jobs, "--store", store, python=python) for jobs in (month, day))
+            scoring = "-m", "failsig", "score", answer, "--model", store / "model.failsig"
+            score = min(run(*scoring, python=python) for _ in range(5))
+            sizes = ", ".join(f"{file.name} {file.stat().st_size / 1e6:.0f} MB" for file in sorted(store.glob("*.*")))
+            print(
+                f"| {name} | {first} | {later} | {later.seconds / first.seconds:.2f} | {score.seconds:.2f} s, "
+                f"{score.megabytes:.0f} MB | {plain.seconds / score.seconds:.1f}x | {sizes} |",
+                flush=True,
+            )
+
+
+def passes(folder: Path) -> None:
+    names = [f"tests/test_{WORDS[n % len(WORDS)]}.py::test_{n}" for n in range(NAMED_TESTS)]
+    for count in (200, 2000):
+        jobs = write(folder / "jobs.jsonl", (job | {"passed_test_names": names} for job in history(count, 0.1, 20, 0)))
+        cost = run(*_NIGHTLY, jobs, "--store", store := folder / str(count))
+        size = (store / "store.sqlite").stat().st_size / 1e6
+        print(f"{count:,} jobs that each name {NAMED_TESTS:,} passed tests: {cost}; the store has {size:.1f} MB")
+
+
+def dask(folder: Path, jobs: Path) -> None:
+    from distributed import LocalCluster
+
+    print(f"On this machine's cores: {run('-m', 'failsig', 'ingest', jobs, '--store', folder / 'here')}", flush=True)
+    for workers in (1, 2):
+        with LocalCluster(n_workers=workers, threads_per_worker=1, dashboard_address=None) as cluster:
+            options = "--store", folder / str(workers), "--scheduler", cluster.scheduler_address
+            print(f"On a local cluster of {workers}: {run('-m', 'failsig', 'ingest', jobs, *options)}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["nightly", "million", "plain-train", "plain-score"])
-    parser.add_argument("--input", type=Path, help="for `million`, a Dr. CI answer to score; else 26 made-up jobs")
+    parser.add_argument("what", choices=["nightly", "million", "passes", "dask", "plain-train", "plain-score"])
+    parser.add_argument("--input", type=Path, help="the jobs for `dask`; for `million`, a Dr. CI answer to score")
+    parser.add_argument("--beside", metavar="PYTHON", help="for `million`, the Python of another release")
     parser.add_argument("--model", type=Path, help="the plain pipeline's weights")
     parser.add_argument("--tail-characters", type=int, default=TAIL_CHARACTERS)
     parser.add_argument("--jobs", type=int, default=1_000_000, help="for `million`, a smaller history")
@@ -159,7 +191,11 @@ def main() -> None:
         if options.what == "nightly":
             compare_nightly(Path(folder), options.tail_characters, options.plain_failures)
         elif options.what == "million":
-            million(Path(folder), options.tail_characters, options.input, options.jobs)
+            million(Path(folder), options.tail_characters, options.input, options.jobs, options.beside)
+        elif options.what == "passes":
+            passes(Path(folder))
+        elif options.what == "dask":
+            dask(Path(folder), options.input)
         else:
             plain_pipeline(options.input, options.model, train=options.what == "plain-train")
 

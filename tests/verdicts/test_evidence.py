@@ -258,12 +258,19 @@ class TestRetries:
         tried = replace(self.recovered()[0], trials=(Trial(self.failure.test, "base", 20, 3),), author_hash="ann")
         assert only(trained([tried]), replace(self.standing(6, 1, FINISHED), author_hash="ann")).blocking
 
-    @pytest.mark.parametrize(("place", "blocks"), [("", False), ("refund (till.ts)", True)])
-    def test_a_failure_that_is_printed_without_its_trace_is_still_known(self, place, blocks):
-        traced = replace(self.failure, place="pay (till.ts)", passed_on_retry=True)
+    @pytest.mark.parametrize(
+        ("message", "place", "blocks"),
+        [
+            ("TillError: the drawer of the checkout is jammed", "", False),
+            ("TillError: the drawer of the checkout is jammed", "refund (till.ts)", True),
+            ("assert 1 == 0", "", True),
+        ],
+    )
+    def test_a_distinctive_failure_that_is_printed_without_its_trace_is_still_known(self, message, place, blocks):
+        failure = Failure(message, message, "shop › pays", place=place)
+        traced = replace(failure, place="pay (till.ts)", passed_on_retry=True)
         history = [replace(one, failures=(traced,)) if one.failures else one for one in self.recovered()]
-        new = replace(self.standing(6, 1, FINISHED), failures=(replace(self.failure, place=place),))
-        assert only(trained(history), new).blocking == blocks
+        assert only(trained(history), replace(self.standing(6, 1, FINISHED), failures=(failure,))).blocking == blocks
 
     @pytest.mark.parametrize(
         ("file", "at_base", "blocks"), [("shop.ts", 0, True), ("shop.ts", 2, False), ("a.md", 0, False)]

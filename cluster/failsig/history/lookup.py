@@ -9,6 +9,7 @@ from itertools import accumulate, repeat
 from operator import itemgetter
 from typing import Any
 
+from failsig.fingerprints.wording import is_bland
 from failsig.history.index import Index, Key, line_of
 from failsig.history.jobs import DAY, HORIZON_DAYS, FailureSummary, JobSummary
 from failsig.history.kinds import Kind, kind_of
@@ -46,8 +47,9 @@ class History:
             anywhere = _latest((index.sightings(key, job, failure) for index in self.indexes), until, SIGHTINGS_READ)
             if found := in_any_test(own, anywhere, job.change):
                 return found
-        # A runner that is told to print no traces gives no more of a test's failure than a record's line does.
-        line_alone = job.account is None or bool(failure.test and not (failure.subject or failure.place))
+        # A runner may be told to print no traces. But a bare assertion could then be any of its test's.
+        untraced = failure.test and not (failure.subject or failure.place or is_bland(failure.message))
+        line_alone = job.account is None or bool(untraced)
         return same_as(own, self.beside(job, failure, until), job.change, line_alone)
 
     def tally(self, key: Key, until: float, left_out: str) -> Tally:

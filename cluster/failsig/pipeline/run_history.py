@@ -43,7 +43,7 @@ class _Service(RestServer):
 class RunHistory:
     def __init__(self, source: str, token: str, settings: Settings, folder: Path) -> None:
         self._source, self._token, self._settings, self._store = source, token, settings, Store(folder)
-        self._found: tuple[Path | None, list[Job]] | None = None if source else (None, [])
+        self._found: tuple[Path | None, list[Job]] | None = None
 
     def of(self, job: Job) -> tuple[Path | None, list[Job]]:
         """The model, and the jobs that are newer. If either cannot be had, the other alone could excuse too much."""
@@ -58,7 +58,7 @@ class RunHistory:
 
     def send(self, jobs: Sequence[Job]) -> None:
         """A provider takes none: there they travel as an artifact."""
-        if self._source and self._source not in _PROVIDERS:
+        if self._source not in _PROVIDERS:
             with _warning("This run's records could not be sent"), self._service() as service:
                 for job in jobs:
                     service.create("jobs", job_to_record(job))
@@ -98,8 +98,8 @@ class RunHistory:
 @contextmanager
 def run_history(settings: Settings) -> Iterator[RunHistory]:
     """Meanwhile its variables are out of the environment, so that no test can print the token into a log."""
-    hidden = {name: os.environ.pop(name, "") for name in _VARIABLES} if os.environ.get(_VARIABLES[0]) else {}
-    source, *tokens = (hidden.get(name, "").strip() for name in _VARIABLES)
+    hidden = {name: os.environ.pop(name, "") for name in _VARIABLES}
+    source, *tokens = (value.strip() for value in hidden.values())
     try:
         with tempfile.TemporaryDirectory(prefix="failsig-history-") as folder:
             yield RunHistory(source, next(filter(None, tokens), ""), settings, Path(folder))
