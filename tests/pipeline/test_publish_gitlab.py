@@ -1,5 +1,7 @@
 import pytest
 
+from failsig import Job, Settings
+from failsig.pipeline.run_history import run_history
 from failsig.providers.rest import MARKER
 from remote_commands import run
 from standin_github import sha_of
@@ -114,3 +116,13 @@ def test_a_refused_status_does_not_cost_the_note(gitlab, merge_request):
     gitlab.fail("statuses", Answer(403, {"message": "403 Forbidden"}))
     assert run("publish", "octo/app", "--provider", "gitlab", "--sha", sha_of("head")).status == 3
     assert OWN in gitlab.notes[0]["body"]
+
+
+def test_run_fetches_what_trunk_has_at_the_base(gitlab, merge_request, monkeypatch):
+    gitlab.add_pipeline("base", {"test": TRUNKS}, age=5)
+    gitlab.add_pipeline("head", {"test": "running"}, merge_request=merge_request)
+    monkeypatch.setenv("FAILSIG_HISTORY", "gitlab")
+    own = Job(1, "test", repo="octo/app", pr_number=7, head_sha=sha_of("head"), base_sha=sha_of("base"))
+    with run_history(Settings()) as history:
+        model, newer = history.of(own)
+    assert (model, [(job.head_sha, job.failed) for job in newer]) == (None, [(sha_of("base"), True)])
