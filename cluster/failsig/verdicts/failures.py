@@ -75,7 +75,10 @@ class Rules:
     def judge(self, batch: Batch, job: JobSummary, failure: FailureSummary | None) -> FailureVerdict:
         evidence = self.evidence(batch, job, failure)
         if failure and not failure.generic:
-            p_flaky = probability(self.weights.logit(self.text_of(job, failure), features_of(evidence)))
+            logit = self.weights.logit(self.text_of(job, failure), features_of(evidence))
+            # An outage outlasts many reruns. Any other failure's repeats weigh as their odds do.
+            luck = 1.0 if evidence.kind is Kind.OUTSIDE else evidence.repeats.odds_of_luck
+            p_flaky = probability(logit + math.log(luck + math.ulp(0)))
         else:
             # The job's own share of flaky failures, which never makes a verdict.
             p_flaky = min((evidence.job.flaky + 0.8) / (evidence.job.flaky + evidence.job.real + 2), FLAKY_FROM - 0.01)
