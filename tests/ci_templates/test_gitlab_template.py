@@ -43,7 +43,8 @@ def run_pipeline(gitlab, tmp_path):
             ["gitlab-ci-local", "--force-shell-executor", "--home", str(tmp_path), *options]
             + [f"--variable={name}={value}" for name, value in variables.items()],
             cwd=project,
-            env=os.environ | {"PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}"},
+            # A job's shell may read the .bashrc of its home, which could put another Python first.
+            env=os.environ | {"PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}", "HOME": str(tmp_path)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

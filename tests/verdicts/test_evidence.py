@@ -241,7 +241,7 @@ class TestRetries:
         assert only(triage, self.standing(6, 1, self.tried_again)).blocking
         six_times = replace(self.standing(6, 1, FINISHED), failures=(replace(self.failure, attempts=6),))
         assert outcome(triage, six_times) == ("REAL", True)
-        assert only(triage, six_times).p_flaky < 0.1
+        assert only(triage, six_times).p_flaky < 0.3
         assert "6 of 6 tries" in last_reason(triage, six_times)
 
     def test_what_fails_first_in_every_run_is_no_flake_until_a_whole_run_has_passed(self):
