@@ -305,3 +305,22 @@ def test_the_account_is_the_same_wherever_a_window_ends(monkeypatch):
         output = PYTEST.replace("collected", "ok\n" * before + "ERROR: logged\n" + "ok\n" * 300 + "collected")
         assert is_clean("ok\n" * before + output + EXIT)
         assert account_of("ok\n" * before + output + EXIT).passed_tests == 1
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "Failed example:\n    1 + 2\nExpected:\n    4\nGot:\n    3\n***Test Failed*** 1 failures.\n",
+        "make: *** No rule to make target 'oven.o', needed by 'all'.  Stop.\n",
+        "Can't locate Oven.pm in @INC at a.pl line 2.\n",
+        "a.rb:2:in `require': cannot load such file -- oven (LoadError)\n",
+    ],
+    ids=["doctest", "make", "perl", "ruby"],
+)
+def test_another_tool_that_fails_in_the_same_script_is_not_missed(other):
+    assert not is_clean(step("./ci.sh", other + PYTEST + EXIT))
+    assert not is_clean(step("./ci.sh", PYTEST + other + EXIT))
+
+
+def test_a_package_that_was_not_built_counts_even_without_its_errors():
+    assert account_of(GO + "FAIL\texample.com/shop/cart [build failed]\n").unfinished == "a package could not be built"

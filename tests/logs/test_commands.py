@@ -5,7 +5,9 @@ import pytest
 from failsig.inputs import job_from_github
 from failsig.logs import read_log_text, read_passing_log
 from failsig.settings import Patterns
+from logs.runner_logs import ONE_FAILURE
 
+JEST, GO, GRADLE = (ONE_FAILURE[name] for name in ("Jest", "go test", "Gradle"))
 FLAKE = "FAILED tests/test_ws.py::test_ping - TimeoutError: no pong\n=== 1 failed, 3 passed in 1.00s ===\n"
 
 
@@ -24,6 +26,21 @@ def step(script, output=FLAKE, shell="/usr/bin/bash -e {0}"):
         (step("curl -O example.com/a\nmake", "curl: (56) Connection reset\n"), "`make`"),
         (step("make -j 4 unit lint"), "`lint`"),
         (step("make check", FLAKE + "make: *** [Makefile:3: unit] Error 1\n"), "`check`"),
+        (step("npm test\nnpm run test:e2e", JEST), "`npm run test:e2e`"),
+        (step("go test ./...\ngo test -race ./...", "ok  \texample.com/a\t0.1s\n" + GO), "-race"),
+        (step("pytest || exit 1\nmypy", shell="bash {0}"), "`mypy`"),
+        (step("docker run ci bash -c 'pytest && mypy'"), "`mypy`"),
+        (step("(cd web && pytest)\n(cd api && pytest -q)"), "`pytest -q`"),
+        (step("pytest\neslint --cache ."), "`eslint --cache .`"),
+        (step("for part in web api; do\n  pytest $part\ndone"), "loop over `pytest $part`"),
+        (step("just test lint", FLAKE + "error: Recipe `test` failed on line 4 with exit code 1\n"), "`lint`"),
+        (step("./gradlew test spotlessCheck", GRADLE), "`spotlessCheck`"),
+        (step("mvn -B test checkstyle:check"), "`checkstyle:check`"),
+        (step("npm test", "\n> shop@1.0.0 test\n> jest && tsc\n\n" + JEST), "`tsc`"),
+        ("$ pip install .\n$ pytest && mypy\n" + FLAKE, "`mypy`"),
+        ("+ make first second\n" + FLAKE + "make: *** [Makefile:3: first] Error 1\n", "`second`"),
+        ("#!/bin/bash -eo pipefail\npytest\nmypy\n\n" + FLAKE + "Exited with code exit status 1\n", "`mypy`"),
+        ("Script contents:\npytest && mypy\n" + FLAKE, "`mypy`"),
         (step("pytest", FLAKE + "Test run failed to complete. Process crashed.\n"), "failed to complete"),
     ],
 )
@@ -41,6 +58,15 @@ def test_what_the_failure_kept_from_running_is_named(log, missed):
         step("pytest\nmypy", shell="bash {0}"),
         step("make lint unit", FLAKE + "make: *** [Makefile:3: unit] Error 1\n"),
         step("make -k unit lint"),
+        step("make build\nmake check", FLAKE + "make: *** [Makefile:3: check] Error 1\n"),
+        step("./ci/setup.sh\n./ci/all.sh"),
+        step("npm run build:test\nyarn jest", JEST),
+        step("./gradlew clean test jacocoTestReport -x lint", GRADLE),
+        step("./gradlew test lint --continue", GRADLE),
+        step("./gradlew check", GRADLE),
+        "$ mypy && pytest\n" + FLAKE,
+        "$ pytest a && mypy\n=== 2 passed in 1.00s ===\n$ pytest b\n" + FLAKE,
+        "> shop@1.0.0 build\n> tsc && webpack\n\n" + JEST,
         step("npm ci\ncurl -O example.com/a", "curl: (56) Connection reset\n"),
     ],
 )

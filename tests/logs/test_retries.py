@@ -80,6 +80,8 @@ def test_it_has_still_failed(log):
         "  TRY 2 FAIL [   0.1s] shop slow",
         "=== FAIL: oven Test_slow (re-run 1) (1.00s)",
         " RETRY 1",
+        "RSpec::Retry: 2nd try ./spec/a_spec.rb:6",
+        "test_slow failed (2 runs remaining out of 3).",
         "   × slow 10ms (retry x2)",
         "    (Attempt 1 of 3) slow",
         "Test Case '-[App.T test_slow]' started (Iteration 2 of 2).",
@@ -107,3 +109,10 @@ def test_each_way_in_which_the_attempts_failed_is_listed():
     failures, account = picked.failures, picked.account
     assert [failure.message for failure in failures] == ["Error: the oven stayed cold", "TypeError: no door"]
     assert account.picked_tests == 1
+
+
+@pytest.mark.parametrize(("reports", "attempts"), [(1, 1), (2, 1), (5, 5)])
+@pytest.mark.parametrize("runner", ["pytest", "go test", "Gradle", "CTest"])
+def test_a_test_that_is_reported_again_and_again_was_tried_as_often(runner, reports, attempts):
+    failure = read_log_text(ONE_FAILURE[runner] * reports + EXIT).failures[0]
+    assert failure.attempts == attempts

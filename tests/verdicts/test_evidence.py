@@ -28,6 +28,20 @@ def last_reason(triage, new, **options):
 
 
 class TestExactness:
+    @pytest.mark.parametrize(("usual", "other"), [("512MB", "9000MB"), ("0x102", "0xc05")])
+    def test_a_size_or_a_status_that_never_varied_must_be_the_same(self, usual, other):
+        line = "FAILED test_gpu.py::test_load - RuntimeError: the driver answered {}"
+        triage = trained(flakes(line.format(usual)))
+        assert outcome(triage, job(6, line.format(usual), pr=1)) == CLEARED
+        assert only(triage, job(6, line.format(other), pr=1)).blocking
+
+    @pytest.mark.parametrize(("host", "blocks"), [("files.example.com", False), ("localhost:8000", True)])
+    def test_a_fault_of_the_projects_own_service_does_not_count_in_other_tests(self, host, blocks):
+        line = "FAILED test_api.py::test_{0} - HTTPError: 503 Server Error: Service Unavailable for url: http://{1}/{0}"
+        failed = [job(n, line.format(name, host), pr=100 + n) for n, name in enumerate(["cart", "tax", "user", "till"])]
+        triage = trained([*failed, *map(rerun, failed)])
+        assert only(triage, job(6, line.format("refund", host), pr=1)).blocking == blocks
+
     @pytest.mark.parametrize(
         "other",
         [{"subject": "#till"}, {"place": "close (shop.ts)"}, {"message": "TypeError: not visible"}, {"subject": ""}],

@@ -13,7 +13,11 @@ from failsig.logs import SCOPE_MARK
 _PATH = re.compile(r"[\w@+./-]+\.[A-Za-z]\w*")
 _NAME = re.compile(r"\w+")
 _TEST_AFFIX = re.compile(r"^(?:tests?_|Test(?=[A-Z]))|(?:_tests?|_spec|Tests?|Spec|IT)$")
+_TEST_FILE = re.compile(r"^test_|[._](?:test|spec)\.|\.(?:t|bats)$")
+_OPENS_A_FOLDER = ("__init__", "index", "mod")
 _PROSE = (".md", ".rst", ".txt", ".adoc")
+
+_ByName = dict[str, PurePosixPath]
 
 
 def touched_file(failure: FailureSummary, changed_files: tuple[str, ...]) -> str:
@@ -23,7 +27,7 @@ def touched_file(failure: FailureSummary, changed_files: tuple[str, ...]) -> str
     """
     if not changed_files:
         return ""
-    by_name, by_stem = _indexed(changed_files)
+    by_name, by_stem, by_module = _indexed(changed_files)
     for named in _PATH.findall(f"{failure.test} {failure.place} {failure.message}".replace("\\", "/")):
         parts = [part for part in named.split("/") if part.strip(".")]
         for path in by_name.get(parts[-1], ()):
@@ -32,12 +36,19 @@ def touched_file(failure: FailureSummary, changed_files: tuple[str, ...]) -> str
                 return str(path)
     # Most runners name a test by its class or module, not by its file, and Go by its package's folder.
     names = _NAME.findall(_PATH.sub(_unless_a_file, failure.test))
+    if own := next((by_stem[name] for name in names if name in by_stem), None):
+        return str(own)
     files = [PurePosixPath(named).name.partition(".")[0] for named in _PATH.findall(failure.test) if "/" in named]
-    tested = [_TEST_AFFIX.sub("", name) for name in [*files, *names[:-1]] or names]
-    names += [name for name in tested if name in by_stem and by_stem[name].suffix not in _PROSE]
+    files += [named.partition(".")[0] for named in _PATH.findall(failure.place) if _TEST_FILE.search(named)]
+    tested = (_plain(_TEST_AFFIX.sub("", name)) for name in [*files, *names[:-1]] or names)
     package = failure.test.partition(SCOPE_MARK)[0] if SCOPE_MARK in failure.test else ""
     in_package = (path for paths in by_name.values() for path in paths if package.endswith(f"/{path.parent}"))
-    return str(next((by_stem[name] for name in names if name in by_stem), "") or next(in_package, ""))
+    return str(next((by_module[name] for name in tested if name and name in by_module), "") or next(in_package, ""))
+
+
+def _plain(name: str) -> str:
+    """`RateLimiter`, `rate-limiter` and `_rate_limiter` are one name."""
+    return re.sub(r"[-_]", "", name).lower()
 
 
 def _unless_a_file(match: re.Match[str]) -> str:
@@ -45,10 +56,16 @@ def _unless_a_file(match: re.Match[str]) -> str:
 
 
 @lru_cache(maxsize=64)
-def _indexed(changed_files: Sequence[str]) -> tuple[dict[str, list[PurePosixPath]], dict[str, PurePosixPath]]:
+def _indexed(changed_files: Sequence[str]) -> tuple[dict[str, list[PurePosixPath]], _ByName, _ByName]:
+    """By name, by stem, and the source among them by its module."""
     by_name: dict[str, list[PurePosixPath]] = {}
     paths = [PurePosixPath(name.replace("\\", "/")) for name in changed_files]
     for path in paths:
         by_name.setdefault(path.name, []).append(path)
-    code_last = sorted(paths, key=lambda path: path.suffix not in _PROSE)
-    return by_name, {path.name.partition(".")[0]: path for path in code_last}
+    stems = [(path.name.partition(".")[0], path) for path in sorted(paths, key=lambda path: path.suffix not in _PROSE)]
+    source = [(stem, path) for stem, path in stems if path.suffix not in _PROSE]
+    return (
+        by_name,
+        dict(stems),
+        {_plain(path.parent.name if own in _OPENS_A_FOLDER else own): path for own, path in source},
+    )

@@ -42,7 +42,9 @@ class History:
     def same(self, job: JobSummary, failure: FailureSummary, until: float) -> list[Sighting]:
         """The latest sightings of this very failure, newest first."""
         own = parts_of(failure)
-        if failure.test and kind_of(failure) is Kind.OUTSIDE:
+        # A URL's host is its subject, unless it is local. The project's own service can be broken for one request.
+        own_service = "<url>" in failure.message and not failure.subject
+        if failure.test and kind_of(failure) is Kind.OUTSIDE and not own_service:
             key = ("line", job.repo, line_of(failure))
             anywhere = _latest((index.sightings(key, job, failure) for index in self.indexes), until, SIGHTINGS_READ)
             if found := in_any_test(own, anywhere, job.change):

@@ -19,8 +19,8 @@ from failsig.history.runs import code_of
 
 _WORD_BITS = 63
 _NAMES_TO_VARY = 3
-# A duration, a long fraction, or a long number that is not round.
-_MEASURED = re.compile(r".*s|-?\d+\.\d{3,}|\d{4,}(?<!00)")
+# A duration, an address, a long fraction, or a long number that is not round.
+_MEASURED = re.compile(r".*s|0x.{7,}|-?\d+\.\d{3,}|\d{4,}(?<!00)")
 
 
 class Parts(NamedTuple):

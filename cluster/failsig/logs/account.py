@@ -14,8 +14,9 @@ from failsig.logs.generic import is_consequence
 from failsig.logs.messages import bare
 from failsig.logs.results import Status
 from failsig.logs.scan import Scan
+from failsig.logs.scripts import left_out_of_shown, left_out_of_step
 from failsig.logs.selection import identity
-from failsig.logs.steps import COLLECTS_RESULTS, not_reached
+from failsig.logs.steps import COLLECTS_RESULTS
 from failsig.logs.streaming import joined
 from failsig.logs.tallies import Meaning, Remark, Remarks, Sessions
 from failsig.records import Account
@@ -39,6 +40,7 @@ _RUN_BROKE_OFF = re.compile(
     r"(?i)(?:the )?(?:\w+ )?(?:tests?|instrumentation) run(?:ner)? (?:has |was )?"
     r"(?:failed to complete|did not (?:complete|finish)|crashed|aborted|exited (?:early|unexpectedly))"
 )
+_SUMS_UP = Habit.OUTER | Habit.BUILD
 _QUOTED_CHARS = 120
 _SAID_TWICE_WITHIN = 3
 
@@ -71,13 +73,31 @@ def why_unfinished(scan: Scan) -> str:
     for step in (step for step in scan.layout.steps if step.failed):
         start, end = step.start - offset - 1, step.end - offset
         echoed = list(takewhile(scan.layout.echoed.__contains__, range(start + 1, end)))
-        tallies = sum(step.start < line <= step.end and own.meaning is Meaning.TALLY for line, own in scan.remarks)
-        if clause := not_reached([scan.window.lines[n] for n in echoed], scan.lines[start:end], tallies):
+        script = [scan.window.lines[n] for n in echoed] if scan.window.lines[start].startswith(_STEP_START) else []
+        if clause := left_out_of_step(script, scan.lines[start:end], _test_runs(scan, step)):
+            return clause
+    if test := next((own for own in scan.findings if own.kind is Kind.TEST and not own.passed_on_retry), None):
+        start, end = (test.step.start - offset - 1, test.step.end - offset) if test.step else (0, None)
+        if clause := left_out_of_shown(joined(scan.lines[start : test.index]), scan.lines[test.index : end]):
             return clause
     for index in scan.troubled:
         if " run" in scan.lines[index].lower() and (crash := _RUN_BROKE_OFF.match(bare(scan.lines[index]))):
             return f"the log says `{crash[0]}`"
     return ""
+
+
+def _test_runs(scan: Scan, step: Step) -> int:
+    """Up to the first that failed. One run may print several tallies, so where that is in doubt they count once."""
+    tests = (own for own in scan.findings if own.kind is Kind.TEST and own.step == step and not own.passed_on_retry)
+    failure = next((test.line_number for test in tests), step.end)
+    runs, last = 0, None
+    for line, tally in scan.remarks:
+        if step.start < line <= step.end and tally.meaning is Meaning.TALLY and not tally.tool.habits & _SUMS_UP:
+            runs += tally.tool is not last or Habit.PIECEWISE not in tally.tool.habits
+            if tally.failed or line > failure:
+                return runs
+            last = tally.tool
+    return runs + (failure < step.end)
 
 
 def _script(scan: Scan, start: int) -> list[str]:
@@ -142,7 +162,12 @@ def unexplained_commands(
 
 
 _STOP_OPTIONS = [tool.stop_option for tool in CONSOLES if tool.stop_option]
-_RETRY_MARKS = [tool.retry for tool in CONSOLES if tool.retry]
+_RETRY_MARKS = [
+    *(tool.retry for tool in CONSOLES if tool.retry),
+    # Plugins, which print no report of the attempts before the last.
+    ("RSpec::Retry: ", r"RSpec::Retry: 2nd try"),
+    (" runs remaining ", r"failed \(\d+ runs remaining out of"),
+]
 _find_hints = AhoCorasick([hint for hint, _ in (*_STOP_OPTIONS, *_RETRY_MARKS)]).find_matches_as_strings
 _LATE_LINES = 5
 # Enough for any real job; the limit keeps a log of nothing but tallies in bounded memory.
@@ -208,7 +233,7 @@ class Bookkeeper:
         return Account(
             failed_tests=failed if counted else None,
             picked_tests=picked if counted else sum(finding.kind is Kind.TEST for finding in chosen),
-            unfinished=next(filter(None, self._stops(chosen, sessions)), ""),
+            unfinished=next(filter(None, self._stops(findings, chosen, sessions)), ""),
             tests_ran=bool(tallies),
             failed_steps=tuple(step.title for step in steps),
             left_over=tuple(dict.fromkeys(left_over)),
@@ -219,8 +244,10 @@ class Bookkeeper:
     def _clauses(self, meaning: Meaning) -> Iterator[str]:
         return (remark.clause for _, remark in self._remarks if remark.meaning is meaning)
 
-    def _stops(self, chosen: Sequence[Finding], sessions: Sessions) -> Iterator[str]:
+    def _stops(self, findings: Sequence[Finding], chosen: Sequence[Finding], sessions: Sessions) -> Iterator[str]:
         yield from (finding.stops for finding in chosen)
+        # One that names no cause is not listed, as where the compiler's errors were cut off.
+        yield from (finding.stops for finding in findings if chosen and finding.kind is Kind.FAULT)
         yield from self._clauses(Meaning.STOP)
         if self._stop_option and any(finding.kind is Kind.TEST for finding in chosen):
             yield f"the tests were run with {self._stop_option}"

@@ -32,6 +32,8 @@ _WEAK_KINDS = (Kind.LINE, Kind.EXCEPTION, Kind.LINT)
 _LINES_BEFORE_AN_EXIT = 10
 _FEW_LINES, _LAST_LINES = 12, 4
 _CLAUSE_CHARS = 300
+# A wrapper may print a test's report again. Any more are those of further attempts, whatever made them.
+_MOST_REPORTS = 2
 _FAILS_ON_FLAKES = re.compile(r"fail-on-flaky|failOnFlak|There (?:is|are) \d+ flakes?")
 
 
@@ -129,7 +131,7 @@ class Picker:
     def _failure(self, finding: Finding) -> Failure:
         failure = make_failure(finding.message, finding.full_test, self._patterns, finding.excerpt, finding.source_line)
         # A test that stands as failed where the runner retries has failed twice at least.
-        was_retried = self._tests_retried and finding.kind is Kind.TEST
+        was_retried = finding.kind is Kind.TEST and (self._tests_retried or finding.attempts > _MOST_REPORTS)
         attempts = max(finding.attempts, 1 if finding.passed_on_retry else 2) if was_retried else 1
         subject = finding.subject or failure.subject
         return replace(failure, passed_on_retry=finding.passed_on_retry, subject=subject, attempts=attempts)

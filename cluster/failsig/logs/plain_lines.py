@@ -24,8 +24,8 @@ _NEVER_A_CAUSE = re.compile(
 
 _STATES_AN_ERROR = re.compile(
     r"(?!Serialized)(?:[^\s:]{1,80}+:? )?(?:[eE]rror|ERROR|[fF]atal|FATAL|panic)(?: error)?(?:\[\w+\]| [A-Z]++\d++)?:\s"
-    r"|(?:[A-Za-z][^:]{0,100} )?(?:[fF]ailed|FAILED): \w|(?:Failed to|Unable to|Could not|Cannot) "
-    r"|\[ ?(?:ERROR|FATAL) ?\] \S"
+    r"|(?:[A-Za-z][^:]{0,100} )?(?:[fF]ailed|FAILED): \w|(?:Failed to|Unable to|Could not|Cannot|Can't) "
+    r"|\[ ?(?:ERROR|FATAL) ?\] \S|\S+: \*\*\* .*  Stop\.$|\S+:\d+:in .* \([\w:]+Error\)$"
     r"|(?:E:? ++)?[\w.]*(?:Error|Exception)(?::\s| while )|E: |curl: \(\d|npm (?:ERR!|error) \S|[❌✖✗✘] "
     # Scripts list and remove files that may not be there.
     r"|(?!(?:rm|ls|du|find|stat|realpath|readlink):)[^\s:]{1,200}+: .{0,300}"

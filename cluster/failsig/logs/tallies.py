@@ -46,7 +46,7 @@ _COUNTS_FAILURES = re.compile(
 )
 _COUNTS_TESTS = re.compile(
     r"\d (?:\w+ )?(?:pass|succe|(?:test|scenario|spec|example)s?(?:\W*[,(]| \d))"
-    r"|\b(?:ok|pass|passed|passing|succeeded)[:=\s]\s*\d"
+    r"|\b(?:ok|pass|passed|passing|succeeded)[:=\s]\s*\d|\btests? failed\W+\d+ fail"
 )
 _PROSE = re.compile(r"completed|/\d|\d%|\b(?:the|to|and|with|rebuild|build)\b")
 _FIRST_TAP_RESULT = re.compile(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
