@@ -71,7 +71,7 @@ class Trunk:
                 own = self._shards(position, until)
                 if showing := _showing(own, shown, job.name):
                     found.append(showing)
-                elif _got_past(own, len(shards), in_test) and self._commits[position][0].commit != job.change:
+                elif _got_past(own, len(shards), in_test):
                     return found, own
             return found, {}
 
