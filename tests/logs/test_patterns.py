@@ -178,6 +178,7 @@ LOGS = [
     *UNKNOWN.values(),
     *HUNG,
     FLAKY_COUNT + OVERFLOW + "make -k helpers.py <<EOF\nEOF\n",
+    "set +e\nfor part in a b; do pytest; done\n",
     RACE.format("a", "b"),
     leaks("tray"),
     "\n".join(GENERIC_EXAMPLES) + "\n" + EXAMPLES + EXIT,

@@ -77,7 +77,7 @@ def why_unfinished(scan: Scan) -> str:
         if clause := left_out_of_step(script, scan.lines[start:end], _test_runs(scan, step)):
             return clause
     if test := next((own for own in scan.findings if own.kind is Kind.TEST and not own.passed_on_retry), None):
-        start, end = (test.step.start - offset - 1, test.step.end - offset) if test.step else (0, None)
+        start, end = (test.step.start - offset - 1, test.step.end - offset) if test.step else (0, len(scan.lines))
         if clause := left_out_of_shown(joined(scan.lines[start : test.index]), scan.lines[test.index : end]):
             return clause
     for index in scan.troubled:
