@@ -136,14 +136,13 @@ def signatures_after(jobs: Sequence[Job], nights: int = 1) -> dict[str, str]:
 
 
 def compare_in_a_store(data: Path) -> None:
-    """With what only a store shows: the helpers that many tests share, the jobs that failures share, and the nights."""
+    """With what only a store shows: the helpers that many tests share, and the nights."""
     names = (*LABELLED, "ozone-waits")
     sets = [(jobs := failed_jobs(data / "history" / name), truth_of(data / "history" / name, jobs)) for name in names]
     variants: dict[str, tuple[int, AbstractContextManager[object]]] = {
         "At once": (1, nullcontext()),
         "In ten nights": (NIGHTS, nullcontext()),
         "No callers of helpers": (1, patch("failsig.pipeline.cluster.learn_helpers", return_value=set())),
-        "No shared jobs": (1, patch("failsig.pipeline.cluster.together", return_value={})),
     }
     print(f"| In a store | {' | '.join(names)} | Mean F1 |")
     for name, (nights, change) in variants.items():
@@ -154,6 +153,23 @@ def compare_in_a_store(data: Path) -> None:
                 given = [(project, found[key]) for key, (project, _) in truth.items()]
                 figures.append(bcubed(given, list(truth.values())))
         print_row(name, figures)
+
+
+def compare_shared_jobs(folder: Path) -> None:
+    """No labelled set has several failures in a job, so this lists what they join in a real history, for reading."""
+    with tempfile.TemporaryDirectory() as scratch:
+        joined = Triage(Path(scratch, "joined"), Settings())
+        joined.add(failed_jobs(folder))
+        apart = Triage(shutil.copytree(joined.folder, Path(scratch, "apart")), Settings())
+        joined.cluster()
+        with patch("failsig.pipeline.cluster.together", return_value={}):
+            apart.cluster()
+        before, after = (own.signatures() for own in (apart, joined))
+        print(f"{folder.name}: {len(before)} signatures without shared jobs, and {len(after)} with them")
+        kept = {own.id for own in after}
+        for own in (own for own in before if own.id not in kept):
+            whole = joined.signature(apart.signature(own.id).variants[0].fingerprint).signature
+            print(f"  {own.title} ({own.failures} jobs) joins {whole.title}")
 
 
 def replay(folder: Path) -> None:
@@ -201,6 +217,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         compare(data, Path(folder))
     compare_in_a_store(data)
+    compare_shared_jobs(data / "history" / "ozone-trunk")
     for project in ("pulsar", "ratis"):
         replay(data / "history" / project)
 
