@@ -1,6 +1,10 @@
 from .errors import FailsigError as FailsigError, InputError as InputError
-from .evaluation.figures import Evaluation as Evaluation, GateFigures as GateFigures, LetThrough as LetThrough
-from .evaluation.measures import Figure as Figure
+from .evaluation.figures import (
+    Evaluation as Evaluation,
+    Figure as Figure,
+    GateFigures as GateFigures,
+    LetThrough as LetThrough,
+)
 from .inputs import JobDefaults as JobDefaults
 from .inputs.extracting import Extracted as Extracted
 from .pipeline.cluster import Clustered as Clustered
