@@ -13,6 +13,7 @@ from typing import NamedTuple
 from failsig.fingerprints import Fingerprint
 from failsig.fingerprints.masks import mask_test, parameters_of
 from failsig.inputs.job_names import is_listed, parse_name
+from failsig.logs import details_of
 from failsig.records import Account, Failure, Job, LabelSource, Trial, Verdict
 
 DAY = 86_400.0
@@ -57,7 +58,7 @@ class FailureSummary(NamedTuple):
     """The fingerprint of its test and message alone."""
     parameters: str = ""
     numbers: tuple[str, ...] = ()
-    """Those that the masks took out of its message."""
+    """Those that the masks took out of its message, and then the `details_of` a test's report."""
     attempts: int = 1
 
     @property
@@ -175,12 +176,14 @@ def summary_of_failure(own: Fingerprint, signature: str | None, generic: bool) -
 def with_details(summary: FailureSummary, failure: Failure) -> FailureSummary:
     """With what differs between two failures of one fingerprint."""
     message = failure.message if failure.message or failure.test else failure.text
-    return summary._replace(numbers=numbers_in(message), attempts=failure.attempts)
+    return summary._replace(
+        numbers=numbers_in(message, failure.tail if failure.test else ""), attempts=failure.attempts
+    )
 
 
 @lru_cache(maxsize=50_000)
-def numbers_in(message: str) -> tuple[str, ...]:
-    return tuple(filter(None, _NUMBER.findall(message[:_LONGEST_MESSAGE])))[:_MOST_NUMBERS]
+def numbers_in(message: str, tail: str = "") -> tuple[str, ...]:
+    return tuple(filter(None, _NUMBER.findall(message[:_LONGEST_MESSAGE])))[:_MOST_NUMBERS] + details_of(message, tail)
 
 
 @lru_cache(maxsize=100_000)

@@ -34,7 +34,7 @@ class Parts(NamedTuple):
     words: int = 0
     """A bit for each word of its message."""
     parameters: int = 0
-    numbers: Sequence[str] | None = None
+    numbers: tuple[str, ...] | None = None
     """None where they are not known."""
 
 
@@ -89,12 +89,17 @@ def in_any_test(own: Parts, sightings: Sequence[Sighting], change: str) -> list[
 
 def with_same_numbers(own: Parts, sightings: list[Sighting], change: str) -> list[Sighting]:
     """A real failure's numbers must not free those of a flake, so where flakes are known, they set the pattern."""
-    numbers = tuple(own.numbers or ())
-    if all(s.parts.numbers is None or s.parts.numbers == numbers for s in sightings):
+    if all(s.parts.numbers is None or s.parts.numbers == own.numbers for s in sightings):
         return sightings
     others = [s for s in sightings if s.change != change and s.parts.numbers is not None]
     flakes = [s for s in others if (label := standing(s.labels)) and label.flaky]
-    examples = [s.parts.numbers or () for s in (flakes if len(flakes) > 1 else others)]
+    pattern = [s.parts.numbers or () for s in (flakes if len(flakes) > 1 else others)]
+    for detail in (own.numbers or ())[len(numbers := _without_details(own.numbers)) :]:
+        name = detail[: detail.index("=") + 1]
+        usual = {value for values in pattern for value in values if value.startswith(name)}
+        if len(usual) == 1 and detail not in usual:
+            sightings = [s for s in sightings if detail in (s.parts.numbers or ())]
+    examples = list(map(_without_details, pattern))
     if len(set(map(len, examples))) > 1:
         return sightings
     steady = {
@@ -108,7 +113,16 @@ def with_same_numbers(own: Parts, sightings: list[Sighting], change: str) -> lis
         return all(at < len(seen) and seen[at] == value for at, value in steady.items())
 
     free = fits(numbers)
-    return [s for s in sightings if (seen := s.parts.numbers) is None or seen == numbers or (free and fits(seen))]
+    return [
+        s
+        for s in sightings
+        if s.parts.numbers is None or (seen := _without_details(s.parts.numbers)) == numbers or (free and fits(seen))
+    ]
+
+
+@lru_cache(maxsize=10_000)
+def _without_details(numbers: tuple[str, ...] | None) -> tuple[str, ...]:
+    return tuple(number for number in numbers or () if "=" not in number)
 
 
 def _in_the_same_place(own: Parts, seen: Parts, line_alone: bool) -> bool:

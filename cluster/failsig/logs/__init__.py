@@ -1,6 +1,7 @@
 """Cleans logs, picks their failures and masks their secrets."""
 
 from failsig.logs.cleaning import clean_line
+from failsig.logs.details import details_of
 from failsig.logs.failures import Picked, failure_from_line, failures_from_test, test_names, with_subject_and_place
 from failsig.logs.findings import SCOPE_MARK, without_scope
 from failsig.logs.generic import TIMED_OUT, is_generic
@@ -18,6 +19,7 @@ __all__ = [
     "TIMED_OUT",
     "Picked",
     "clean_line",
+    "details_of",
     "failure_from_line",
     "failures_from_test",
     "is_generic",

@@ -213,7 +213,8 @@ def load_failures(db: sqlite3.Connection) -> dict[int, list[FailureSummary]]:
 
 def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
     message = "CASE WHEN message = '' AND test = '' THEN text ELSE message END"
-    rows = f"SELECT job, position, passed_on_retry, fingerprint, {message}, attempts FROM failures"
+    tail = "CASE WHEN test = '' THEN '' ELSE tail END"
+    rows = f"SELECT job, position, passed_on_retry, fingerprint, {message}, {tail}, attempts FROM failures"
     wanted = _FINGERPRINTS
     if recent:
         rows += f" WHERE job IN (SELECT key FROM jobs {recent})"
@@ -223,8 +224,8 @@ def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
         for row in db.execute(wanted)
     }
     failures = defaultdict(list)
-    for job, position, retried, fingerprint, message, attempts in db.execute(rows):
-        failure, numbers = summaries[fingerprint], numbers_in(message)
+    for job, position, retried, fingerprint, message, tail, attempts in db.execute(rows):
+        failure, numbers = summaries[fingerprint], numbers_in(message, tail)
         own = failure._replace(numbers=numbers, attempts=attempts) if numbers or attempts > 1 else failure
         failures[job].append((position, retried, own))
     return dict(failures)
