@@ -222,6 +222,7 @@ def test_a_files_name_does_not_make_a_job_unstable(name):
     write({f"{name}.log": FAILED, "b.log": PASSED})
     jobs = read(f"{name}.log") + read(f"{name}.log", "b.log", name="unit", sha="abc")
     assert not any(says_unstable(job.name) for job in jobs)
+    assert not says_unstable("test (node, 22, 04, unstable)")
     assert says_unstable(read("b.log", name="sort (a, 1, 2, unstable)")[0].name)
 
 

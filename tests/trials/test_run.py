@@ -333,6 +333,14 @@ def test_a_real_fault_blocks_beside_a_known_flake(files, command):
     assert run(*command).status == 1
 
 
+@pytest.mark.parametrize(("body", "whole_runs"), [("pass", 1), ("print(exitstatus)", 2)])
+def test_only_a_plugin_that_reads_the_exit_status_costs_a_known_flake_a_whole_run(body, whole_runs, monkeypatch):
+    write("../site-packages/closing.py", f"def pytest_sessionfinish(session, exitstatus): {body}")
+    monkeypatch.setenv("PYTHONPATH", str(Path("../site-packages").resolve()))
+    learn(FLAKY, STEADY)
+    assert (run("pytest", "-p", "closing").status, ran()["steady"]) == (0, whole_runs)
+
+
 def test_a_test_that_is_always_skipped_costs_a_known_flake_no_whole_run():
     learn(
         FLAKY,

@@ -175,15 +175,14 @@ def summary_of_failure(own: Fingerprint, signature: str | None, generic: bool) -
 
 def with_details(summary: FailureSummary, failure: Failure) -> FailureSummary:
     """With what differs between two failures of one fingerprint."""
+    return summary._replace(numbers=numbers_of(failure), attempts=failure.attempts)
+
+
+def numbers_of(failure: Failure) -> tuple[str, ...]:
+    """The store keeps these, so a change here needs a migration."""
     message = failure.message if failure.message or failure.test else failure.text
-    return summary._replace(
-        numbers=numbers_in(message, failure.tail if failure.test else ""), attempts=failure.attempts
-    )
-
-
-@lru_cache(maxsize=50_000)
-def numbers_in(message: str, tail: str = "") -> tuple[str, ...]:
-    return tuple(filter(None, _NUMBER.findall(message[:_LONGEST_MESSAGE])))[:_MOST_NUMBERS] + details_of(message, tail)
+    numbers = tuple(filter(None, _NUMBER.findall(message[:_LONGEST_MESSAGE])))[:_MOST_NUMBERS]
+    return numbers + details_of(message, failure.tail) if failure.test and failure.tail else numbers
 
 
 @lru_cache(maxsize=100_000)

@@ -33,7 +33,7 @@ def parse_name(name: str) -> JobName:
 
 def says_unstable(name: str) -> bool:
     """As Dr. CI marks it, after the shard. A workflow's name does not count: a PR's title can be in it."""
-    return _UNSTABLE.search(name.partition(" / ")[2] or name) is not None
+    return parse_name(name).family != name and _UNSTABLE.search(name.partition(" / ")[2] or name) is not None
 
 
 def is_listed(name: str, patterns: Iterable[str]) -> bool:

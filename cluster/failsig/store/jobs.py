@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from failsig.history.jobs import DAY, moment, outcome_of, seconds
+from failsig.history.jobs import DAY, moment, numbers_of, outcome_of, seconds
 from failsig.history.runs import newest_of
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.masking import FAILURE_TEXTS, LINE_FIELDS
@@ -53,7 +53,7 @@ _DERIVED = (
     "names_tests",
 )
 _JOB_COLUMNS = (*_DERIVED, *_AS_THEY_ARE)
-_FAILURE_COLUMNS = ("job", "position", "fingerprint", "passed_on_retry", "picked", *_FAILURE_PARTS)
+_FAILURE_COLUMNS = ("job", "position", "fingerprint", "passed_on_retry", "picked", "numbers", *_FAILURE_PARTS)
 _JOBS = f"SELECT {', '.join(_JOB_COLUMNS)} FROM jobs"
 _FAILURES = f"SELECT {', '.join(_FAILURE_COLUMNS)} FROM failures WHERE job IN (SELECT value FROM json_each(?))"
 _plain_fields, _failure_parts = attrgetter(*_AS_THEY_ARE), attrgetter(*_FAILURE_PARTS)
@@ -114,7 +114,7 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
         picked = {id(failure): number for number, failure in enumerate(job.failures)}
         for position, (failure, fingerprint) in enumerate(counted):
             origin = (key, position, fingerprint.id, failure.passed_on_retry, picked.get(id(failure)))
-            failure_rows.append(origin + _failure_parts(failure))
+            failure_rows.append((*origin, packed_numbers(failure), *_failure_parts(failure)))
             examples.offer(fingerprint, failure, seconds(job.time or job.completed_at))
     for table, columns, values in (("jobs", _JOB_COLUMNS, job_rows), ("failures", _FAILURE_COLUMNS, failure_rows)):
         db.executemany(f"REPLACE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", values)
@@ -124,6 +124,10 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
     set_meta(db, "last_job", last_key)
     new = len(after) - len(before)
     return new, len(changed) - new
+
+
+def packed_numbers(failure: Failure) -> str:
+    return "".join([f"{number}\t" for number in numbers_of(failure)])
 
 
 def all_jobs(db: sqlite3.Connection) -> Iterator[tuple[int, Job]]:

@@ -8,6 +8,7 @@ from failsig.records import Failure
 from failsig.store.corrections import amend, load_corrections
 from failsig.store.database import get_meta, set_meta
 from failsig.store.fingerprints import Examples
+from failsig.store.jobs import packed_numbers
 
 
 def derive_fingerprints_again(db: sqlite3.Connection) -> None:
@@ -37,7 +38,7 @@ def derive_fingerprints_again(db: sqlite3.Connection) -> None:
 def _derive(db: sqlite3.Connection) -> tuple[Examples, dict[str, Counter[str]]]:
     examples = Examples()
     successors: dict[str, Counter[str]] = defaultdict(Counter)
-    moved = []
+    derived = []
     query = """SELECT failures.rowid, fingerprint, coalesce(nullif(time, 0), completed_at), text, message, test, tail,
         subject, place FROM failures JOIN jobs ON job = key
         UNION ALL SELECT NULL, id, first_seen, example_text, example_message, example_test, tail_summary, subject, place
@@ -47,7 +48,7 @@ def _derive(db: sqlite3.Connection) -> tuple[Examples, dict[str, Counter[str]]]:
         new = fingerprint(failure)
         examples.offer(new, failure, time)
         successors[old][new.id] += 1
-        if row and new.id != old:
-            moved.append((new.id, row))
-    db.executemany("UPDATE failures SET fingerprint = ? WHERE rowid = ?", moved)
+        if row:
+            derived.append((new.id, packed_numbers(failure), row))
+    db.executemany("UPDATE failures SET fingerprint = ?, numbers = ? WHERE rowid = ?", derived)
     return examples, successors

@@ -68,6 +68,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     ),
     (
         "ALTER TABLE failures ADD COLUMN attempts INTEGER NOT NULL DEFAULT 1",
+        # A failure's `numbers_of`, with a tab after each.
+        "ALTER TABLE failures ADD COLUMN numbers TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE jobs ADD COLUMN names_tests INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE fingerprints ADD COLUMN literal TEXT NOT NULL DEFAULT ''",
         # The next training replays the gate by today's rules.

@@ -21,7 +21,6 @@ from failsig.history.jobs import (
     Outcome,
     change_of,
     is_trunk,
-    numbers_in,
     telling,
     without_follow_on_jobs,
 )
@@ -212,9 +211,7 @@ def load_failures(db: sqlite3.Connection) -> dict[int, list[FailureSummary]]:
 
 
 def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
-    message = "CASE WHEN message = '' AND test = '' THEN text ELSE message END"
-    tail = "CASE WHEN test = '' THEN '' ELSE tail END"
-    rows = f"SELECT job, position, passed_on_retry, fingerprint, {message}, {tail}, attempts FROM failures"
+    rows = "SELECT job, position, passed_on_retry, fingerprint, numbers, attempts FROM failures"
     wanted = _FINGERPRINTS
     if recent:
         rows += f" WHERE job IN (SELECT key FROM jobs {recent})"
@@ -224,8 +221,8 @@ def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
         for row in db.execute(wanted)
     }
     failures = defaultdict(list)
-    for job, position, retried, fingerprint, message, tail, attempts in db.execute(rows):
-        failure, numbers = summaries[fingerprint], numbers_in(message, tail)
+    for job, position, retried, fingerprint, packed, attempts in db.execute(rows):
+        failure, numbers = summaries[fingerprint], tuple(packed.split("\t")[:-1])
         own = failure._replace(numbers=numbers, attempts=attempts) if numbers or attempts > 1 else failure
         failures[job].append((position, retried, own))
     return dict(failures)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dis
+import inspect
 import json
 import os
 import re
@@ -126,8 +128,7 @@ class _Recorder:
         if getattr(self._config.option, "no_cov_on_fail", False):
             return True
         for hook in (own for name in _LAST_HOOKS for own in getattr(self._config.hook, name).get_hookimpls()):
-            names = (*hook.argnames, *getattr(getattr(hook.function, "__code__", None), "co_names", ()))
-            if "exitstatus" in names and not hook.function.__module__.startswith(("_pytest.", __name__)):
+            if not hook.function.__module__.startswith(("_pytest.", __name__)) and _reads_the_status(hook.function):
                 return True
         plugins = [getattr(plugin, "__file__", "") for plugin in self._config.pluginmanager.get_plugins()]
         own = [*plugins, *(file for file in loaded if file.startswith(str(self._config.rootpath)))]
@@ -147,6 +148,12 @@ class _Recorder:
 
     def _write(self, **event: object) -> None:
         self._events.write(json.dumps(event) + "\n")
+
+
+def _reads_the_status(hook: Any) -> bool:
+    """Many plugins take it as an argument, and never look at it."""
+    code = getattr(inspect.unwrap(hook), "__code__", None)
+    return not code or any("exitstatus" in str(step.argval) for step in dis.get_instructions(code))
 
 
 def _error(report: Any) -> tuple[str, str]:
