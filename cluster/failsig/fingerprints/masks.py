@@ -145,6 +145,12 @@ def in_common(literals: Iterable[str], masked: str) -> str:
     return "".join(own[0] if len(set(own)) == 1 else "<n>" for own in zip(*split, strict=True))
 
 
+def numbers_also_in(literal: str, message: str) -> str:
+    """Masks the numbers of the first that the second lacks."""
+    found = set(_NUMBER.findall(message[:LONGEST_MESSAGE]))
+    return _NUMBER.sub(lambda number: number[0] if number[0] in found else "<n>", literal)
+
+
 def mask_test(test: str) -> str:
     """Digits stay: `test_conv1d` is not `test_conv2d`."""
     name = _NOT_THE_NAME.sub("", _WORKSPACE.sub("", test[:LONGEST_MESSAGE].strip())).replace("\\", "/")

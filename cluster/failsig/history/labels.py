@@ -60,7 +60,7 @@ def standing(labels: Sequence[Label], at: float = math.inf) -> Label | None:
     """The most trusted label that was known at that time. Between equally trusted ones, real wins."""
     if len(labels) < 2:
         return labels[0] if labels and labels[0].known_at < at else None
-    known = sorted(label for label in labels if label.known_at < at)
+    known = sorted([label for label in labels if label.known_at < at])
     # A flake that keeps recurring also fails twice now and then, so there a failed rerun settles nothing.
     if not known or (known[0].basis == Basis.FAILED_AGAIN and any(label.basis == Basis.RECURS for label in known)):
         return None

@@ -92,6 +92,9 @@ class Statuses:
             return Status(Standing.HEALTHY, f"It has had no failure of its own for {HORIZON_DAYS} days.")
         return Status(Standing.HEALTHY, "Its failures look like those of the changes that had them.")
 
+    def was_fixed_since(self, repo: str, hits: Hits, time: float) -> bool:
+        return self._course(repo, hits, self.newest(repo) + 1)[0] and not self._course(repo, hits, time + 1)[0]
+
     def passes(self, repo: str, hits: Hits, start: float = 0.0, end: float = math.inf) -> int:
         """Without the passed jobs that had it and passed only on retry."""
         before = self._history.passes(repo, {job.name for job, _ in hits}, "")
@@ -115,18 +118,18 @@ class Statuses:
         last = (jobs[-1] for (own, _), jobs in self._on_trunk.items() if own == repo)
         return max(last, key=lambda job: job.time, default=None)
 
-    def breakages(self, repo: str, since: float) -> list[Breakage]:
+    def breakages(self, repo: str, since: float, fewest_commits: int = 1) -> list[Breakage]:
         """Those that last, and those that ended after `since`. Jobs that may fail or are retired have none."""
         until, found = self.newest(repo) + 1, []
         for (own, _), jobs in self._on_trunk.items():
             listed = is_listed(jobs[-1].name, self._settings.unstable_jobs) or says_unstable(jobs[-1].name)
             if own == repo and not listed:
                 retired = is_retired(self._history, repo, jobs[-1].as_of, until)
-                breakages = self._breakages_of(jobs, since, until)
+                breakages = self._breakages_of(jobs, since, until, fewest_commits)
                 found += [one for one in breakages if (one.repair.as_of >= since if one.repair else not retired)]
         return found
 
-    def _breakages_of(self, jobs: Sequence[JobSummary], since: float, until: float) -> Iterator[Breakage]:
+    def _breakages_of(self, jobs: Sequence[JobSummary], since: float, until: float, fewest: int) -> Iterator[Breakage]:
         by_end = {(job.name, job.as_of): job for job in jobs}
         trunk = self._history.trunk(jobs[0].repo, jobs[0].family)
         shown: dict[str, dict[tuple[str, float], tuple[JobSummary, FailureSummary | None]]] = defaultdict(dict)
@@ -135,7 +138,7 @@ class Statuses:
                 causes: list[FailureSummary | None] = [own for own in job.failures if not own.generic]
                 for failure in causes or [None]:
                     shown[failure.fingerprint if failure else ""][job.name, job.as_of] = job, failure
-        for hits in shown.values():
+        for hits in (hits for hits in shown.values() if len(hits) >= fewest):
             covered: set[str] = set()
             for job, failure in reversed(hits.values()):
                 if job.change in covered or (at := trunk.position(job.change)) is None:
@@ -145,17 +148,18 @@ class Statuses:
                     repair = by_end.get((streak.repair.name, streak.repair.ended)) if streak.repair else None
                     if repair and repair.as_of < since:
                         break
-                    failed = [by_end[own.name, own.ended] for own in streak.jobs]
-                    # As the gate saw it while it lasted, or as labels have shown it since.
-                    flaky = failure and self._state(job, failure, min(until, failed[-1].as_of + 1) if repair else until)
-                    label = self._index.label_of(job, failure) if repair else None
-                    yield Breakage(
-                        failure,
-                        failed,
-                        streak.last_good,
-                        repair,
-                        flaky == Standing.FLAKY or bool(label and label.confirmed),
-                    )
+                    if len(failed := [by_end[own.name, own.ended] for own in streak.jobs]) >= fewest:
+                        flaky = self._was_a_flake(job, failure, failed[-1] if repair else None, until)
+                        yield Breakage(failure, failed, streak.last_good, repair, flaky)
+
+    def _was_a_flake(
+        self, job: JobSummary, failure: FailureSummary | None, last: JobSummary | None, until: float
+    ) -> bool:
+        """As labels have shown it since, or as the gate saw it while it lasted. `last` had it before its repair."""
+        if last and (label := self._index.label_of(job, failure)) and label.confirmed:
+            return True
+        when = min(until, last.as_of + 1) if last else until
+        return failure is not None and self._state(job, failure, when) == Standing.FLAKY
 
     @cached_property
     def _on_trunk(self) -> dict[tuple[str, str], list[JobSummary]]:

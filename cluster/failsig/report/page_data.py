@@ -85,7 +85,7 @@ class Rows:
         return [
             *(s.id, s.title, number(s.template), decisions.review_of(s.id).note, variants),
             *(list(map(number, names)), self._old_ids.get(s.id, ()), int(s.generic), int(s.recurring), s.trend),
-            *(catalog.course(s.id).news, s.authors, s.jobs, s.runners),
+            *(catalog.news_of(s.id), s.authors, s.jobs, s.runners),
             *([shorten(text, LONGEST_TEXT) for text in s.concentration], s.verdict),
             *(decisions.verdict_on(s.id, catalog.today), int(s.reviewed), int(s.id in decisions.overrides)),
             *(s.p_flaky, catalog.together.get(s.id, ())[:_MOST_TOGETHER], *self._shared(s)),

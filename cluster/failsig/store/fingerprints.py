@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import groupby
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
-from failsig.fingerprints.masks import QUANTITIES, in_common, mask
+from failsig.fingerprints.masks import QUANTITIES, mask, numbers_also_in
 from failsig.records import Failure
 from failsig.signatures.members import Member
 from failsig.store.database import as_json
@@ -27,17 +29,15 @@ class Examples:
     def __init__(self) -> None:
         self._best: dict[str, tuple[str, Fingerprint, Failure]] = {}
         self._first_seen: dict[str, float] = {}
-        self._literal: dict[str, str] = {}
+        self._messages: dict[str, set[str]] = defaultdict(set)
 
     def offer(self, fingerprint: Fingerprint, failure: Failure, time: float) -> None:
         rank = f"{0 if failure.tail else 1}{max(time, 0):012.0f}{digest(failure.text, failure.tail)}"
         if fingerprint.id not in self._best or rank < self._best[fingerprint.id][0]:
             self._best[fingerprint.id] = (rank, fingerprint, failure)
         self._first_seen[fingerprint.id] = min(time, self._first_seen.get(fingerprint.id, time))
-        literal = self._literal.get(fingerprint.id)
-        if literal != fingerprint.message and any(quantity in fingerprint.message for quantity in QUANTITIES):
-            own = mask(failure.message or failure.text, keep_quantities=True)
-            self._literal[fingerprint.id] = in_common((own, literal or own), fingerprint.message)
+        if any(quantity in fingerprint.message for quantity in QUANTITIES):
+            self._messages[fingerprint.id].add(failure.message or failure.text)
 
     def save(self, db: sqlite3.Connection) -> None:
         query = """SELECT id, example_rank, first_seen, literal FROM fingerprints
@@ -51,9 +51,10 @@ class Examples:
                 db.execute(_UPSERT, (*fingerprint, time, rank, *example))
             if key in stored and time < stored[key][1]:
                 db.execute("UPDATE fingerprints SET first_seen = ? WHERE id = ?", (time, key))
-            if literal := self._literal.get(key):
+            if messages := sorted(self._messages.get(key, ())):
                 before = stored[key][2] if key in stored else ""
-                if (literal := in_common((literal, before or literal), fingerprint.message)) != before:
+                literal = reduce(numbers_also_in, messages, before or mask(messages[0], keep_quantities=True))
+                if literal != before:
                     db.execute("UPDATE fingerprints SET literal = ? WHERE id = ?", (literal, key))
 
 

@@ -117,6 +117,22 @@ class Catalog:
     def course(self, key: str) -> Course:
         return self._courses.get(key) or self._courses.setdefault(key, self._course(key))
 
+    def news_of(self, key: str) -> Trend | None:
+        """Most signatures have not failed since the last run, and their state need not be worked out."""
+        seen, long_ago = self.sightings.get(key), PRIORITY_DAYS * DAY
+        if seen and (last := seen.jobs[-1].as_of) <= self.last_run:
+            gone = self.ranking[key].changes > 1 and (
+                key in self._repaired
+                or self.last_run < last + long_ago <= self.newest
+                or any(self.statuses.was_fixed_since(*own, self.last_run) for own in seen.by_repo.items())
+            )
+            return Trend.GONE if gone and self.course(key).news == Trend.GONE else None
+        return self.course(key).news
+
+    @cached_property
+    def _repaired(self) -> set[str]:
+        return {key for outage in self.trunk.repaired if not outage.flaky for key in outage.signatures}
+
     @cached_property
     def ranked(self) -> list[Signature]:
         return list(map(self.signature, self.ranking))

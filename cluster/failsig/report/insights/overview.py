@@ -109,10 +109,8 @@ def priorities(catalog: Catalog) -> Iterator[Signature]:
 
 def _news(catalog: Catalog) -> dict[Trend, list[str]]:
     found: dict[Trend, list[str]] = {trend: [] for trend in _NEWS}
-    for key, reach in catalog.ranking.items():
-        # Most signatures are old one-offs, whose state need not be worked out.
-        could_be_news = reach.changes > 1 or catalog.sightings[key].jobs[-1].as_of > catalog.last_run
-        if could_be_news and (news := catalog.course(key).news):
+    for key in catalog.ranking:
+        if news := catalog.news_of(key):
             found[news].append(key)
     for keys in found.values():
         keys.sort(key=lambda key: -catalog.sightings[key].reach(_start_of_news(catalog, key)).changes)
@@ -179,10 +177,10 @@ def _escapes(catalog: Catalog) -> list[Escape]:
     found = {}
     for repo, jobs in excused.items():
         keys = {job.key for job in jobs}
-        for breakage in catalog.statuses.breakages(repo, jobs[0].time):
+        for breakage in catalog.statuses.breakages(repo, jobs[0].time, _FEWEST_BROKEN_COMMITS):
             broke, commits = breakage.jobs[0], len({job.change for job in breakage.jobs})
             key = breakage.failure and not breakage.failure.generic and breakage.failure.signature
-            if key and not breakage.flaky and commits >= _FEWEST_BROKEN_COMMITS:
+            if key and not breakage.flaky:
                 before = [job for job in catalog.sightings[key].since(broke.time - WEEK) if job.time < broke.time]
                 if (let_in := [job for job in before if job.key in keys]) and not any(job.trunk for job in before):
                     occurrences = map(catalog.occurrence, (let_in[-1], broke))
