@@ -6,5 +6,5 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
 for requirement in project["dependencies"] + project["optional-dependencies"]["serve"]:
-    name, version = re.findall(r"([\w-]+)>=([\d.]+)", requirement)[0]
+    name, version = re.findall(r"([\w-]+)(?:\[\w+\])?>=([\d.]+)", requirement)[0]
     print(f"{name}=={version}")
