@@ -76,8 +76,8 @@ class Rules:
         evidence = self.evidence(batch, job, failure)
         if failure and not failure.generic:
             logit = self.weights.logit(self.text_of(job, failure), features_of(evidence))
-            # An outage outlasts many reruns. Any other failure's repeats weigh as their odds do.
-            luck = 1.0 if evidence.kind is Kind.OUTSIDE else evidence.repeats.odds_of_luck
+            # Repeats weigh as their odds do. But an outage outlasts reruns, and a remark may have had two causes.
+            luck = 1.0 if evidence.kind in (Kind.OUTSIDE, Kind.REMARK) else evidence.repeats.odds_of_luck
             p_flaky = probability(logit + math.log(luck + math.ulp(0)))
         else:
             # The job's own share of flaky failures, which never makes a verdict.
