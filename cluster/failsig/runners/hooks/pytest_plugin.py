@@ -16,6 +16,8 @@ import pytest
 
 _LAST_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
 _SEES_THE_END = re.compile("|".join([*_LAST_HOOKS, "pytest_runtestloop", "testsfailed", r"atexit\.register"]))
+# pytest-rerunfailures reads the exit status only for `--fail-on-flaky`.
+_KNOWN_PLUGINS = ("_pytest.", "pytest_rerunfailures", __name__)
 _LONGEST_TRACE = 50_000
 
 if "FAILSIG_INTERCEPTOR" in os.environ and re.search(r"py\.?test(?:-3|.__main__\.py)?$", sys.argv[0]):
@@ -125,10 +127,10 @@ class _Recorder:
 
     def _checks_at_the_end(self, loaded: list[str]) -> bool:
         """Whether any code may look at the session's outcome, and so check more when all tests have passed."""
-        if getattr(self._config.option, "no_cov_on_fail", False):
+        if any(getattr(self._config.option, name, False) for name in ("no_cov_on_fail", "fail_on_flaky")):
             return True
         for hook in (own for name in _LAST_HOOKS for own in getattr(self._config.hook, name).get_hookimpls()):
-            if not hook.function.__module__.startswith(("_pytest.", __name__)) and _reads_the_status(hook.function):
+            if not hook.function.__module__.startswith(_KNOWN_PLUGINS) and _reads_the_status(hook.function):
                 return True
         plugins = [getattr(plugin, "__file__", "") for plugin in self._config.pluginmanager.get_plugins()]
         own = [*plugins, *(file for file in loaded if file.startswith(str(self._config.rootpath)))]
