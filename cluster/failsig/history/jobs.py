@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from failsig.fingerprints import Fingerprint
 from failsig.fingerprints.masks import mask_test, parameters_of
+from failsig.inputs.job_failures import message_of
 from failsig.inputs.job_names import is_listed, parse_name
 from failsig.logs import details_of
 from failsig.records import Account, Failure, Job, LabelSource, Trial, Verdict
@@ -180,7 +181,7 @@ def with_details(summary: FailureSummary, failure: Failure) -> FailureSummary:
 
 def numbers_of(failure: Failure) -> tuple[str, ...]:
     """The store keeps these, so a change here needs a migration."""
-    message = failure.message if failure.message or failure.test else failure.text
+    message = message_of(failure)
     numbers = tuple(filter(None, _NUMBER.findall(message[:_LONGEST_MESSAGE])))[:_MOST_NUMBERS]
     return numbers + details_of(message, failure.tail) if failure.test and failure.tail else numbers
 

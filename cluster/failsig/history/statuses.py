@@ -17,7 +17,7 @@ from failsig.history.kinds import Kind, kind_of
 from failsig.history.lookup import History
 from failsig.history.reviews import verdict_on
 from failsig.history.states import Reading, is_retired, read
-from failsig.inputs.job_names import is_listed, says_unstable
+from failsig.inputs.job_names import is_marked_unstable
 from failsig.records import Standing, Verdict
 from failsig.settings import Settings
 from failsig.signatures.corrections import Review
@@ -122,8 +122,7 @@ class Statuses:
         """Those that last, and those that ended after `since`. Jobs that may fail or are retired have none."""
         until, found = self.newest(repo) + 1, []
         for (own, _), jobs in self._on_trunk.items():
-            listed = is_listed(jobs[-1].name, self._settings.unstable_jobs) or says_unstable(jobs[-1].name)
-            if own == repo and not listed:
+            if own == repo and not is_marked_unstable(jobs[-1].name, self._settings.unstable_jobs):
                 retired = is_retired(self._history, repo, jobs[-1].as_of, until)
                 breakages = self._breakages_of(jobs, since, until, fewest_commits)
                 found += [one for one in breakages if (one.repair.as_of >= since if one.repair else not retired)]

@@ -36,8 +36,13 @@ def failures_of(job: Job, patterns: Patterns) -> list[tuple[Failure, Fingerprint
     return counted
 
 
+def message_of(failure: Failure) -> str:
+    """Its whole line, where that was not parted into a test and an error."""
+    return failure.message if failure.message or failure.test else failure.text
+
+
 def fingerprint(failure: Failure) -> Fingerprint:
-    message = failure.message if failure.message or failure.test else failure.text
+    message = message_of(failure)
     return fingerprint_of(failure.test, message, failure.subject, failure.place)
 
 

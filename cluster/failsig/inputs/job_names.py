@@ -36,6 +36,10 @@ def says_unstable(name: str) -> bool:
     return parse_name(name).family != name and _UNSTABLE.search(name.partition(" / ")[2] or name) is not None
 
 
+def is_marked_unstable(name: str, patterns: Iterable[str]) -> bool:
+    return says_unstable(name) or is_listed(name, patterns)
+
+
 def is_listed(name: str, patterns: Iterable[str]) -> bool:
     """Whether a pattern from the settings fits the name, with or without its shard and its workflow."""
     family = parse_name(name).family

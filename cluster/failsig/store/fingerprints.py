@@ -10,6 +10,7 @@ from itertools import groupby
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
 from failsig.fingerprints.masks import QUANTITIES, mask, numbers_also_in
+from failsig.inputs.job_failures import message_of
 from failsig.records import Failure
 from failsig.signatures.members import Member
 from failsig.store.database import as_json
@@ -37,7 +38,7 @@ class Examples:
             self._best[fingerprint.id] = (rank, fingerprint, failure)
         self._first_seen[fingerprint.id] = min(time, self._first_seen.get(fingerprint.id, time))
         if any(quantity in fingerprint.message for quantity in QUANTITIES):
-            self._messages[fingerprint.id].add(failure.message or failure.text)
+            self._messages[fingerprint.id].add(message_of(failure))
 
     def save(self, db: sqlite3.Connection) -> None:
         query = """SELECT id, example_rank, first_seen, literal FROM fingerprints
@@ -46,7 +47,7 @@ class Examples:
         for key, (rank, fingerprint, failure) in self._best.items():
             time = self._first_seen[key]
             if key not in stored or rank < stored[key][0]:
-                message = failure.message if failure.message or failure.test else failure.text
+                message = message_of(failure)
                 example = (failure.text, failure.test, message, tail_summary(failure.tail, message))
                 db.execute(_UPSERT, (*fingerprint, time, rank, *example))
             if key in stored and time < stored[key][1]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from failsig.history.jobs import FINISHED, JobSummary, Outcome, is_rerun
 from failsig.history.states import Doubt
 from failsig.history.whole_job import left_undone
-from failsig.inputs.job_names import is_listed, says_unstable
+from failsig.inputs.job_names import is_listed, is_marked_unstable
 from failsig.records import Failure, Link, Verdict
 from failsig.settings import NeverExcuse
 from failsig.support.plurals import counted
@@ -55,7 +55,7 @@ def judge_jobs(jobs: Sequence[JobSummary], rules: Rules) -> list[JobVerdict]:
 
 
 def is_unstable(job: JobSummary, rules: Rules) -> bool:
-    return job.allowed_to_fail or says_unstable(job.name) or is_listed(job.name, rules.settings.unstable_jobs)
+    return job.allowed_to_fail or is_marked_unstable(job.name, rules.settings.unstable_jobs)
 
 
 def _judge_commit(jobs: Sequence[JobSummary], batch: Batch, rules: Rules) -> list[JobVerdict]:

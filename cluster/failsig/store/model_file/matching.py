@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from failsig.fingerprints import Fingerprint, tail_summary
 from failsig.history.jobs import FailureSummary, summary_of_failure
+from failsig.inputs.job_failures import message_of
 from failsig.records import Failure
 from failsig.settings import Settings
 from failsig.signatures.corrections import error_of
@@ -76,7 +77,7 @@ class Matcher:
         """The model has the vectors of the causes that it knows. The others are embedded."""
         readings = [_Reading(None if own.generic else self._model.text(own.cause)) for _, own in failures]
         new = [
-            (at, own, tail_summary(failure.tail, failure.message if failure.message or failure.test else failure.text))
+            (at, own, tail_summary(failure.tail, message_of(failure)))
             for at, (failure, own) in enumerate(failures)
             if not own.generic and readings[at].text is None
         ]
