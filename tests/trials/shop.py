@@ -87,6 +87,7 @@ def learn(*tests):
     others = [job(n, time=(now - timedelta(hours=n)).isoformat()) | {"completed_at": None} for n in range(1, 61)]
     passed = {"failures": [], "trials": [], "let_through": False}
     mine = {key: record[key] for key in ("name", "repo", "conclusion")}
-    Triage().nightly(write_jobs([record | own | mine | (passed if n % 10 else {}) for n, own in enumerate(others)]))
+    # The oldest is one that flaked, or the hour of the day would decide how many passes count towards its rate.
+    Triage().nightly(write_jobs([record | own | mine | (passed if n % 10 else {}) for n, own in enumerate(others, 1)]))
     forget()
     return first
