@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, MatchKind
 
 from failsig.logs.cleaning import abridge
 from failsig.logs.findings import Finding, Kind, Step
@@ -81,7 +81,8 @@ def why_unfinished(scan: Scan) -> str:
         if clause := left_out_of_shown(joined(scan.lines[start : test.index]), scan.lines[test.index : end]):
             return clause
     for index in scan.troubled:
-        if " run" in scan.lines[index].lower() and (crash := _RUN_BROKE_OFF.match(bare(scan.lines[index]))):
+        line = scan.lines[index].lower()
+        if (" run " in line or " runner " in line) and (crash := _RUN_BROKE_OFF.match(bare(scan.lines[index]))):
             return f"the log says `{crash[0]}`"
     return ""
 
@@ -168,7 +169,7 @@ _RETRY_MARKS = [
     ("RSpec::Retry: ", r"RSpec::Retry: 2nd try"),
     (" runs remaining ", r"failed \(\d+ runs remaining out of"),
 ]
-_find_hints = AhoCorasick([hint for hint, _ in (*_STOP_OPTIONS, *_RETRY_MARKS)]).find_matches_as_strings
+_HINTS = AhoCorasick([hint for hint, _ in (*_STOP_OPTIONS, *_RETRY_MARKS)], MatchKind.LeftmostFirst)
 _LATE_LINES = 5
 # Enough for any real job; the limit keeps a log of nothing but tallies in bounded memory.
 _MOST_KEPT = 100_000
@@ -202,7 +203,7 @@ class Bookkeeper:
             self._note_options(text, joined([scan.window.lines[index] for index in scan.layout.echoed]))
 
     def _note_options(self, output: str, scripts: str) -> None:
-        hints = set(_find_hints(text := output + scripts, True))
+        hints = set(_HINTS.find_matches_as_strings(text := output + scripts))
         marks = (re.search(mark, output) for hint, mark in _RETRY_MARKS if hint in hints)
         self._tests_retried = self._tests_retried or any(marks)
         options = (re.search(pattern, text) for hint, pattern in _STOP_OPTIONS if hint in hints)

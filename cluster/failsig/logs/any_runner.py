@@ -54,7 +54,8 @@ def other_tallies(scan: Scan, claimed: bytearray, known: Sequence[Finding]) -> I
     counts = {(own.failed, own.passed or 0) for own in tallies}
     counts.add((sum(own.failed for own in tallies), sum(own.passed or 0 for own in tallies)))
     counts.update([(failed, 0) for failed, _ in counts] * any(Habit.UNCOUNTED in own.tool.habits for own in tallies))
-    outside = (n for n in scan.troubled if n not in runs.get(scan.step_of(n), (n,)) and not claimed[n])
+    failing = (n for n in scan.troubled if not claimed[n] and b"fail" in scan.spelled[n])
+    outside = (n for n in failing if n not in runs.get(scan.step_of(n), (n,)))
     for index, tally in any_tallies(scan.lines, outside) if runs and tallies else ():
         if tally.failed and (tally.failed, tally.passed) not in counts and scan.origin(index) in scan.window.own:
             yield scan.window.offset + index + 1, tally
@@ -166,7 +167,7 @@ def retried_tests(scan: Scan, findings: Sequence[Finding]) -> Iterator[Finding]:
         ends = [line - scan.window.offset - 1 for line, _ in scan.remarks]
         is_unique = len({result.name for result in passes}) == len(passes)
         # Nothing keeps two tests from having one title, as a language keeps two functions from having one name.
-        says_so = [index for index, line in enumerate(scan.window.lines) if _RETRYING.search(line)]
+        says_so = [index for index, line in enumerate(scan.window.lines if is_unique else ()) if _RETRYING.search(line)]
         for result in again if is_unique else ():
             last = max(index for index in failed[result.name] if index < result.line)
             same_run = bisect_right(ends, last) >= bisect_left(ends, result.line)

@@ -5,7 +5,10 @@ A log is reduced to lower-case words in a few passes over its bytes, so that mos
 
 import re
 import string
+from collections.abc import Iterator
 from functools import lru_cache
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 TROUBLE = {
     "error": "error errors err exception traceback",
@@ -48,6 +51,7 @@ _SPELLED_OUT = (
     (b" at line ", b" sourceplace "),
     (b"ut of memory", b" oom "),
 )
+_find_shapes = BytesAhoCorasick([shape for shape, _ in _SPELLED_OUT], MatchKind.LeftmostFirst).find_matches_as_indexes
 _MARKS = {"crossmark": "✖✗✘✕×❌⨯", "checkmark": "✓✔√", "bulletmark": "●"}
 _SYMBOLS = [(symbol, f" {word} ") for word, symbols in _MARKS.items() for symbol in symbols]
 _PLACE = re.compile(rb":(?:(?<=[a-zA-Z]:)[ \[]?\d+[:,]|(?<=[a-z]:)\d+ |(?<=\d:)(?<!:\d\d:)\d+(?:  |\t))")
@@ -63,11 +67,18 @@ def spell(text: str) -> list[bytes]:
     for symbol, word in _SYMBOLS if not text.isascii() else ():
         if symbol in text:
             text = text.replace(symbol, word)
-    data = text.encode(errors="replace")
-    for shape, spelling in _SPELLED_OUT:
-        data = data.replace(shape, spelling)
+    data = b"".join(_spelled_out(text.encode(errors="replace")))
     data = _OPENING.sub(lambda found: _OPENINGS[found.lastindex], _PLACE.sub(b" sourceplace ", data))
     return data.translate(_LETTERS).split(b"\n")[1:-1]
+
+
+def _spelled_out(data: bytes) -> Iterator[bytes]:
+    done = 0
+    for shape, start, end in _find_shapes(data):
+        yield data[done:start]
+        yield _SPELLED_OUT[shape][1]
+        done = end
+    yield data[done:]
 
 
 @lru_cache(maxsize=10_000)

@@ -116,9 +116,13 @@ def is_generic(message: str) -> bool:
 def is_wrapper(message: str) -> bool:
     """Whether `message` passes on the failure of something else, whose own words are elsewhere in the log."""
     lowered = message.strip().lower()
-    words = set(_WORD.findall(lowered[:_MATCHED_CHARS]))
-    is_empty = words <= _EMPTY_WORDS and not words.isdisjoint(_FAILING_WORDS)
+    is_empty = _only_fails(lowered[:_MATCHED_CHARS])
     return bool(is_empty or _GENERIC.fullmatch(abridge(lowered, _MATCHED_CHARS))) and not _NAMES_A_CAUSE.search(lowered)
+
+
+def _only_fails(text: str) -> bool:
+    says_nothing = all(word[0] in _EMPTY_WORDS for word in _WORD.finditer(text))
+    return says_nothing and not _FAILING_WORDS.isdisjoint(_WORD.findall(text))
 
 
 _CONSEQUENCE = re.compile(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _DECORATION = re.compile(
     r"""(?:\s*+(?:
@@ -20,6 +21,7 @@ _ASSERTION_VALUES = re.compile(r"(?:Expected|Received|Actual|expected|actual|got
 _MAX_PARTS = 4
 
 
+@lru_cache(maxsize=8192)
 def bare(line: str) -> str:
     """The line without log level, time or annotation mark."""
     decoration = _DECORATION.match(line)

@@ -78,11 +78,11 @@ class Picker:
         for pattern in self._patterns.never_excuse if not self._barred else ():
             if line := next(filter(re.compile(pattern).search, scan.window.lines), None):
                 self._barred = f"its log has `{abridge(line.strip(), 200)}`, which `never_excuse` lists"
-        lines = list(scan.lines)
+        lines = list(scan.lines) if scan.layout.commands else []
         for index in scan.layout.commands:
             lines[index] = scan.window.lines[index]
-        text = joined(lines) if scan.layout.commands else scan.text
-        began = dict.fromkeys([*self._commands, *(lasting(redact(c, self._patterns)) for c in commands_in(text))])
+        text = joined(lines) if lines else scan.text
+        began = dict.fromkeys([*self._commands, *(lasting(c, self._patterns) for c in commands_in(text))])
         self._commands = dict.fromkeys(list(began)[-MOST_COMMANDS:])
         self._unfinished = self._unfinished or why_unfinished(scan)
 

@@ -27,6 +27,7 @@ _LABEL = rf"""
 _PREFIX = re.compile(rf"\n(?![\t\nA-Z]|\[(?:INFO|ERROR)\])({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |(?=\n))", re.VERBOSE)
 _ALONE_THEN_FIRST = re.compile(r"\n(\S.{0,40}+)(?=\n\1.)")
 _MAY_BE_A_LABEL = re.compile(rf"(?i)(?!.*\b(?:{_LEVELS}|e|err|ok|fail|pass|internalerror)\b).*[a-z]")
+_AS_GITHUB_SHOWS_IT = re.compile(r"\n(?:##\[error\]|Error:  )")
 _NAME = re.compile(r"[\w@/.-]+ *")
 _SAYS_FAILED = re.compile(r"FAIL|ERROR|not ok")
 _ANCHOR = re.compile(r"(?<!\w)(?:--- FAIL|\[  FAILED|\[ERROR\] .*<<< |FAIL(?:ED|:)? |not ok |Traceback \(most)")
@@ -51,7 +52,7 @@ def unwrap(
 ) -> tuple[list[str], str, list[int] | None]:
     """The lines without prefixes, the same `joined`, and the index that each had before, or None if none has moved."""
     # GitHub's log viewer shows Maven's level as "Error:  ", and so does text that is copied from it.
-    if "##[error]" in text or "\nError:  " in text:
+    if _AS_GITHUB_SHOWS_IT.search(text):
         text = text.replace("\n##[error]", "\n").replace("\nError:  ", "\n[ERROR] ")
         lines = text.split("\n")[1:-1]
     lines, order = list(lines), None

@@ -173,6 +173,7 @@ def named_as_failures(lines: Sequence[str], results: Sequence[Result]) -> Iterat
             yield result, package + SCOPE_MARK + name if package and is_go else name
 
 
+@lru_cache(maxsize=4096)
 def _as_failure(line: str) -> str:
     """The test that a parser reads in the same line with the mark of a failure."""
     if found := _MARK_FIRST.match(line) or _MARK_LAST.match(line):

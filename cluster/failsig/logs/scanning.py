@@ -82,7 +82,13 @@ def _prepare(window: Window, prefix: re.Pattern[str] | None = None) -> Scan:
 # Without their numbers, most lines are repeats: within a log, and among the logs of a project.
 @lru_cache(maxsize=30_000)
 def _cues_in(spelled: bytes) -> frozenset[bytes]:
-    return _INTERESTING.intersection(spelled.split())
+    return _shared(_INTERESTING.intersection(spelled.split()))
+
+
+@lru_cache(maxsize=4096)
+def _shared(cues: frozenset[bytes]) -> frozenset[bytes]:
+    """One set for all the lines with these cues, so that later lookups compare no words."""
+    return cues
 
 
 def _parse(scan: Scan) -> tuple[list[Finding], bytearray]:
@@ -90,11 +96,11 @@ def _parse(scan: Scan) -> tuple[list[Finding], bytearray]:
     parsed: list[Finding] = []
     claimed, resume = bytearray(len(scan.lines)), 0
     cues = list(map(_cues_in, scan.spelled))
-    cued = [(index, cues[index]) for index in compress(count(), cues)]
-    scan.troubled = [index for index, words in cued if not TROUBLE_WORDS.isdisjoint(words)]
-    scan.results = list(find_results(scan.lines, (n for n, words in cued if not RESULT_WORDS.isdisjoint(words))))
-    for index, words in cued:
-        if index >= resume and (found := parse_at(scan.lines, index, words)):
+    cued = list(compress(count(), cues))
+    scan.troubled = [index for index in cued if not TROUBLE_WORDS.isdisjoint(cues[index])]
+    scan.results = list(find_results(scan.lines, [n for n in cued if not RESULT_WORDS.isdisjoint(cues[n])]))
+    for index in cued:
+        if index >= resume and (found := parse_at(scan.lines, index, cues[index])):
             resume = min(max(index + 1, *(finding.end for finding in found)), len(claimed))
             claimed[index:resume] = bytes([_OPENS_A_REPORT] + [_IN_A_REPORT] * (resume - index - 1))
             parsed += (finding for finding in found if finding.kind is not Kind.NOISE)

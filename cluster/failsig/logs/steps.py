@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from failsig.logs.findings import Step
+from failsig.logs.redaction import redact
 from failsig.logs.streaming import Window, numbered_matches
+from failsig.settings import Patterns
 
 _MARK = re.compile(
     r"""\n(?=[#BCDEFJNPRTUs🚨])(?:
@@ -169,6 +171,7 @@ COLLECTS_RESULTS = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def checks_something(command: str) -> bool:
     """Whether a job that leaves this step or command out has left something untested."""
     return not (_HOUSEKEEPING.match(command) or COLLECTS_RESULTS.search(command[:300]))
@@ -176,14 +179,14 @@ def checks_something(command: str) -> bool:
 
 def commands_in(text: str) -> Iterator[str]:
     """Of a `joined` text, each spelled as it will be in the next run."""
-    for began in dict.fromkeys(found[found.lastindex or 0] for found in _BEGAN.finditer(text)):
-        if checks_something(command := without_assignments(began)):
-            yield command
+    began = dict.fromkeys([found[found.lastindex or 0] for found in _BEGAN.finditer(text)])
+    return filter(checks_something, map(without_assignments, began))
 
 
 @lru_cache(maxsize=4096)
-def lasting(command: str) -> str:
-    return _VARIES.sub(lambda found: "" if found[0][0] == "@" else "N", command)[:COMMAND_CHARS].strip()
+def lasting(command: str, patterns: Patterns) -> str:
+    masked = redact(command, patterns)
+    return _VARIES.sub(lambda found: "" if found[0][0] == "@" else "N", masked)[:COMMAND_CHARS].strip()
 
 
 def without_assignments(command: str) -> str:

@@ -21,8 +21,11 @@ _STOPS_BY_THE_CI = {
     r" (?:124|13[024679]|143)\b",
     "the job was cancelled": r"The operation was canceled",
 }
-# Most lines start in lower case or with a slash, and few rules do. This turns those lines away at once.
-_MAY_START = r"(?:(?=[^a-z/\n]|ok\s|test r|running|coll|no t|sig|ler|warning: \d|//|script|[sx][.FEsx])|(?<=\[INFO\] ))"
+# Most lines start with a word, a slash or a dash that no rule starts with. This turns those lines away at once.
+_MAY_START = (
+    r"(?:(?=[^A-Za-z/\n\"-]|[A-Z][^a-z]|[.FEsx][.FEsx]|-(?:[ >]|-- F|-{59})|//|T[aehio]|Ba|P[ar]|F[ai]|S[cktu]|Er|Ran"
+    r"|Running [S\d]|No t|ok\s|test r|running|coll|no t|sig|ler|warning: \d|script)|(?<=\[INFO\] )(?=.*+(?<=SKIPPED)))"
+)
 _COUNTED_AS = {
     word: meaning
     for meaning, words in {

@@ -5,7 +5,7 @@ from functools import lru_cache
 from failsig.logs.cues import spell
 from failsig.logs.findings import Finding
 from failsig.logs.parsers import diagnostics, faults, traces
-from failsig.logs.parsers.base import Lines, Parser
+from failsig.logs.parsers.base import Head, Lines, Parser
 from failsig.runners import known
 
 # Where two parsers know a line, the earlier one has it.
@@ -24,11 +24,16 @@ def parsers_for(words: frozenset[bytes]) -> list[Parser]:
     return [parser for parser in PARSERS if not words.isdisjoint(parser.hints)]
 
 
+# A word such as "error" calls twenty parsers, and most lines that have it come again and again.
+@lru_cache(maxsize=30_000)
+def heads_in(line: str, words: frozenset[bytes]) -> tuple[tuple[Parser, Head], ...]:
+    return tuple([(parser, head) for parser in parsers_for(words) if (head := parser.head.match(line))])
+
+
 def parse_at(lines: Lines, index: int, words: frozenset[bytes]) -> list[Finding]:
     """What starts at `lines[index]`, a line with these words. Only the `HINTS` among them count."""
-    line = lines[index]
-    for parser in parsers_for(words):
-        if (head := parser.head.match(line)) and (found := list(parser.read(lines, index, head))):
+    for parser, head in heads_in(lines[index], words):
+        if found := list(parser.read(lines, index, head)):
             return found
     return []
 
