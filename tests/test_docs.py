@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from failsig.cli import app
+from failsig.cli import application
 from histories import ROOT, failsig
 
 PAGES = sorted(
@@ -53,7 +53,7 @@ def code(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_each_option_is_one_that_its_command_takes(page):
     """This reaches the commands that cannot be run here, too."""
-    root, unknown = get_command(app), []
+    root, unknown = get_command(application()), []
     for call in re.findall(r"(?<![\w.-])failsig +(.*?)(?= -- |[|&;#]|$)", "\n".join(code(page)), re.MULTILINE):
         command, words = root, re.sub('".*?"', "", call).split()
         while words and words[0] in getattr(command, "commands", ()):

@@ -12,7 +12,7 @@ from typing import Any, get_args, get_type_hints
 
 from typer.main import get_command
 
-from failsig.cli import app
+from failsig.cli import application
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "cli.md"
 VALUE_NAMES = {int: "NUMBER", float: "NUMBER", Path: "PATH"}
@@ -75,7 +75,7 @@ def section(name: str, command: Any) -> list[str]:
 
 
 def page() -> str:
-    root = get_command(app)
+    root = get_command(application())
     found = dict(commands(root))
     lines = [
         "# Commands",

@@ -29,7 +29,6 @@ from failsig.signatures.corrections import Correction, CorrectionKind
 from failsig.store import Store
 from failsig.store.corrections import load_corrections
 from failsig.store.fingerprints import has_unclustered
-from failsig.store.passes import routine_of
 from failsig.store.signatures import load_reviews
 from failsig.support.parallel import on_cluster
 from failsig.support.problems import Problems
@@ -681,6 +680,7 @@ class Triage:
     def _routine(self, model: str | Path | None = None) -> Callable[[Job], frozenset[int]]:
         """The lines that passing runs of a job print, by `model`, else the store. Threads may share it."""
         from failsig.store.model_file.reading import Model
+        from failsig.store.passes import routine_of
 
         path = self._model_path(model)
 

@@ -180,6 +180,10 @@ def test_the_model_file_is_all_that_score_needs():
     assert failsig(*arguments, "--model", "model #1?.failsig", "--store", "none") == from_store
 
 
+def test_a_command_that_passes_is_run_without_the_numeric_libraries():
+    assert "numpy" not in imported_by("run", "--", sys.executable, "-c", "pass")
+
+
 def test_help_starts_without_the_numeric_libraries():
     assert imported_by("--help") & {"numpy", *HEAVY} == set()
 

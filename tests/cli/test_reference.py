@@ -5,11 +5,11 @@ import shlex
 import pytest
 from typer.main import get_command
 
-from failsig.cli import app
+from failsig.cli import application
 from histories import ROOT, failsig
 
 GENERATOR = runpy.run_path(str(ROOT / "training" / "make_cli_reference.py"))
-COMMANDS = dict(GENERATOR["commands"](get_command(app)))
+COMMANDS = dict(GENERATOR["commands"](get_command(application())))
 
 
 def test_the_reference_is_current():

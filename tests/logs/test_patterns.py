@@ -11,6 +11,7 @@ import failsig.runners
 from failsig.logs import is_generic, pick_from_text, tallies
 from failsig.logs.generic import GENERIC_LINES
 from failsig.logs.parsers import PARSERS
+from failsig.support.lazy_patterns import LazyPattern
 from logs.runner_logs import ONE_FAILURE
 from logs.test_any_runner import FLAKY_COUNT, HUNG, OVERFLOW, UNKNOWN
 from logs.test_cleaning import RAW
@@ -188,7 +189,7 @@ LINES = sorted({*TEXT.split("\n"), *TEXT.lower().split("\n"), *TEXT.split()})
 
 
 def patterns_in(value):
-    if isinstance(value, re.Pattern):
+    if isinstance(value, LazyPattern):
         yield value
     elif isinstance(value, tuple | dict):
         for part in value.values() if isinstance(value, dict) else value:

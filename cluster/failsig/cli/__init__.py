@@ -24,13 +24,6 @@ from failsig.cli import (
 from failsig.errors import FailsigError, InputError
 from failsig.report.scores import terminal_text
 
-app = typer.Typer(
-    help="CI failure triage: lasting failure signatures, and verdicts that you can gate merges on.",
-    epilog="Exit status: 0 done, 1 blocked under --gate, 2 bad input or usage, 3 any other fault.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
 _COMMANDS = {
     "Every night": (history.nightly, history.ingest, history.cluster, history.train, lists.report, history.notify),
     "In CI": (run.run, score.score, publish.publish, score.extract),
@@ -49,11 +42,26 @@ _COMMANDS = {
     ),
     "Set-up and upkeep": (setup.demo, setup.encoder, setup.serve, history.export, history.prune, pull.restore),
 }
-for panel, commands in _COMMANDS.items():
-    for command in commands:
+
+
+def application(called: str = "") -> typer.Typer:
+    """If `called` names a command, the others are left out: Typer prepares every option of all that it is given."""
+    app = typer.Typer(
+        help="CI failure triage: lasting failure signatures, and verdicts that you can gate merges on.",
+        epilog="Exit status: 0 done, 1 blocked under --gate, 2 bad input or usage, 3 any other fault.",
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    every = [(panel, command) for panel, commands in _COMMANDS.items() for command in commands]
+    named = [(panel, command) for panel, command in every if command.__name__ == called]
+    for panel, command in named or every:
         app.command(rich_help_panel=panel)(command)
-app.add_typer(quarantine.app, name="quarantine", rich_help_panel="Review")
-app.add_typer(pull.app, name="pull", rich_help_panel="Every night")
+    if not named:
+        app.add_typer(quarantine.app, name="quarantine", rich_help_panel="Review")
+        app.add_typer(pull.app, name="pull", rich_help_panel="Every night")
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -62,7 +70,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -98,7 +105,7 @@ def main() -> None:
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
-        app(prog_name="failsig")
+        application(*sys.argv[1:2])(prog_name="failsig")
     except (FailsigError, OSError) as error:
         typer.echo(f"error: {terminal_text(str(error))}", err=True)
         sys.exit(getattr(error, "exit_status", FailsigError.exit_status))

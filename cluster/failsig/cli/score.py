@@ -1,5 +1,6 @@
 """The commands that read new jobs and change nothing: `score` and `extract`."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -49,6 +50,8 @@ def score(
     """
     from failsig.inputs import JobDefaults
 
+    # As numpy is imported it starts a thread for each core, and they cost more than they save on so few vectors.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if output_format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {output_format!r}")
     changed = options.changed_files_in(changed_files)

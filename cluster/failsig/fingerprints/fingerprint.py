@@ -1,7 +1,6 @@
 """The fingerprint record."""
 
 import hashlib
-import re
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
@@ -10,16 +9,17 @@ from failsig.fingerprints.outside import lies_outside
 from failsig.fingerprints.wording import is_bland, traits, without_packages
 from failsig.logs import is_generic, without_scope
 from failsig.logs.messages import error_type_of
+from failsig.support.lazy_patterns import regex
 
 VERSION = 3
 """Raise it when the same text would get another id or cause, and add a migration: each derives them again."""
 
-_NAMED_PATH = re.compile(r"'?(<path>)/[^\s']*'?")
-_SUBJECT = re.compile(
+_NAMED_PATH = regex(r"'?(<path>)/[^\s']*'?")
+_SUBJECT = regex(
     r"(?<![\w/-])\w+(?:-\w+){0,8}-<n>[\w<>-]*|(?<=artifact )[\w.-]+:\S+"
     r"|(?:(?<=download )|(?<=fetch )|(?<=image ))'[^']*'"
 )
-_WHICH_PARAMETERS = re.compile(r" ?\d+ parameters [0-9a-f]{8}$")
+_WHICH_PARAMETERS = regex(r" ?\d+ parameters [0-9a-f]{8}$")
 
 
 class Fingerprint(NamedTuple):

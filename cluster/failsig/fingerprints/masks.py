@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-PLACEHOLDER = re.compile(r"<(?:n|id|time|duration|size|host|localhost|url|path)>")
+from failsig.support.lazy_patterns import regex
+
+PLACEHOLDER = regex(r"<(?:n|id|time|duration|size|host|localhost|url|path)>")
 QUANTITIES = ("<n>", "<duration>", "<size>")
 SEVERAL_PARAMETERS = "[*]"
 """Ends the name of a test that failed with more than one set of parameters in one job."""
@@ -19,19 +21,19 @@ _REASON_PHRASES = (
 _UNIT = r"(?:ns|[uµ]s|ms|s|m|h|(?:nano|micro|milli)?(?:secs?|seconds?)|millis|mins?|minutes?|hours?)"
 _FILE = r"[\w.+@~%$<>-]"
 
-_URL = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'<>)\]]*[^\s'<>)\].,:;]")
-_PATH = re.compile(
+_URL = regex(r"\b[a-z][a-z0-9+]{1,15}://[^\s'<>)\]]*[^\s'<>)\].,:;]")
+_PATH = regex(
     rf"(?<![\w.+@~%$<>/\\-])(?:(?:[A-Za-z]:|~|\.\.?)?(?:[/\\]{{1,2}}{_FILE}+){{2,}}(?<!\.)/?"
     rf"|(?:[A-Za-z]:|~|\.\.?|{_FILE}+)(?:[/\\]{{1,2}}{_FILE}+)+(?<=[A-Za-z+])(?=[:(]\[?\d)"
     rf"|\.\.?[/\\]{_FILE}+(?<!\.))"
 )
-_LEAD_IN = re.compile(r"^(?:Caused by: |Exception in thread '[^']*' |Uncaught |Unhandled exception[.:] )+")
-_MACHINE = re.compile(r"\b((?:[Rr]unner|[Aa]gent|[Pp]od):? )[\w.-]+(?: Actions \d+)?(?= (?:has|lost|was|went) )")
+_LEAD_IN = regex(r"^(?:Caused by: |Exception in thread '[^']*' |Uncaught |Unhandled exception[.:] )+")
+_MACHINE = regex(r"\b((?:[Rr]unner|[Aa]gent|[Pp]od):? )[\w.-]+(?: Actions \d+)?(?= (?:has|lost|was|went) )")
 # A project has many files of these names, so their folder is kept too.
-_COMMON_FILE = re.compile(
+_COMMON_FILE = regex(
     r"(?:index|main|mod|lib|utils?|types|models|views|__init__|conftest|setup|package|pom|Cargo|CMakeLists)(?:\.\w+)?"
 )
-_NOT_FOUND = re.compile(r"\b404\b|not found", re.IGNORECASE)
+_NOT_FOUND = regex(r"\b404\b|not found", re.IGNORECASE)
 
 
 class Mask(NamedTuple):
@@ -109,18 +111,18 @@ MASKS = (
 )
 # No mask starts on a space or between two letters. Ruling those out first saves trying each of them there.
 # The empty group after each tells which one matched.
-_VOLATILE = re.compile(rf"(?! |(?<=[A-Za-z])[A-Za-z])(?:{'|'.join(f'(?:{own.pattern})()' for own in MASKS)})")
-_POSITION = re.compile(r"(?<=\w)(?::\[<n>\]|\(<n>\)|:<n>)")
-_NUMBER = re.compile(r"(<n>|(?:(?<![\w.])-)?\d+(?:\.\d+)*)")
-_NUMBER_LIST = re.compile(r"<n>(?:,? <n>)+")
-_PARAMETERS = re.compile(
+_VOLATILE = regex(rf"(?! |(?<=[A-Za-z])[A-Za-z])(?:{'|'.join(f'(?:{own.pattern})()' for own in MASKS)})")
+_POSITION = regex(r"(?<=\w)(?::\[<n>\]|\(<n>\)|:<n>)")
+_NUMBER = regex(r"(<n>|(?:(?<![\w.])-)?\d+(?:\.\d+)*)")
+_NUMBER_LIST = regex(r"<n>(?:,? <n>)+")
+_PARAMETERS = regex(
     r"(?<=[\w)])\[.*\]|(?<=\w)\(.*\)(?:\[.*\])?$|_(?:cpu|cuda|xpu|mps)(?:_(?:b?float|u?int|complex|bool)\d*)*$"
     r"|(?: \(| #|#)\d+\)?$"
 )
-_NOT_THE_NAME = re.compile(rf"{_PARAMETERS.pattern}|:\d+:\d+(?= ›)")
+_NOT_THE_NAME = regex(rf"{_PARAMETERS.pattern}|:\d+:\d+(?= ›)")
 # A round number is a size that someone chose.
-_DRAWN_BY_CHANCE = re.compile(r"(?:(?:0x)?(?=[a-f-]*\d)[\da-f-]{8,}+|\d{5,}+)(?<!000)")
-_WORKSPACE = re.compile(r"^(?:[A-Za-z]:)?[/\\]\S*[/\\]|^\./")
+_DRAWN_BY_CHANCE = regex(r"(?:(?:0x)?(?=[a-f-]*\d)[\da-f-]{8,}+|\d{5,}+)(?<!000)")
+_WORKSPACE = regex(r"^(?:[A-Za-z]:)?[/\\]\S*[/\\]|^\./")
 
 
 @lru_cache(maxsize=50_000)

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from failsig.support.lazy_patterns import regex
+
 _KINDS = {
     "network": (
         r"connection ?(?:was )?(?:reset|refused|aborted|timed out|closed|broken|failed)|connect(?:ion)? ?timed? ?out",
@@ -42,9 +44,9 @@ _KINDS = {
         r"no (?:cuda.capable |hip |cuda )?(?:gpus?|devices?) (?:is|are) (?:detected|available)|gpu (?:hang|is lost)",
     ),
 }
-_PATTERNS = {kind: re.compile("|".join(patterns)) for kind, patterns in _KINDS.items()}
+_PATTERNS = {kind: regex("|".join(patterns)) for kind, patterns in _KINDS.items()}
 # Code that talks about the network is not the network, and asking for what is not there fails every time.
-_IN_THE_CHANGE = re.compile(
+_IN_THE_CHANGE = regex(
     r"\bshould (?:be|have|contain|equal)\b|, want\b|\bundefined: |\bun(?:known|recognized) (?:option|argument|flag)"
     r"|assert|\bexpect(?:ed|ing)?\b|comparisonfailure|did not raise|error(?:\[e\d+\]| (?:ts|cs?)\d+)"
     r"|\.\w{1,4}:<n>:? (?:- )?(?:fatal )?(?:error|warning|[a-z]\d+)"
@@ -52,7 +54,7 @@ _IN_THE_CHANGE = re.compile(
     r"|\b40[014]\b|returned error: 403|manifest unknown|manifest for .{0,200} not found|unauthorized|access denied"
 )
 # In a test, these mostly mean that the code under test did not start or stop its own server.
-_OWN_SERVER = re.compile(r"refused|already in use|eaddrinuse|failed to connect|<localhost>", re.IGNORECASE)
+_OWN_SERVER = regex(r"refused|already in use|eaddrinuse|failed to connect|<localhost>", re.IGNORECASE)
 
 
 @lru_cache(maxsize=100_000)

@@ -1,16 +1,15 @@
 """The part of a failure's tail that is worth embedding."""
 
-import re
-
 from failsig.fingerprints.masks import mask
+from failsig.support.lazy_patterns import regex
 
 _LINES = 16
 _LINE_CHARACTERS = 300
 _CHARACTERS = 1200
-_LIBRARY_FRAME = re.compile(
+_LIBRARY_FRAME = regex(
     r"at (?:java|jdk|sun|junit|org\.junit|org\.testng|org\.apache\.tools|node:)|\.\.\. \d+ more|site-packages"
 )
-_JVM_FRAME = re.compile(r"at [\w.$<>/]+(?=\(\w+\.\w+:\d+\)$)")
+_JVM_FRAME = regex(r"at [\w.$<>/]+(?=\(\w+\.\w+:\d+\)$)")
 
 
 def tail_summary(tail: str, message: str) -> str:

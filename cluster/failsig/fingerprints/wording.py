@@ -5,25 +5,24 @@ from functools import lru_cache
 
 from failsig.fingerprints.masks import PLACEHOLDER
 from failsig.fingerprints.outside import lies_outside
+from failsig.support.lazy_patterns import regex
 
-_WORD = re.compile(r"[^\W\d]\w*")
-_ERROR_TYPE = re.compile(r"(?:\b[a-z_]\w*\.)*\b((?:[A-Z][\w$]*)?(?:Error|Exception|Failure|Warning|Interrupt))\b")
-_ASSERTION = re.compile(r"assert|comparisonfailure|conditiontimeout|\bexpect(?:ed|ing)?\b|\bwant\b", re.IGNORECASE)
-_QUOTED = re.compile(r"(?<!\w)'([^']{1,200})'(?!\w)")
-_COMPARED = re.compile(rf"{_QUOTED.pattern}|\[[^\[\]]*\]|\{{[^{{}}]*\}}|<[^<>]*>|\b\w+(?:\.\w+)+")
-_EVERYDAY = re.compile(
-    r"NullPointerException|'NoneType'|by zero|Cannot read propert|nil pointer|nil:NilClass|'None' value"
-)
-_SYMPTOM = re.compile(
+_WORD = regex(r"[^\W\d]\w*")
+_ERROR_TYPE = regex(r"(?:\b[a-z_]\w*\.)*\b((?:[A-Z][\w$]*)?(?:Error|Exception|Failure|Warning|Interrupt))\b")
+_ASSERTION = regex(r"assert|comparisonfailure|conditiontimeout|\bexpect(?:ed|ing)?\b|\bwant\b", re.IGNORECASE)
+_QUOTED = regex(r"(?<!\w)'([^']{1,200})'(?!\w)")
+_COMPARED = regex(rf"{_QUOTED.pattern}|\[[^\[\]]*\]|\{{[^{{}}]*\}}|<[^<>]*>|\b\w+(?:\.\w+)+")
+_EVERYDAY = regex(r"NullPointerException|'NoneType'|by zero|Cannot read propert|nil pointer|nil:NilClass|'None' value")
+_SYMPTOM = regex(
     r"forked VM terminated|(?:error|timeout) in the fork|crashed while running|Test Executor <n>' finished with"
     r"|[wW]orker (?:process )?(?:exited unexpectedly|encountered <n> child)|[tT]est host process crashed"
 )
-_PUNCTUATION = re.compile(r"'[^\w\s',]{1,2}'")
-_FILE_NAME = re.compile(r"<(?:path|url)>/([\w./+-]+)")
-_CODE_NAME = re.compile(r"\b[a-z]{2,}(?:[A-Z]|_)[a-z]{2}")
-_SYMBOL = re.compile(r"[@.]?[A-Za-z_][\w.:/@$+-]*(?:\(.*\))?")
+_PUNCTUATION = regex(r"'[^\w\s',]{1,2}'")
+_FILE_NAME = regex(r"<(?:path|url)>/([\w./+-]+)")
+_CODE_NAME = regex(r"\b[a-z]{2,}(?:[A-Z]|_)[a-z]{2}")
+_SYMBOL = regex(r"[@.]?[A-Za-z_][\w.:/@$+-]*(?:\(.*\))?")
 # A number that the masks have spared is a status, an exit code or an advisory.
-_CODE = re.compile(r"\b(?:\d+|0x[0-9A-Fa-f]+|SIG[A-Z]{2,6}\d?|E(?!RROR|RR\b)[A-Z_]{4,}|[A-Z]{1,4}\d{3,5})\b")
+_CODE = regex(r"\b(?:\d+|0x[0-9A-Fa-f]+|SIG[A-Z]{2,6}\d?|E(?!RROR|RR\b)[A-Z_]{4,}|[A-Z]{1,4}\d{3,5})\b")
 # The words in which any test can fail, whatever it tests.
 _COMMON_TEXT = """
 a about above actual after an and any are array as assert assertion at be been before below between bounds but by call

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +28,7 @@ from failsig.inputs.sources import (
 )
 from failsig.records import Job
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import STANDARD_INPUT
 from failsig.support.problems import Problems
 
@@ -45,7 +45,7 @@ _READERS = {
 }
 INPUT_FORMATS = tuple(_READERS)
 
-_RUN_KEY = re.compile(r'"(?:workflow_runs?|workflows|jobs_url|run_number)"\s*:')
+_RUN_KEY = regex(r'"(?:workflow_runs?|workflows|jobs_url|run_number)"\s*:')
 _CAUSES_SHOWN = 3
 
 

@@ -19,6 +19,7 @@ from failsig.inputs.formats.github import display_name, job_from_github, queued_
 from failsig.inputs.formats.native import job_from_record
 from failsig.inputs.values import nested
 from failsig.records import Job
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import decoded, file_chunks
 
 # For each CI, the variable that marks it, then each field's variables, best first.
@@ -89,7 +90,7 @@ _VARIABLES = {
     },
 }
 # Examples: https://token@host:8443/octo/app.git, ssh://git@host/octo/app, git@host:octo/app.git
-_REMOTE = re.compile(r"(?:(?:https?|ssh|git)://[^/]+/|[^/:]{2,}:(?!//))/?([\w~.-]+(?:/[\w.-]+?)+)(?:\.git)?/?")
+_REMOTE = regex(r"(?:(?:https?|ssh|git)://[^/]+/|[^/:]{2,}:(?!//))/?([\w~.-]+(?:/[\w.-]+?)+)(?:\.git)?/?")
 
 
 def current_job(environment: Mapping[str, str] = os.environ) -> Job:

@@ -6,13 +6,15 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-_MATRIX_SHARD = re.compile(r"\(([^(),]+), (\d+), (\d+)(?:, [^()]*)?\)")
-_NUMBERED_SHARD = re.compile(
+from failsig.support.lazy_patterns import regex
+
+_MATRIX_SHARD = regex(r"\(([^(),]+), (\d+), (\d+)(?:, [^()]*)?\)")
+_NUMBERED_SHARD = regex(
     r"(?:,? ?\b(?:shard|chunk|split|part(?:ition)?)[ _-]?)?\b\d+ ?(?:/|of) ?\d+\b"
     r"|[ ,_-]*(?<![a-z])(?:shard|chunk)[ _-]?\d+\b",
     re.IGNORECASE,
 )
-_UNSTABLE = re.compile(r" \([^(),]+, \d+, \d+, (?:[^()]*, )?unstable(?:, [^()]*)?\)(?: / |$)")
+_UNSTABLE = regex(r" \([^(),]+, \d+, \d+, (?:[^()]*, )?unstable(?:, [^()]*)?\)(?: / |$)")
 
 
 class JobName(NamedTuple):

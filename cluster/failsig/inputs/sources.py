@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from failsig.errors import InputError
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import (
     MAX_UNPACKED_MEGABYTES,
     MEGABYTE,
@@ -23,7 +24,7 @@ from failsig.support.opening import (
 
 NOT_TEXT = "not UTF-8 text; save the file as UTF-8"
 _HEAD_BYTES = 1 << 16
-_SURROGATE = re.compile("[\udc80-\udcff]")
+_SURROGATE = regex("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -112,13 +113,11 @@ RECORD_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
 LOG_SUFFIXES = (".log", ".out")
 REPORT_SUFFIXES = (".xml", ".trx")
 # Examples: 0_unit.txt and unit/3_Run tests.txt
-JOB_LOG = re.compile(r"-?\d+_(?P<job>[^/]+)\.txt")
-STEP_LOG = re.compile(r"(?P<job>[^/]+)/(?P<number>\d{1,9})_[^/]+\.txt")
+JOB_LOG = regex(r"-?\d+_(?P<job>[^/]+)\.txt")
+STEP_LOG = regex(r"(?P<job>[^/]+)/(?P<number>\d{1,9})_[^/]+\.txt")
 
-_TOOLS_FOLDER = re.compile(
-    r"\.(?:git|hg|svn|venv|failsig|\w+_cache)|__MACOSX|__pycache__|node_modules|htmlcov|lcov-report"
-)
-_HOLDS_NO_RESULTS = re.compile(
+_TOOLS_FOLDER = regex(r"\.(?:git|hg|svn|venv|failsig|\w+_cache)|__MACOSX|__pycache__|node_modules|htmlcov|lcov-report")
+_HOLDS_NO_RESULTS = regex(
     r"""
       .*\.(?:png|jpe?g|gif|svg|webp|ico|webm|mp4|mov|css|woff2?|ttf|xslt?) | trace\.zip     # a report's attachments
     | \._.* | ~\$.* | \.DS_Store | Thumbs\.db | desktop\.ini | \.git\w+ | \.keep            # what systems leave behind
@@ -126,7 +125,7 @@ _HOLDS_NO_RESULTS = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_SIDE_FILE = re.compile(
+_SIDE_FILE = regex(
     r"""
       .*\.md | (?:readme|licen[cs]e|copying|notice|changelog|authors)(?:\.txt|\.rst)?
     | (?:coverage|cobertura|jacoco\w*|clover|lcov)(?:[-.](?:final|summary|coverage|cobertura))?\.(?:xml|json|info|exec)

@@ -23,20 +23,21 @@ from failsig.records import Account
 from failsig.runners.cargo import cargo_stop
 from failsig.runners.console import Habit
 from failsig.runners.known import CONSOLES
+from failsig.support.lazy_patterns import regex
 
 _STEP_START, _CLEAN_UP = "##[group]Run ", "Post job cleanup"
-_ONLY_PASSES_IT_ON = re.compile(r"(?:echo .*(?:&&|;) *)?(?:exit \d+|false)$|echo [^|&;>]*$")
-_ACTION = re.compile(r"[\w.-]+/[\w./-]+@\S+$")
+_ONLY_PASSES_IT_ON = regex(r"(?:echo .*(?:&&|;) *)?(?:exit \d+|false)$|echo [^|&;>]*$")
+_ACTION = regex(r"[\w.-]+/[\w./-]+@\S+$")
 # Compose stops the other containers with a signal when the tests' container ends.
-_COMMAND_FAILED = re.compile(
+_COMMAND_FAILED = regex(
     r"(?!\S+ exited with code 1[34][37]$).*?(?:\*\*\* .*Error \d|[eE]xit(?:ed with)?(?: code| status)?:? [1-9]"
     r"|\bFAILED\W*$|^Failed in branch|Session \S+ failed)"
 )
 # What is left of a wrapper's line without the names in it.
-_WRAPPERS_WORDS = re.compile(
+_WRAPPERS_WORDS = regex(
     r"(?i)^\S*make(?:\[\d+\])?:|\b(?:exit|exited|code|status|failed|command|session|process|script|returned|completed|branch)\b"
 )
-_RUN_BROKE_OFF = re.compile(
+_RUN_BROKE_OFF = regex(
     r"(?i)(?:the )?(?:\w+ )?(?:tests?|instrumentation) run(?:ner)? (?:has |was )?"
     r"(?:failed to complete|did not (?:complete|finish)|crashed|aborted|exited (?:early|unexpectedly))"
 )

@@ -15,18 +15,19 @@ from failsig.logs.results import Result, Status, unended_name
 from failsig.logs.scan import Scan
 from failsig.logs.tallies import Meaning, Remark, any_tallies
 from failsig.runners.console import Habit
+from failsig.support.lazy_patterns import regex
 
 _MOST_EXPLAINED = 100
 _REPORT_LINES = 40
 _MOST_MENTIONS = 4
-_RETRYING = re.compile(r"(?i)\b(?:re-?(?:try|tri|run)|repeat|attempt|flak)")
-_FLAKY_COUNT = re.compile(r"\bflaky:? +([1-9]\d{0,3})\b|\b([1-9]\d{0,3}) flaky\b")
-_SOURCE_OR_PLACE = re.compile(
+_RETRYING = regex(r"(?i)\b(?:re-?(?:try|tri|run)|repeat|attempt|flak)")
+_FLAKY_COUNT = regex(r"\bflaky:? +([1-9]\d{0,3})\b|\b([1-9]\d{0,3}) flaky\b")
+_SOURCE_OR_PLACE = regex(
     r"\s*(?:=+\w+=+$|(?:=>|>)? *\d+ ?[:|]|[-=~^*_─ ]*$|\S+:\d+(?::\d+)?(?::? in \S+)?$|.* # \S+:\d+$)"
 )
-_ABOUT_TIME = re.compile(r"(?i)time|no output")
-_BARE_START = re.compile(r"^\s*START|STARTED$")
-_WORD = re.compile(r"[^\W\d]{3,}")
+_ABOUT_TIME = regex(r"(?i)time|no output")
+_BARE_START = regex(r"^\s*START|STARTED$")
+_WORD = regex(r"[^\W\d]{3,}")
 _NEVER_ENDED = "a test started and never ended"
 
 

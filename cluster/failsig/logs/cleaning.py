@@ -7,14 +7,16 @@ import json
 import re
 import unicodedata
 
+from failsig.support.lazy_patterns import regex
+
 MAX_LINE_CHARS = 2000
 
 # Jenkins hides base64 between two colour codes, so these go before the colour does.
-_HIDDEN_NOTE = re.compile(r"\x1b\[8mha:[^\x1b\n]*\x1b\[0m")
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[0-~])?")
-_CARET_COLOUR = re.compile(r"\^\[\[[0-9;]*[mK]")
-_GITLAB_SECTION = re.compile(r"section_(?:start|end):\d+:[\w.-]+(?:\[[^\]\n]{0,80}\])?\r?")
-_TRAVIS_MARKER = re.compile(r"travis_(?:fold|time):(?:start|end):[^\r\n]*\r?")
+_HIDDEN_NOTE = regex(r"\x1b\[8mha:[^\x1b\n]*\x1b\[0m")
+_ESCAPE = regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[0-~])?")
+_CARET_COLOUR = regex(r"\^\[\[[0-9;]*[mK]")
+_GITLAB_SECTION = regex(r"section_(?:start|end):\d+:[\w.-]+(?:\[[^\]\n]{0,80}\])?\r?")
+_TRAVIS_MARKER = regex(r"travis_(?:fold|time):(?:start|end):[^\r\n]*\r?")
 _MARKERS = (("section_", _GITLAB_SECTION), ("travis_", _TRAVIS_MARKER))
 _CONTROL_CHARACTERS = [chr(code) for code in (*range(9), 11, 12, *range(14, 27), *range(28, 32), 127)]
 # What web pages, chat and word processors make of a log that is pasted through them.
@@ -29,7 +31,7 @@ _AS_TYPED = {
     **dict.fromkeys(map(chr, range(0x80, 0xA0)), ""),
 }
 _ISO_TIME = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9}+)?+Z"
-_LINE_PREFIX = re.compile(
+_LINE_PREFIX = regex(
     rf"""\n(?:
         {_ISO_TIME}(?:\ [0-9a-f]{{2}}[OE][ +]|\ |(?=\n))      # GitHub, GitLab
       | \[(?:{_ISO_TIME}|\d\d:\d\d:\d\d)\]\ ?                 # Jenkins pipelines
@@ -37,9 +39,9 @@ _LINE_PREFIX = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_GH_CLI_PREFIX = re.compile(rf"\n[^\t\n]{{1,300}}+\t[^\t\n]{{1,300}}+\t(?={_ISO_TIME})")
-_GH_CLI_HINT = re.compile(rf"\t{_ISO_TIME}")
-_GITLAB_CONTINUATION = re.compile(r"Z [0-9a-f]{2}[OE]\+")
+_GH_CLI_PREFIX = regex(rf"\n[^\t\n]{{1,300}}+\t[^\t\n]{{1,300}}+\t(?={_ISO_TIME})")
+_GH_CLI_HINT = regex(rf"\t{_ISO_TIME}")
+_GITLAB_CONTINUATION = regex(r"Z [0-9a-f]{2}[OE]\+")
 
 
 def _join_continuations(block: str) -> str:

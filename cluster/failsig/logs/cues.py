@@ -3,12 +3,13 @@
 A log is reduced to lower-case words in a few passes over its bytes, so that most lines cost one set lookup.
 """
 
-import re
 import string
 from collections.abc import Iterator
 from functools import lru_cache
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
+from failsig.support.lazy_patterns import regex
 
 TROUBLE = {
     "error": "error errors err exception traceback",
@@ -54,8 +55,8 @@ _SPELLED_OUT = (
 _find_shapes = BytesAhoCorasick([shape for shape, _ in _SPELLED_OUT], MatchKind.LeftmostFirst).find_matches_as_indexes
 _MARKS = {"crossmark": "✖✗✘✕×❌⨯", "checkmark": "✓✔√", "bulletmark": "●"}
 _SYMBOLS = [(symbol, f" {word} ") for word, symbols in _MARKS.items() for symbol in symbols]
-_PLACE = re.compile(rb":(?:(?<=[a-zA-Z]:)[ \[]?\d+[:,]|(?<=[a-z]:)\d+ |(?<=\d:)(?<!:\d\d:)\d+(?:  |\t))")
-_OPENING = re.compile(rb"\n(?: *+\d{1,4}\)|_[_ ]()| *+\[-\]())")
+_PLACE = regex(rb":(?:(?<=[a-zA-Z]:)[ \[]?\d+[:,]|(?<=[a-z]:)\d+ |(?<=\d:)(?<!:\d\d:)\d+(?:  |\t))")
+_OPENING = regex(rb"\n(?: *+\d{1,4}\)|_[_ ]()| *+\[-\]())")
 _OPENINGS = {None: b"\n numbered ", 1: b"\n underlined ", 2: b"\n crossmark "}
 _LETTERS = bytes(
     ord(chr(code).lower()) if chr(code) in f"{string.ascii_letters}\n" else ord(" ") for code in range(256)

@@ -3,24 +3,22 @@
 Each part is a code after a name, such as `values=5d41402a`, since it is only ever compared.
 """
 
-import re
 import zlib
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from failsig.logs.frames import FRAME
 from failsig.logs.messages import bare
+from failsig.support.lazy_patterns import regex
 
-_HAS_DETAILS = re.compile(r"\n(?:\s*+[-+>] |E  )|\.go:|xpected|eceived|ctual|ut was|got:")
-_ANOTHER_REPORT = re.compile(r"\s*+(?:___|===|--- [A-Z]|● |\d+\) |Call log:|(?:FAIL|FAILED|ERROR|ok)\s)")
-_SOURCE = re.compile(r"> {3,}+(\S.*)|\s*+> *+\d++ \|\s*+(\S.*)")
-_VALUE = re.compile(
-    r"(?:E )?\s*+(?:[-+] (?! *(?:where|and) )|(?i:expected|received|actual|but was|got)\b.{0,12}:)|E .* != "
-)
-_LOGGED = re.compile(r"\s++\S+\.go:\d+: ?(.*)")
+_HAS_DETAILS = regex(r"\n(?:\s*+[-+>] |E  )|\.go:|xpected|eceived|ctual|ut was|got:")
+_ANOTHER_REPORT = regex(r"\s*+(?:___|===|--- [A-Z]|● |\d+\) |Call log:|(?:FAIL|FAILED|ERROR|ok)\s)")
+_SOURCE = regex(r"> {3,}+(\S.*)|\s*+> *+\d++ \|\s*+(\S.*)")
+_VALUE = regex(r"(?:E )?\s*+(?:[-+] (?! *(?:where|and) )|(?i:expected|received|actual|but was|got)\b.{0,12}:)|E .* != ")
+_LOGGED = regex(r"\s++\S+\.go:\d+: ?(.*)")
 # One sighting cannot show what varies, so what looks like an id, a time or a measurement is left out.
-_MEASURED = re.compile(r"0x\w+|\b(?=[a-f-]*\d)[\da-f-]{8,}\w*|\d\d:\d\d[\d:.]*|\d+\.\d{3,}|[\d.]+ ?[mnuµ]?s\b")
-_WITH_A_DIGIT = re.compile(r"\S*\d\S*")
+_MEASURED = regex(r"0x\w+|\b(?=[a-f-]*\d)[\da-f-]{8,}\w*|\d\d:\d\d[\d:.]*|\d+\.\d{3,}|[\d.]+ ?[mnuµ]?s\b")
+_WITH_A_DIGIT = regex(r"\S*\d\S*")
 _COMPARED_CHARS = 30
 
 

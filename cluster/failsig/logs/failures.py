@@ -23,16 +23,15 @@ from failsig.runners.go import go_message
 from failsig.runners.gtest import gtest_message
 from failsig.runners.pytest import read_pytest_error
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 
 MAX_MESSAGE_CHARS = 500
 _BODY_CHARS = 1_000_000
-_NAMES_A_TEST = re.compile(r"FAIL|ERROR|not ok|error: -\[")
-_BARE_PLACE = re.compile(r"\S+\.(?:cc?|cpp|cxx|h|hpp|cu):\S+|unknown file")
-_HEADING = re.compile(r"\s*(?:● |Traceback \(most)")
+_NAMES_A_TEST = regex(r"FAIL|ERROR|not ok|error: -\[")
+_BARE_PLACE = regex(r"\S+\.(?:cc?|cpp|cxx|h|hpp|cu):\S+|unknown file")
+_HEADING = regex(r"\s*(?:● |Traceback \(most)")
 # A watchdog's trace shows wherever the test happened to be when its time ran out.
-_INTERRUPTED = re.compile(
-    r"(?i)TestTimedOut|ThreadTimeout|\btest (?:timed out|timeout)|\(\) timed out after|Timeout [(>]"
-)
+_INTERRUPTED = regex(r"(?i)TestTimedOut|ThreadTimeout|\btest (?:timed out|timeout)|\(\) timed out after|Timeout [(>]")
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from functools import lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
 
-TRACEBACK = re.compile(r"[\s+|]*+(?:Exception Group |Original )?Traceback \(most recent call last\):")
-IN_A_GROUP = re.compile(r" {4,}\| (?!\w*ExceptionGroup\b|Traceback )[A-Za-z_][\w.]*+(?:: |$)")
+from failsig.support.lazy_patterns import regex
+
+TRACEBACK = regex(r"[\s+|]*+(?:Exception Group |Original )?Traceback \(most recent call last\):")
+IN_A_GROUP = regex(r" {4,}\| (?!\w*ExceptionGroup\b|Traceback )[A-Za-z_][\w.]*+(?:: |$)")
 """An error among those of one of Python's exception groups."""
-CHAINED = re.compile(r"\s*+(?:The above exception was the (direct) cause|During handling of the above exception)")
-FRAME = re.compile(
+CHAINED = regex(r"\s*+(?:The above exception was the (direct) cause|During handling of the above exception)")
+FRAME = regex(
     r"(?:\[(?:ERROR|error|info)\])?\s*+(?:at \S.*[):\d\]]$|at [\w$.<>/]+\(|❯ .*:\d+$|\.\.\. \d+ (?:more|common frames)"
     r"|from \S+:\d+|File \".*\", line \d|#\d+ +(?:0x|/)|\S+:\d+:in [`'][^']*'$)"
 )
@@ -22,7 +24,7 @@ _SOURCE = r"(?P<file>[^\s:()'\"]{0,400}?\.[A-Za-z]{1,6})"
 _PATH = r"(?P<where>(?:[\w-]+:(?=/|\w+/|\w+:\d)|[A-Z]:)?[^\s:()]{1,400}+)(?::\d+){1,2}"
 # Innermost first, but for Python's. The first that fits is taken.
 _FRAMES = tuple(
-    re.compile(rf"(?:\[(?:ERROR|error|info)\]|E )?\s*+{pattern}")
+    regex(rf"(?:\[(?:ERROR|error|info)\]|E )?\s*+{pattern}")
     for pattern in (
         # JVM
         r"at (?:[\w.@-]*+/){0,2}(?P<package>(?:[\w$]++\.(?=[\w$]++\.))*+)(?P<function>[\w$]++\.[^(]++)(?<! )"
@@ -44,31 +46,31 @@ _FRAMES = tuple(
     )
 )
 # Runners that print no trace still say where a check failed.
-_CHECK_PLACE = re.compile(
+_CHECK_PLACE = regex(
     rf"(?:^[\s#]*+(?:\(?in test file |Error Trace:\s++)?|\b(?:at|at:|in file) |\[){_SOURCE}(?::\d|\(\d+\)|,? line \d)"
 )
-_LIBRARY_FILE = re.compile(
+_LIBRARY_FILE = regex(
     r"(?:site|dist)-packages|[/\\][lL]ib[/\\]python|[/\\]Lib[/\\]|^<|node_modules|^node:|^internal/|/gems/|/lib/ruby/"
     r"|^/usr/(?:lib|include|share|local/(?:go|lib|include))|/pkg/mod/|/src/(?:runtime|testing|reflect|sync)/|hostedtoolcache"
     r"|^/rustc/|\.cargo/|libsanitizer|compiler-rt|sysdeps/|/csu/|vendor/|googletest|cypress_runner|_testmain\.go"
     r"|^(?:Native Method|Unknown Source)$"
 )
-_LIBRARY_PACKAGE = re.compile(
+_LIBRARY_PACKAGE = regex(
     r"(?:javax?|jdk|sun|com\.sun|kotlinx?|scala|groovy|junit|System|Microsoft|Xunit|NUnit|io\.(?:netty|grpc)|com\.google"
     r"|androidx?|com\.android|dalvik"
     r"|org\.(?:junit|testng|opentest4j|mockito|assertj|hamcrest|awaitility|gradle|codehaus|springframework|scalatest"
     r"|spockframework|apache\.maven))\."
 )
-_ORGANISATION = re.compile(r"(?:(?:org\.apache|(?:com|io)\.github)\.|[a-z]++\.)[a-z]\w*+\.")
+_ORGANISATION = regex(r"(?:(?:org\.apache|(?:com|io)\.github)\.|[a-z]++\.)[a-z]\w*+\.")
 # What the compiler numbers, or adds to a function's name, changes with any edit above it.
-_GENERATED = re.compile(
+_GENERATED = regex(
     r"lambda\$|\$(?:lambda|anonfun)?[$-]?\d++|>d__\d+\.MoveNext|(?<=\.)<(?=\w+>d__)|\.(?:func|gowrap)[\d.]++"
 )
-_ARGUMENTS = re.compile(r"\((?!\*\w|anonymous).*|^.*/(?=[\w.-]+\.)")
-_NO_NAME = re.compile(r"(?:\w+\.)?<(?:anonymous|module|top \(required\)|main)>")
-_ASSERTS = re.compile(r"(?:^|\.)_?(?:[aA]ssert\w*|fail|check(?:State|Argument|NotNull))$")
-_UTILITY = re.compile(r"(?:utils?|helpers?)(?:_test)?\.\w+$", re.IGNORECASE)
-_DEFINITION = re.compile(r"[>\s]*+(?:async )?def (\w+)")
+_ARGUMENTS = regex(r"\((?!\*\w|anonymous).*|^.*/(?=[\w.-]+\.)")
+_NO_NAME = regex(r"(?:\w+\.)?<(?:anonymous|module|top \(required\)|main)>")
+_ASSERTS = regex(r"(?:^|\.)_?(?:[aA]ssert\w*|fail|check(?:State|Argument|NotNull))$")
+_UTILITY = regex(r"(?:utils?|helpers?)(?:_test)?\.\w+$", re.IGNORECASE)
+_DEFINITION = regex(r"[>\s]*+(?:async )?def (\w+)")
 
 
 class Frame(NamedTuple):

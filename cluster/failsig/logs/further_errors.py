@@ -13,21 +13,22 @@ from failsig.logs.parsers.base import until
 from failsig.logs.parsers.traces import read_error
 from failsig.runners.go import go_message
 from failsig.runners.gtest import GTEST_FAILURE, gtest_check
+from failsig.support.lazy_patterns import regex
 
 MOST_FURTHER_ERRORS = 5
 
 # Go prints a failed check and a line of logging alike, so only the words tell them apart.
-_GO_CHECK = re.compile(
+_GO_CHECK = regex(
     r"\s++\S+_test\.go:\d+: ?(?!.*\b(?:retry|ignoring|attempt))"
     rf"(?:$|.*?(?:\b(?:want(?:ed)?|lost|{'|'.join(TROUBLE.values()).replace(' ', '|')})\b|n't|!=))",
     re.IGNORECASE,
 )
-_RSPEC_PART = re.compile(r"\s++\d+\.\d+\) (?=Failure/Error:)")
-_RSPEC_END = re.compile(r"\s*+# \S+:\d+")
-_JVM_PART = re.compile(r"\s++Suppressed: (?=[\w.]*Assertion\w*Error\b)")
-_SCRIPT_ERROR = re.compile(r" {0,4}\w*Error: ")
-_POSITION = re.compile(r"\.[a-z]{1,4}:\d+")
-_NUMBER = re.compile(r"\d+")
+_RSPEC_PART = regex(r"\s++\d+\.\d+\) (?=Failure/Error:)")
+_RSPEC_END = regex(r"\s*+# \S+:\d+")
+_JVM_PART = regex(r"\s++Suppressed: (?=[\w.]*Assertion\w*Error\b)")
+_SCRIPT_ERROR = regex(r" {0,4}\w*Error: ")
+_POSITION = regex(r"\.[a-z]{1,4}:\d+")
+_NUMBER = regex(r"\d+")
 
 
 def _rspec(part: Sequence[str]) -> str:

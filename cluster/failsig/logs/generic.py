@@ -1,9 +1,9 @@
 """The lines that report a failure and name no cause."""
 
-import re
 from functools import lru_cache
 
 from failsig.logs.cleaning import abridge
+from failsig.support.lazy_patterns import regex
 
 _CODE = r"(?:exit |error |return |status )?(?:code|status|value)?:? ?[('\"]?-?\d+[)'\"]?"
 _LEAD = (
@@ -26,7 +26,7 @@ _EMPTY = (
 )
 _FAILING_WORDS = frozenset(_FAILING.split())
 _EMPTY_WORDS = _FAILING_WORDS.union(_EMPTY.split())
-_WORD = re.compile(r"[^\W\d]+|\d ?[!=]=")
+_WORD = regex(r"[^\W\d]+|\d ?[!=]=")
 # Each must match a whole message, without regard to case or to closing punctuation.
 GENERIC_LINES = (
     # Exit codes, as CI services, shells and wrapper scripts report them
@@ -94,14 +94,14 @@ GENERIC_LINES = (
     r"\S+ encountered (?:an|'?\d+'?) error(?:s|\(s\))? (?:during|performing) [^:]*",
     r"failure running container \w+|errors while running ctest|err_pnpm_recursive_\w+ .*",
 )
-_GENERIC = re.compile(rf"{_LEAD}(?:{'|'.join(GENERIC_LINES)})[ .!:]*")
-_NAMES_A_CAUSE = re.compile(
+_GENERIC = regex(rf"{_LEAD}(?:{'|'.join(GENERIC_LINES)})[ .!:]*")
+_NAMES_A_CAUSE = regex(
     r"\bsig(?:segv|kill|abrt|iot|bus|term|ill|fpe)\b|\bsignal:? \d|timed out|system failure|out of memory|no space left"
     r"|(?:status(?: code)?|^error):? [45]\d\d\b"
 )
 _MATCHED_CHARS = 400
 TIMED_OUT = "The job timed out."
-_BARE_ERROR = re.compile(
+_BARE_ERROR = regex(
     r"(?:Caused by: |Exception in thread [\"'][^\"']*. |Uncaught |Unhandled exception[.:] )*"
     rf"(?:[a-z.]+\.)?(?:Assertion(?:Failed)?|Runtime)?(?:Error|Exception):?|{TIMED_OUT}|"
 )
@@ -125,7 +125,7 @@ def _only_fails(text: str) -> bool:
     return says_nothing and not _FAILING_WORDS.isdisjoint(_WORD.findall(text))
 
 
-_CONSEQUENCE = re.compile(
+_CONSEQUENCE = regex(
     r"step .{0,100} (?:failed|aborted)\b|no (?:test report )?files (?:were found|to upload)|no artifacts found"
     r"|no test reports? (?:files )?(?:were )?found"
     r"|(?:fail\w*|unable|error) (?:to |while )?(?:\w+ and )?(?:publish|upload|archiv|collect)\w* "

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-_DECORATION = re.compile(
+from failsig.support.lazy_patterns import regex
+
+_DECORATION = regex(
     r"""(?:\s*+(?:
         \#\#\[error\] | ::error(?:\ [^:]{0,300})?:: | \[rank\d+\]: | \#\d{1,3}\ (?:\d+\.\d+\b|(?=ERROR))
       | [\w.-]{1,60}[-_]\d\ {1,30}\| | [@\w/.-]{1,60}:(?:build|test|lint|typecheck):
@@ -15,9 +17,9 @@ _DECORATION = re.compile(
     re.VERBOSE,
 )
 _TYPE_NAME = r"(?:[A-Za-z_][\w$]*+(?:\.|::))*+[\w$]*(?:Error|Exception|Failure|Warning|Interrupt|Exit|Timeout|Expired)"
-_ERROR_TYPE = re.compile(rf"({_TYPE_NAME})(?::|$| \[| at | : )")
-_ERROR_CODE = re.compile(r"error[ \[]([A-Z]{1,4}\d{3,5})\b")
-_ASSERTION_VALUES = re.compile(r"(?:Expected|Received|Actual|expected|actual|got|but|left|right)\b.{0,12}:")
+_ERROR_TYPE = regex(rf"({_TYPE_NAME})(?::|$| \[| at | : )")
+_ERROR_CODE = regex(r"error[ \[]([A-Z]{1,4}\d{3,5})\b")
+_ASSERTION_VALUES = regex(r"(?:Expected|Received|Actual|expected|actual|got|but|left|right)\b.{0,12}:")
 _MAX_PARTS = 4
 
 

@@ -23,6 +23,7 @@ from failsig.logs.steps import MOST_COMMANDS, commands_in, lasting
 from failsig.logs.streaming import joined, read_windows
 from failsig.records import Failure
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 from failsig.support.plurals import counted
 
 MAX_FAILURES = 20
@@ -34,7 +35,7 @@ _FEW_LINES, _LAST_LINES = 12, 4
 _CLAUSE_CHARS = 300
 # A wrapper may print a test's report again. Any more are those of further attempts, whatever made them.
 _MOST_REPORTS = 2
-_FAILS_ON_FLAKES = re.compile(r"fail-on-flaky|failOnFlak|There (?:is|are) \d+ flakes?")
+_FAILS_ON_FLAKES = regex(r"fail-on-flaky|failOnFlak|There (?:is|are) \d+ flakes?")
 
 
 class Picker:

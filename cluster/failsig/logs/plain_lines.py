@@ -1,6 +1,5 @@
 """Finds the lines that no parser knows and that may still name a cause."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -11,18 +10,19 @@ from failsig.logs.frames import FRAME
 from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare, first_sentence
 from failsig.logs.scan import Scan
+from failsig.support.lazy_patterns import regex
 
 MAX_LINES_PER_STEP = 70
 _NEARBY = 60
 _LAST_WORDS = 4
 _HEADING_WORDS = 7
-_CLEAN_EXIT = re.compile(r"xit(?:ed)?(?: with)?(?: code| status)?:? 0\b")
-_NEVER_A_CAUSE = re.compile(
+_CLEAN_EXIT = regex(r"xit(?:ed)?(?: with)?(?: code| status)?:? 0\b")
+_NEVER_A_CAUSE = regex(
     r"\s*+(?:\$ |\++ |\[command\]|\[Pipeline\]|##\[(?:(?:end)?group\]|warning\]|debug\]|notice\]|\w+-action ))"
 )
 
 
-_STATES_AN_ERROR = re.compile(
+_STATES_AN_ERROR = regex(
     r"(?!Serialized)(?:[^\s:]{1,80}+:? )?(?:[eE]rror|ERROR|[fF]atal|FATAL|panic)(?: error)?(?:\[\w+\]| [A-Z]++\d++)?:\s"
     r"|(?:[A-Za-z][^:]{0,100} )?(?:[fF]ailed|FAILED): \w|(?:Failed to|Unable to|Could not|Cannot|Can't) "
     r"|\[ ?(?:ERROR|FATAL) ?\] \S|\S+: \*\*\* .*  Stop\.$|\S+:\d+:in .* \([\w:]+Error\)$"
@@ -32,8 +32,8 @@ _STATES_AN_ERROR = re.compile(
     r"(?:not found|No such file or directory|Permission denied|syntax error|unbound variable)"
     r"|(?:\S+: line \d+: +\d+ )?(?:Killed|Aborted)(?:$|  )"
 )
-_TOLERATED = re.compile(r"retry|ignor|continuing|falling back|\bwarn|pip's dependency resolver")
-_ONLY_LOGGED = re.compile(r"Exception ignored |--- Logging error|Exception in thread |Error in atexit")
+_TOLERATED = regex(r"retry|ignor|continuing|falling back|\bwarn|pip's dependency resolver")
+_ONLY_LOGGED = regex(r"Exception ignored |--- Logging error|Exception in thread |Error in atexit")
 _BLOCKS = ("[ERROR]", "npm ")
 
 

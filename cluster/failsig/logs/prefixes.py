@@ -14,6 +14,7 @@ from failsig.logs.findings import Kind
 from failsig.logs.frames import TRACEBACK
 from failsig.logs.parsers import parse_line
 from failsig.logs.streaming import joined, numbered_matches
+from failsig.support.lazy_patterns import regex
 
 _LEVELS = r"(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL|info|warn|warning|error|debug|fatal|note|help|hint|Pipeline)"
 _SOURCE_PLACE = r"[\w/-]{1,80}+\.[a-z]{1,4}:\d"
@@ -24,14 +25,14 @@ _LABEL = rf"""
     (?:\ ++\||(?::[\w-]++){{0,3}}+(?:\ [a-z][\w-]*+(?::[\w-]++)*+)?:|>)       # Compose, lerna, Turborepo, pnpm, CTest
   | --|>>>?|[|│┃║]                                                            # a script's own mark, a box
 """
-_PREFIX = re.compile(rf"\n(?![\t\nA-Z]|\[(?:INFO|ERROR)\])({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |(?=\n))", re.VERBOSE)
-_ALONE_THEN_FIRST = re.compile(r"\n(\S.{0,40}+)(?=\n\1.)")
-_MAY_BE_A_LABEL = re.compile(rf"(?i)(?!.*\b(?:{_LEVELS}|e|err|ok|fail|pass|internalerror)\b).*[a-z]")
-_AS_GITHUB_SHOWS_IT = re.compile(r"\n(?:##\[error\]|Error:  )")
-_NAME = re.compile(r"[\w@/.-]+ *")
-_SAYS_FAILED = re.compile(r"FAIL|ERROR|not ok")
-_ANCHOR = re.compile(r"(?<!\w)(?:--- FAIL|\[  FAILED|\[ERROR\] .*<<< |FAIL(?:ED|:)? |not ok |Traceback \(most)")
-_A_TOOLS_OWN = re.compile(rf"\s*(?:\[{_LEVELS}\]|[-+#E|]|INTERNALERROR>)")
+_PREFIX = regex(rf"\n(?![\t\nA-Z]|\[(?:INFO|ERROR)\])({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |(?=\n))", re.VERBOSE)
+_ALONE_THEN_FIRST = regex(r"\n(\S.{0,40}+)(?=\n\1.)")
+_MAY_BE_A_LABEL = regex(rf"(?i)(?!.*\b(?:{_LEVELS}|e|err|ok|fail|pass|internalerror)\b).*[a-z]")
+_AS_GITHUB_SHOWS_IT = regex(r"\n(?:##\[error\]|Error:  )")
+_NAME = regex(r"[\w@/.-]+ *")
+_SAYS_FAILED = regex(r"FAIL|ERROR|not ok")
+_ANCHOR = regex(r"(?<!\w)(?:--- FAIL|\[  FAILED|\[ERROR\] .*<<< |FAIL(?:ED|:)? |not ok |Traceback \(most)")
+_A_TOOLS_OWN = regex(rf"\s*(?:\[{_LEVELS}\]|[-+#E|]|INTERNALERROR>)")
 _MOST_TRIED, _LONGEST_PREFIX = 50, 300
 _ALWAYS_WRAPPERS = ("#", "[rank", "[go ")
 _LEAST_LINES = 3

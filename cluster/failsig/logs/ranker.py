@@ -16,53 +16,54 @@ from failsig.logs.generic import is_consequence, is_wrapper
 from failsig.logs.parsers.base import indentation
 from failsig.logs.scan import Scan
 from failsig.logs.streaming import numbered_matches
+from failsig.support.lazy_patterns import regex
 from failsig.support.shipped import MODELS
 
 Weights = Mapping[str, float]
 
 
 # A word inside a path or an identifier, as in src/error.c, says nothing.
-_WORD = re.compile(r"(?<![\w/.\\=-])[a-z]{2,20}(?![\w/\\=-]|\.\w)")
+_WORD = regex(r"(?<![\w/.\\=-])[a-z]{2,20}(?![\w/\\=-]|\.\w)")
 _TEXT_CHARS = 200
 _SHAPES = {
-    "source place": re.compile(r"\.[a-zA-Z]\w{0,8}+(?:: ?\d|\(\d)| line \d"),
-    "tick": re.compile(r"^(?:\W{0,3}(?:[✓✔√]|ok\b|PASS|\[\+\])|.* (?:ok|OK)(?: \(.*\))?$)"),
-    "source code": re.compile(r"^(?:.*[;{}]$|\d+ +\||[|^~]|.*(?:\) \{| = |=>))"),
-    "quotes": re.compile(r"['`\"][^\s'`\"]{1,80}+['`\"]"),
-    "test result": re.compile(r"^(?:\W{0,3}(?:FAIL(?:ED)?:? |[✖✗✘✕×] ?)\S|.*[ .]FAIL(?:ED)?\b)"),
-    "tagged notice": re.compile(r"^\[[A-Z][A-Za-z -]{2,30}\] (?!.*(?i:error|fail|fatal))"),
-    "statistic": re.compile(r"   [\d.]+(?: ?%| m?s)?$"),
+    "source place": regex(r"\.[a-zA-Z]\w{0,8}+(?:: ?\d|\(\d)| line \d"),
+    "tick": regex(r"^(?:\W{0,3}(?:[✓✔√]|ok\b|PASS|\[\+\])|.* (?:ok|OK)(?: \(.*\))?$)"),
+    "source code": regex(r"^(?:.*[;{}]$|\d+ +\||[|^~]|.*(?:\) \{| = |=>))"),
+    "quotes": regex(r"['`\"][^\s'`\"]{1,80}+['`\"]"),
+    "test result": regex(r"^(?:\W{0,3}(?:FAIL(?:ED)?:? |[✖✗✘✕×] ?)\S|.*[ .]FAIL(?:ED)?\b)"),
+    "tagged notice": regex(r"^\[[A-Z][A-Za-z -]{2,30}\] (?!.*(?i:error|fail|fatal))"),
+    "statistic": regex(r"   [\d.]+(?: ?%| m?s)?$"),
 }
 # Searched for in lower case: `re.IGNORECASE` is several times slower.
 _PHRASES = {
-    "error label": re.compile(r"^\W{0,4}(?:\w+ )?(?:error|fatal|err|e|fail|failed|failure|panic)(?:\[\w+\])? ?[:!\]]"),
-    "warning label": re.compile(r"warn(?:ing)? ?[:\]\[]|deprecat|⚠"),
-    "zero count": re.compile(r"(?:0(?<!\w0)|no(?<!\wno)) (?:error|fail|problem|issue)|errors?:? +0\b|fail\w+:? +0\b"),
-    "only counts": re.compile(r"^\W*+(?:\w++\W++){0,2}\d+(?:/\d+)? (?:\w++ ){0,3}(?:test|file|error|problem|fail)"),
-    "killed": re.compile(r" 1(?:24|37|39)(?<=[a-z] ...)(?:$|\))|sig(?:segv|kill|abrt|int|term|bus)\b"),
-    "system error": re.compile(
+    "error label": regex(r"^\W{0,4}(?:\w+ )?(?:error|fatal|err|e|fail|failed|failure|panic)(?:\[\w+\])? ?[:!\]]"),
+    "warning label": regex(r"warn(?:ing)? ?[:\]\[]|deprecat|⚠"),
+    "zero count": regex(r"(?:0(?<!\w0)|no(?<!\wno)) (?:error|fail|problem|issue)|errors?:? +0\b|fail\w+:? +0\b"),
+    "only counts": regex(r"^\W*+(?:\w++\W++){0,2}\d+(?:/\d+)? (?:\w++ ){0,3}(?:test|file|error|problem|fail)"),
+    "killed": regex(r" 1(?:24|37|39)(?<=[a-z] ...)(?:$|\))|sig(?:segv|kill|abrt|int|term|bus)\b"),
+    "system error": regex(
         r"no such file|not found|permission denied|no space left|connection (?:reset|refused|timed)|timed out"
         r"|out of memory|segmentation fault|could not|couldn't|failed to|unable to|does not exist"
     ),
-    "boilerplate": re.compile(
+    "boilerplate": regex(
         r"for (?:more|details|help)|complete log|this is (?:most likely|probably)|re-?run|report (?:this|a bug)"
         r"|make sure|you can|see http"
     ),
-    "expected to fail": re.compile(r"xfail|expected fail|known fail|should (?:fail|throw|raise|error)"),
-    "points elsewhere": re.compile(
+    "expected to fail": regex(r"xfail|expected fail|known fail|should (?:fail|throw|raise|error)"),
+    "points elsewhere": regex(
         r"\b(?:above|below|previous|earlier|preceding) (?:\w+ )?(?:error|fail|output|log|message)|compilation aborted"
         r"|(?:see|check|errors?|output|logs?) (?:\w+ ){0,3}(?:above|below)\b|(?:child|subprocess|command) .{0,80}exit"
     ),
-    "compares": re.compile(r"expected\b.*\b(?:but|got|actual|to)\b|assert|(?:got|actual|received)\b.{0,3}:| != "),
-    "advice": re.compile(r"^\W*(?:if (?:you|this|the)|to [a-z]+ |try |please contact)"),
+    "compares": regex(r"expected\b.*\b(?:but|got|actual|to)\b|assert|(?:got|actual|received)\b.{0,3}:| != "),
+    "advice": regex(r"^\W*(?:if (?:you|this|the)|to [a-z]+ |try |please contact)"),
 }
-_CLEANS_UP = re.compile(
+_CLEANS_UP = regex(
     r"(?:##\[group\])?\W{0,4}(?:Terminat|Clean(?:ing)? ?up|Tear(?:ing)? ?down|Shut(?:ting)? ?down|Stopping|Killing)"
     r"|(?:\[command\]|\$ |\++ )(?:.{0,200} )?(?:p?kill|killall|down|stop|rm|\S*(?:clean_?up|teardown)\S*)(?: |$)"
 )
-_SPECIAL = re.compile(r"\n(?:\[Pipeline\]|[$+]\+* |[uUS](?:sage(?::| of )|ynopsis:)(?P<usage>))")
-_LEVEL = re.compile(r"\W{0,2}(?:npm )?(ERR|WARN|INFO|DEBUG)", re.IGNORECASE)
-_POINTER = re.compile(r"\s*(?:\| *)?[-~]*\^[~^]*$")
+_SPECIAL = regex(r"\n(?:\[Pipeline\]|[$+]\+* |[uUS](?:sage(?::| of )|ynopsis:)(?P<usage>))")
+_LEVEL = regex(r"\W{0,2}(?:npm )?(ERR|WARN|INFO|DEBUG)", re.IGNORECASE)
+_POINTER = regex(r"\s*(?:\| *)?[-~]*\^[~^]*$")
 _STRUCTURED = (Kind.TEST, Kind.FAULT, Kind.COMPILE, Kind.LINT, Kind.DIFF, Kind.EXCEPTION, Kind.BUILD, Kind.RUNNER)
 
 

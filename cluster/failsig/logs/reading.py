@@ -1,6 +1,6 @@
 """Reads a whole log: its failures and its account, or the routine lines of one that passed.
 
-The picker is imported on first use. Compiling its patterns would slow a `score` that is given no log.
+The picker is imported on first use. Its modules would slow a `score` that is given no log.
 """
 
 from collections.abc import Container, Iterable

@@ -3,17 +3,18 @@
 import re
 import string
 from collections.abc import Iterator
-from functools import cache
 
 from ahocorasick_rs import AhoCorasick
 
 from failsig.logs.secrets import NAMES, SETTINGS, TOKENS, named_secret, secret_variables
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 
 MASK = "***"
 NO_PATTERNS = Patterns()
 
 _SHAPES = (*TOKENS, *SETTINGS)
+_PATTERNS = [regex(shape.pattern) for shape in _SHAPES]
 _HINTS = sorted({hint for shape in _SHAPES for hint in shape.hints}.union(NAMES))
 _SHAPES_BY_HINT = [[number for number, shape in enumerate(_SHAPES) if hint in shape.hints] for hint in _HINTS]
 _IS_A_NAME = [hint in NAMES for hint in _HINTS]
@@ -22,20 +23,18 @@ _find_hints = AhoCorasick(_HINTS).find_matches_as_indexes
 _PLAIN_MARKS = str.maketrans("‘’“”\xa0\u202f：＝│", "''\"\"  :=|")
 _NAMED_MARKS = {"&quot;": '"', "&apos;": "'", "&#34;": '"', "&#39;": "'", "&amp;": "&", "&lt;": "<", "&gt;": ">"}
 # Examples: %3d, %253d, \u003d and &#x3d;
-_ESCAPED_MARK = re.compile(
-    r"(?:%(?:25)?|\\u00|&#x)(2[267cf]|3[acdef]|40)(?:(?<=&#x..);)?|&(?:quot|apos|#3[49]|amp|[lg]t);"
-)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_ESCAPED_MARK = regex(r"(?:%(?:25)?|\\u00|&#x)(2[267cf]|3[acdef]|40)(?:(?<=&#x..);)?|&(?:quot|apos|#3[49]|amp|[lg]t);")
+_COLOUR = regex(r"\x1b\[[\d;]*m")
 
 # Each character as its kind: a, A, 0, - or /.
 _KINDS = bytes.maketrans(string.ascii_letters.encode() + b"123456789_+", b"a" * 26 + b"A" * 26 + b"000000000-/")
 # In those kinds: base64 that is no part of a path, a word, and three words with dots as in Discord's tokens.
 _LONG_RUNS = (
-    re.compile(rb"(?<![aA0/.-])[aA0/]{40,}+=*"),
-    re.compile(rb"(?<![aA0-])(?:[aA0-]{23,}+\.[aA0-]{6,7}\.[aA0-]{27,}+|[aA0-]{32,}+|[aA0]{20,}+(?![-/]|\.[aA0]))"),
+    regex(rb"(?<![aA0/.-])[aA0/]{40,}+=*"),
+    regex(rb"(?<![aA0-])(?:[aA0-]{23,}+\.[aA0-]{6,7}\.[aA0-]{27,}+|[aA0-]{32,}+|[aA0]{20,}+(?![-/]|\.[aA0]))"),
 )
-_WORD = re.compile(rb"A?a{4,}|A{5,}")
-_HEXADECIMAL = re.compile(r"[0-9a-f]{12}|[0-9A-F]{12}")
+_WORD = regex(rb"A?a{4,}|A{5,}")
+_HEXADECIMAL = regex(r"[0-9a-f]{12}|[0-9A-F]{12}")
 
 
 def redact(text: str, patterns: Patterns = NO_PATTERNS) -> str:
@@ -66,15 +65,9 @@ def _plain_mark(escaped: re.Match[str]) -> str:
 def _shaped_spans(text: str, plain: str, hints: list[tuple[int, int, int]]) -> Iterator[tuple[int, int]]:
     first_hints = {number: at for hint, at, _ in reversed(hints) for number in _SHAPES_BY_HINT[hint]}
     for number, at in first_hints.items():
-        for match in _compiled(number).finditer(text if number < len(TOKENS) else plain, plain.rfind("\n", 0, at) + 1):
+        for match in _PATTERNS[number].finditer(text if number < len(TOKENS) else plain, plain.rfind("\n", 0, at) + 1):
             if match["secret"] and _SHAPES[number].accepts(text[match.start("secret") : match.end("secret")]):
                 yield match.span("secret")
-
-
-@cache
-def _compiled(number: int) -> re.Pattern[str]:
-    """Only when it is first needed: most runs meet few of the shapes."""
-    return re.compile(_SHAPES[number].pattern)
 
 
 def _random_spans(text: str, kinds: bytes) -> Iterator[tuple[int, int]]:

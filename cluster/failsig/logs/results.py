@@ -11,6 +11,7 @@ from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare
 from failsig.logs.parsers import parse_line
 from failsig.logs.parsers.base import indentation
+from failsig.support.lazy_patterns import regex
 
 
 class Status(Enum):
@@ -47,40 +48,40 @@ RESULT_WORDS = frozenset(
 
 _MARK = "|".join(map(re.escape, _STATUS_OF))
 _TIME = r"(?:[(\[]\s*[<>]? ?[\d.]+ ?(?:[mµn]?s|sec(?:onds)?|m|%)(?: [\d.]+m?s)?\s*[)\]]|[\d.]+ ?(?:m?s|sec))"
-_MARK_FIRST = re.compile(
+_MARK_FIRST = regex(
     rf"\s*+(?:\[\w+\] +(?=\W))?(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?P<open>(?:---|===) |(?:[✘✖] )?\[ *)?(?:TRY \d+ )?"
     rf"(?P<mark>{_MARK})(?: *\]:?|:|(?<=[tk]) +\d+:?(?: -)?)? +(?:{_TIME} (?:\([ \d/]+\) )?)?"
     r"(?P<name>\S.{0,450}+)$"
 )
-_ENDS_IN_A_TIME = re.compile(rf" {_TIME}$")
-_MARK_LAST = re.compile(
+_ENDS_IN_A_TIME = regex(rf" {_TIME}$")
+_MARK_LAST = regex(
     r"(?:\s*(?:\d+/ *\d+ +)?Test +#\d+: |\s*\d+/\d+ |test |Test [Cc]ase '|=+ |\s*(?:\[\w+\] +)?- |\s*+)"
     rf"(?P<name>[^\s>$+#].{{0,400}}?)(?P<open>'? (?:\.\.+ *)?(?:\*\*\* ?|\[ *|\| )|'? \.\.+ *|  +|:? |' )"
     rf"(?P<mark>{_MARK})(?: ?(?:\*\*\*|\]|\|))?(?: \((?!\d)[^()]*\))?"
     rf"(?P<time> +{_TIME}){{0,2}}(?: +exit status \d+| +killed by signal .*|\.)?$"
 )
-_MARK_WITHIN = re.compile(r"\S+:\d+:(?P<name>\w+):(?P<mark>PASS|FAIL)(?P<said>: .*)?$")
+_MARK_WITHIN = regex(r"\S+:\d+:(?P<name>\w+):(?P<mark>PASS|FAIL)(?P<said>: .*)?$")
 # The lines of a summary that say by their form alone that a test failed: those of RSpec, Jest and Playwright.
-_IN_A_SUMMARY = re.compile(r"rspec \S+ # (\S.*)|\s+● (\S.* › .*)|\s+\d+\) ((?:\[.*\] › )?\S+:\d+:\d+ › .*?)[ ─]*$")
-_PLACE_IN_A_NAME = re.compile(r":\d+:\d+(?= › )")
-_ATTEMPT = re.compile(r"(?i) +[(\[](?:attempt|retry|try) #?\d+(?:(?:/| of )\d+)?[)\]]$")
-_ENDS_IN_A_MARK = re.compile(rf"[ .*\[](?=[A-Zopfnis✓✔√✖✗✘✕×])(?:{_MARK})\b")
-_UNENDED = re.compile(
+_IN_A_SUMMARY = regex(r"rspec \S+ # (\S.*)|\s+● (\S.* › .*)|\s+\d+\) ((?:\[.*\] › )?\S+:\d+:\d+ › .*?)[ ─]*$")
+_PLACE_IN_A_NAME = regex(r":\d+:\d+(?= › )")
+_ATTEMPT = regex(r"(?i) +[(\[](?:attempt|retry|try) #?\d+(?:(?:/| of )\d+)?[)\]]$")
+_ENDS_IN_A_MARK = regex(rf"[ .*\[](?=[A-Zopfnis✓✔√✖✗✘✕×])(?:{_MARK})\b")
+_UNENDED = regex(
     r"test (\S+) \.\.\.(?= |$)|(\S+\.py::\S+)(?= |$)|(test\w+ \([\w.]+\)) \.\.\.(?= |$)|(?P<any>\w.*) \.\.\.$"
 )
-_HEADING = re.compile(
+_HEADING = regex(
     r"\s*(?:\d+ )?(?i:(fail(?:ed|ing)|errored|flaky) (?:tests?|scenarios|examples|specs|(?:test )?cases)):?$"
 )
-_ENTRY = re.compile(r"\s*(?:[-*] |\d+\) )?(?:(?:\w+ )?\S+:\d+ +(?:# )?)?(?:Scenario: )?(\S.{0,400}?)(?: # \S+)?$")
-_NAMES_A_TEST = re.compile(r"test[_A-Z]\w*(?:\([\w.:]+\))?(?::|$)")
+_ENTRY = regex(r"\s*(?:[-*] |\d+\) )?(?:(?:\w+ )?\S+:\d+ +(?:# )?)?(?:Scenario: )?(\S.{0,400}?)(?: # \S+)?$")
+_NAMES_A_TEST = regex(r"test[_A-Z]\w*(?:\([\w.:]+\))?(?::|$)")
 _ALSO_LEVELS = ("ERROR", "Error", "TIMEOUT")
 _LONGEST_LIST = 200
-_NO_NAME = re.compile(
+_NO_NAME = regex(
     r"(?i)\W*\d+\b.*\b(?:test|pass|fail)|.*\b\d+ (?:pass|fail)\w*\b|(?:to|in|with|on|at|for) |\(|\W*$"
     r"|(?-i:[A-Z ]+$)"
 )
-_GO_PACKAGE = re.compile(r"(?:ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\))")
-_FORM = re.compile(r"[\d\s.]+|\(.*")
+_GO_PACKAGE = regex(r"(?:ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\))")
+_FORM = regex(r"[\d\s.]+|\(.*")
 
 
 def find_results(lines: Sequence[str], candidates: Iterable[int]) -> Iterator[Result]:

@@ -22,11 +22,12 @@ from failsig.logs.streaming import Window, joined
 from failsig.logs.tallies import Meaning, any_tallies, find_remarks
 from failsig.runners.console import Habit
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 
 _WRAPPER_LINES = 10
-_EXIT = re.compile(r"(?i).{0,200}\bexit(?:ed with)?(?: code| status)?:? [1-9]")
+_EXIT = regex(r"(?i).{0,200}\bexit(?:ed with)?(?: code| status)?:? [1-9]")
 # The JVM's frames and Maven's downloads are half of many logs. No report starts on one, and its words mean nothing.
-_SAYS_NOTHING = re.compile(
+_SAYS_NOTHING = regex(
     r"\n(?:(?:\[ERROR\] )?+[ \t]++at [\w$./<>]++\(|(?:\[INFO\] )?+Download(?:ing|ed)(?: from|: http)).*", re.ASCII
 )
 _INTERESTING = TROUBLE_WORDS | HINTS | RESULT_WORDS
@@ -148,7 +149,7 @@ def _picked(scan: Scan, patterns: Patterns) -> list[Finding]:
 
 MAY_BE_ROUTINE = frozenset(Kind) - {Kind.TEST, Kind.SUITE, Kind.RECOVERED, Kind.RUNNER, Kind.PICKED}
 # A count of zero is kept, since "0 errors" in a passing run says nothing for "3 errors".
-_VARIES = re.compile(r"\b(?!0\b|[45]\d\d\b(?![.,]\d| ?m?s\b))[A-Za-z_]*+\d\w*+(?:\.\d++)*+|(?<=0)\.\d++")
+_VARIES = regex(r"\b(?!0\b|[45]\d\d\b(?![.,]\d| ?m?s\b))[A-Za-z_]*+\d\w*+(?:\.\d++)*+|(?<=0)\.\d++")
 
 
 def line_hash(message: str) -> int:

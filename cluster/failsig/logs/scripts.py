@@ -6,25 +6,26 @@ from itertools import takewhile
 
 from failsig.logs.cleaning import abridge
 from failsig.logs.steps import COMMAND_CHARS, checks_something, without_assignments
+from failsig.support.lazy_patterns import regex
 
 _BUILD_TOOL = r"(?:bundle exec |\./)?(?:g?make|just|task|rake|gradlew?|mvnw?)"
-_RUNS_TESTS = re.compile(
+_RUNS_TESTS = regex(
     r"(?:python[\d.]* -m |npx |yarn |pnpm (?:exec )?|(?:uv|poetry|coverage) run (?:-m )?|bundle exec )*"
     r"(?:pytest|jest|vitest|mocha|rspec|phpunit|ctest"
     r"|(?:go|cargo|dotnet|playwright|npm|yarn|pnpm)(?: run)? (?:test|unit))\b"
     rf"|{_BUILD_TOOL}(?: \S+)*? (?:test|unit)(?: |$)"
 )
-_MAY_RUN_TESTS = re.compile(r"(?i)(?!.*\binstall\b).*(?:test|spec|e2e|\bunit\b|\btox\b|\bnox\b|\bverify\b)")
-_PREPARES = re.compile(r"(?i).*(?:set-?up|bootstrap|prepare|\bdeps\b)|(?:pip\d?|npm|yarn|pnpm|bundle) (?:ci|install)")
-_PIECE = re.compile(r"""(?:"[^"]*"|'[^']*'|\$\([^)]*\)|(?<!&)&(?!&)|[^;&\n])+""")
-_HERE_DOCUMENT = re.compile(r"""<<-?\s*['"]?(\w+)\b.*?\n\1$""", re.DOTALL | re.MULTILINE)
-_INNER_SHELL = re.compile(r"""(?m)^(?:.*? )?(?:ba)?sh -\w*c (["'])(.*)\1$|^\((.*)\)$""")
-_LOOP = re.compile(r"(?ms)^for [^\n]*?[;\n] ?do\s(.{0,2000}?)\bdone\b")
-_OPENS = re.compile(r"(?:(?:then|do|else) +)?(?:if|case|for|while|until) |(?:function )?\w+ ?\(\) ?\{")
-_CLOSES = re.compile(r"(?:fi|esac|done|\})(?: |$)")
-_GOES_ON = re.compile(r"(?m)^(?:shell: (?:.*(?:pwsh|powershell|cmd|python)|(?!.* -\w*e\w* ))|set \+e$)")
+_MAY_RUN_TESTS = regex(r"(?i)(?!.*\binstall\b).*(?:test|spec|e2e|\bunit\b|\btox\b|\bnox\b|\bverify\b)")
+_PREPARES = regex(r"(?i).*(?:set-?up|bootstrap|prepare|\bdeps\b)|(?:pip\d?|npm|yarn|pnpm|bundle) (?:ci|install)")
+_PIECE = regex(r"""(?:"[^"]*"|'[^']*'|\$\([^)]*\)|(?<!&)&(?!&)|[^;&\n])+""")
+_HERE_DOCUMENT = regex(r"""<<-?\s*['"]?(\w+)\b.*?\n\1$""", re.DOTALL | re.MULTILINE)
+_INNER_SHELL = regex(r"""(?m)^(?:.*? )?(?:ba)?sh -\w*c (["'])(.*)\1$|^\((.*)\)$""")
+_LOOP = regex(r"(?ms)^for [^\n]*?[;\n] ?do\s(.{0,2000}?)\bdone\b")
+_OPENS = regex(r"(?:(?:then|do|else) +)?(?:if|case|for|while|until) |(?:function )?\w+ ?\(\) ?\{")
+_CLOSES = regex(r"(?:fi|esac|done|\})(?: |$)")
+_GOES_ON = regex(r"(?m)^(?:shell: (?:.*(?:pwsh|powershell|cmd|python)|(?!.* -\w*e\w* ))|set \+e$)")
 _SETTINGS = ("shell: ", "with:", "env:")
-_SHOWN = re.compile(
+_SHOWN = regex(
     r"""\n(?:\$\ (.+)                                       # GitLab, Buildkite, Travis, Yarn
       | \++\ (.+)                                           # a shell with -x
       | >\ \S+@\S+\ .+\n>\ (.+)                             # npm
@@ -33,10 +34,10 @@ _SHOWN = re.compile(
     """,
     re.VERBOSE,
 )
-_HAS_TARGETS = re.compile(rf"{_BUILD_TOOL}((?: \S+)*)")
-_OPTION = re.compile(r" -[CfIoWx] \S+| -j \d+| (?:-pl|--tests|-[PTs]) \S+| -\S+| \S+=\S*| \d*[|>].*")
-_KEEPS_GOING = re.compile(r" (?:-[a-z]*[ki][a-z]*|--keep-going|--continue|-fn|--fail-never)(?: |$)")
-_FAILED_TARGET = re.compile(
+_HAS_TARGETS = regex(rf"{_BUILD_TOOL}((?: \S+)*)")
+_OPTION = regex(r" -[CfIoWx] \S+| -j \d+| (?:-pl|--tests|-[PTs]) \S+| -\S+| \S+=\S*| \d*[|>].*")
+_KEEPS_GOING = regex(r" (?:-[a-z]*[ki][a-z]*|--keep-going|--continue|-fn|--fail-never)(?: |$)")
+_FAILED_TARGET = regex(
     r"g?make: \*\*\* \[(?:\S+:\d+: )?(\S+)\]|(?i:.*failed.* task|error: recipe) [`'\"](?:\S*:)?([\w-]+)"
 )
 _LAST_WORDS = 20

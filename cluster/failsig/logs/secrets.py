@@ -10,6 +10,8 @@ from urllib.parse import quote
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
+from failsig.support.lazy_patterns import regex
+
 _KEYS = ("api", "access", "private", "account", "auth", "signing", "encryption", "license", "master", "deploy", "app")
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "secret", "storepass", "keypass", "dbpass", "sshpass")
 _SURE = (*_PASSWORDS, "token", *(f"{kind}{joint}key" for kind in _KEYS for joint in ("", "_", "-")))
@@ -24,7 +26,7 @@ QUOTE = r"""(?:\\*+["'`])"""
 BARE = r"""(?:[^\s"'`&,;\\]|\\++(?!["'`&,;]|[nr]\b)|\\*+[&,;](?![\w .\\-]{0,40}=|[\s"'\\]|$))"""
 """A character of a value without quotes. It runs through a separator unless another setting or a space follows."""
 
-_NAME_AND_VALUE = re.compile(
+_NAME_AND_VALUE = regex(
     rf"""(?P<rest>[\w-]{{0,30}}+){QUOTE}?\]?(?:
         (?:,\s*|\s+|</\w+>\s*<){QUOTE}?(?P<field>value){QUOTE}?\ *\\*[:=>]\ *          # name: X, value: ...
       | (?::\ ?[\w.?]{{1,20}}+(?=\ =))?                                             # a type
@@ -39,27 +41,27 @@ _NAME_AND_VALUE = re.compile(
     re.VERBOSE,
 )
 # Such a name is about a secret, and holds none.
-_NO_SECRET = re.compile(
+_NO_SECRET = regex(
     r"(?i).*(?:file|path|dir|name|ur[li]|endpoint|id|ref|type|kind|length|size|count|limit|policy|field|stdin|sock)s?$"
 )
 # Such a name holds a secret as surely as its first part does.
-_ONE_OF_SEVERAL = re.compile(r"(?i)\d*$|.*(?:key|base|value)$|[_-]?(?:confirm|prod|dev|staging|old|new)")
-_NO_KEY = re.compile(
+_ONE_OF_SEVERAL = regex(r"(?i)\d*$|.*(?:key|base|value)$|[_-]?(?:confirm|prod|dev|staging|old|new)")
+_NO_KEY = regex(
     r"(?:cache|primary|foreign|public|restore|sort|idempotency|object|host|recv|by|with|for)[ _-]?\0"
     r"| \0.*[g-z][a-z]*-\w"
 )
 # A path, an address, a version, a call, an object or a file.
-_PLAIN = re.compile(
+_PLAIN = regex(
     r"[/.$<(\[{@*-]|\w+://|[a-z]:\\|\w*:?\d+\.\d|[\w.$:]+[(<]|[\w.$]+@[0-9a-f]{6,8}\b|[\w./-]+\.[a-z]{1,4}(?::\d+)*\W*$"
 )
-_UNLIKE_A_WORD = re.compile(r"[a-z]\d|\d[a-z]|[a-z][!@#$%^*+][a-z]")
+_UNLIKE_A_WORD = regex(r"[a-z]\d|\d[a-z]|[a-z][!@#$%^*+][a-z]")
 # What a program says of a password, or shows in place of one. Masked, two errors would read as one.
-_REMARK = re.compile(
+_REMARK = regex(
     r"(?:.*\W)?(?:is|are|was|be|has|does|not|no|too|must|should|can|cannot|the|this|of|to|for|required|invalid|missing"
     r"|expired|incorrect|wrong|empty|blank|denied|failed|mismatch|unset)(?: .*|[.!]?)$"
     r"|(?:none|null|nil|undefined|true|false|yes|str|string|\w*(?:error|exception)|\d{1,5}|\$\{?\w+\}?)\W*$"
 )
-_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_PARTS = regex(r"[A-Z]?[a-z]+|[A-Z]+")
 _SHORTEST_VARIABLE, _SHORTEST_WORD = 6, 11
 
 

@@ -1,6 +1,5 @@
 """Makes one finding of a test's several reports, and decides which findings are failures, and in what order."""
 
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -9,9 +8,10 @@ from dataclasses import replace
 from failsig.logs.findings import Finding, Kind, Role, Step
 from failsig.logs.generic import is_consequence, is_wrapper
 from failsig.logs.tallies import Sessions
+from failsig.support.lazy_patterns import regex
 
 _SCOPED = (Kind.TEST, Kind.RECOVERED, Kind.FAULT)
-_NOT_A_WORD = re.compile(r"\W+")
+_NOT_A_WORD = regex(r"\W+")
 
 
 def open_suites(findings: list[Finding]) -> None:
@@ -124,12 +124,12 @@ MARGIN = 2.5
 
 _DIAGNOSTICS = (Kind.COMPILE, Kind.LINT)
 _CERTAIN = (Kind.TEST, Kind.FAULT, Kind.RUNNER)
-_ABOUT_THE_TESTS = re.compile(r"(?i)\b(?:tests?|specs?|suite)\b(?![/\\])|test(?:s|ing)?:|pytest|surefire|failsafe")
-_LOCATED = re.compile(r"\S+\.\w+:\d+: ?[^\s\d]")
-_ONLY_WARNS = re.compile(r"(?i)warning|\bnote\b")
+_ABOUT_THE_TESTS = regex(r"(?i)\b(?:tests?|specs?|suite)\b(?![/\\])|test(?:s|ing)?:|pytest|surefire|failsafe")
+_LOCATED = regex(r"\S+\.\w+:\d+: ?[^\s\d]")
+_ONLY_WARNS = regex(r"(?i)warning|\bnote\b")
 _COMPARED_CHARS = 40
 _MASS_FAILURE = 8
-_NUMBER = re.compile(r"\d+")
+_NUMBER = regex(r"\d+")
 
 
 def select(findings: list[Finding], sessions: Sessions) -> list[Finding]:

@@ -11,8 +11,9 @@ from failsig.logs.findings import Step
 from failsig.logs.redaction import redact
 from failsig.logs.streaming import Window, numbered_matches
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 
-_MARK = re.compile(
+_MARK = regex(
     r"""\n(?=[#BCDEFJNPRTUs🚨])(?:
         (?P<script>\#\#\[group\]Run\ )
       | (?P<boundary>Post\ job\ cleanup\.|\#\#\[section\]Starting)
@@ -31,7 +32,7 @@ _MARK = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 # A Travis command can span lines, so this one is found by its end.
-_TRAVIS_STATUS = re.compile(r'" (?:failed and )?exited with (?P<status>\d+)(?:\.| during .{0,40})$', re.MULTILINE)
+_TRAVIS_STATUS = regex(r'" (?:failed and )?exited with (?P<status>\d+)(?:\.| during .{0,40})$', re.MULTILINE)
 _QUOTES_A_COMMAND = 'The command "'
 _LONGEST_SCRIPT = 500
 
@@ -143,7 +144,7 @@ _TOOLS = (
     r"|phpunit|ctest|golangci-lint|shellcheck|npx|(?:go|cargo|dotnet|npm|yarn|pnpm|uv|poetry|bundle|bazel)"
     r" (?:test|vet|build|run|exec|clippy|fmt|check|nextest)|python[\d.]* -m|\./[\w./-]+)"
 )
-_BEGAN = re.compile(
+_BEGAN = regex(
     rf"""\n(?![\s\[](?!Pipeline|INFO\]\ -))(?:
         (?:\#\#\[group\]Run|\#\#\[section\]Starting:)\ (.*)             # GitHub, Azure
       | \[Pipeline\]\ \{{\ \((.*)\)(?=\n)                               # a stage of Jenkins
@@ -155,16 +156,16 @@ _BEGAN = re.compile(
     )""",
     re.VERBOSE,
 )
-_VARIES = re.compile(r"@\S+|\S*/te?mp/\S+|\b(?=[a-f]*\d)[\da-f]{7,}\b|(?<![A-Za-z\d])\d+(?:[.-]\d+)*")
-_ASSIGNMENTS = re.compile(r"(?:(?:\w+=(?:\"[^\"]*\"|'[^']*'|\$\([^)]*\)|\S*)|sudo|time|env|exec|xvfb-run)(?: +|$))*")
+_VARIES = regex(r"@\S+|\S*/te?mp/\S+|\b(?=[a-f]*\d)[\da-f]{7,}\b|(?<![A-Za-z\d])\d+(?:[.-]\d+)*")
+_ASSIGNMENTS = regex(r"(?:(?:\w+=(?:\"[^\"]*\"|'[^']*'|\$\([^)]*\)|\S*)|sudo|time|env|exec|xvfb-run)(?: +|$))*")
 # What checks nothing, and so is not missed.
-_HOUSEKEEPING = re.compile(
+_HOUSEKEEPING = regex(
     r"$|(?:echo|printf|cd|pushd|popd|pwd|ls|cat|tee|head|tail|set|export|unset|source|shopt|trap|umask|ulimit|local|exit"
     r"|return|true|sleep|wait|date|rm|mkdir|touch|cp|mv|ln|chmod|chown|tar|zip|gzip|du|df|p?kill|ccache|sccache)(?: |$)"
     r"|[.:#\[{}()]+(?: |$)|git (?!diff)|docker[ -](?:compose )?(?:down|stop|rm|kill|logs)|.* --version$"
     r"|(?i:post\b|complete job|finalize job|stop containers|clean ?up|tear ?down|declarative:|.*(?<![-\w])cache\b)"
 )
-COLLECTS_RESULTS = re.compile(
+COLLECTS_RESULTS = regex(
     r"(?i)upload-artifact|codecov|coveralls|coverage (?:xml|html|combine)"
     r"|(?:junit|test|allure)[\w-]{0,12}(?:report|result|summary)"
     r"|\b(?:publish|upload|archive|collect|print|dump)[\w ./-]{0,30}(?:report|result|artifact|coverage|logs?\b|stats)"

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from itertools import takewhile
 
 from failsig.logs.frames import own_frames
+from failsig.support.lazy_patterns import regex
 
 _NAME = r"[@\w][\w@/.:+$-]*+(?<![.:])"
 _QUOTED = r"[`'\"]([^`'\"\s]{1,200})['\"`]"
@@ -34,31 +34,26 @@ _IN_THE_MESSAGE = (
     ),
     (("://",), rf"(?:https?|ftp|git|ssh|wss?)://(?:[^/@\s]*+@)?+(?=[\w-]++\.){_HOST}"),
 )
-_LOCATOR = re.compile(
+_LOCATOR = regex(
     r"^[\s-]*+(?:Locator: ++|(?:Error: )?waiting for (?=locator|getBy|frameLocator|selector))(.*?)(?: to be \w++)?$"
     r"|Expected to find (?:element|content): [`'](.+?)[`']|\"selector\": ?\"(.+?)\"\}|element located By\((.*)\)"
     r"|^(?:wait|eval)_js\w*+\((.*)\)"
 )
 _LOCATOR_HINTS = ("ocat", "ing for", "to find", "selector", "_js")
 # An assertion's message that only gives the values, such as `assert 1 == 0`.
-_ONLY_COMPARES = re.compile(
+_ONLY_COMPARES = regex(
     r"(?:\w*Error: )?(?:assert |expect\(|expected )|AssertionError(?:$|: (?:.{0,200} != |\w+ is not (?:true|false)$))"
 )
-_MARKED_BY_PYTEST = re.compile(r"> {3,}+\S")
+_MARKED_BY_PYTEST = regex(r"> {3,}+\S")
 # As pytest's short style shows a frame, and as Python itself does.
-_OWN_FRAME = re.compile(r"""(?!.*(?:site-packages|[/\\][lL]ib[/\\]))(?:\S+\.py:\d+:|  File ".*", line \d+,) in \S+$""")
-_SOURCE_LINE = re.compile(r"[> ] {3,}+[^\s^~]")
-_MARKED_IN_A_SCRIPT = re.compile(r"\s*+> *+\d++ \|\s*+(\S.*)")
+_OWN_FRAME = regex(r"""(?!.*(?:site-packages|[/\\][lL]ib[/\\]))(?:\S+\.py:\d+:|  File ".*", line \d+,) in \S+$""")
+_SOURCE_LINE = regex(r"[> ] {3,}+[^\s^~]")
+_MARKED_IN_A_SCRIPT = regex(r"\s*+> *+\d++ \|\s*+(\S.*)")
 _STATEMENT_LINES, _STATEMENTS, _LONGEST_STATEMENT = 6, 2, 200
-_RACE_SIDE = re.compile(r"\s*+(?:Previous )?(?i:(?:atomic )?(?:read|write)) (?:at 0x|of size \d++ at )\w++ by ")
-_SERIAL = re.compile(r"\b[a-z]*\d+[a-z][a-z\d]*\b|\d+")
-_PASSING_HOST = re.compile(r".*\.(?:local|internal|localdomain)$|[^.]*\d[^.]*$")
-_NUMBER = re.compile(r"\b(?=[a-f-]*\d)[\da-f-]{8,}\b|\d{3,}")
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)
+_RACE_SIDE = regex(r"\s*+(?:Previous )?(?i:(?:atomic )?(?:read|write)) (?:at 0x|of size \d++ at )\w++ by ")
+_SERIAL = regex(r"\b[a-z]*\d+[a-z][a-z\d]*\b|\d+")
+_PASSING_HOST = regex(r".*\.(?:local|internal|localdomain)$|[^.]*\d[^.]*$")
+_NUMBER = regex(r"\b(?=[a-f-]*\d)[\da-f-]{8,}\b|\d{3,}")
 
 
 def subject_of(message: str, lines: Sequence[str] = ()) -> str:
@@ -71,7 +66,7 @@ def subject_of(message: str, lines: Sequence[str] = ()) -> str:
             return _NUMBER.sub("N", locator[locator.lastindex or 0])
     lowered = message.lower()
     for hints, pattern in _IN_THE_MESSAGE:
-        if any(hint in lowered for hint in hints) and (found := _compiled(pattern).search(message)):
+        if any(hint in lowered for hint in hints) and (found := re.search(pattern, message)):
             return _lasting_host(found[1]) if _HOST in pattern else _NUMBER.sub("N", found[1])
     return _asserted(lines) if _ONLY_COMPARES.match(message) else ""
 

@@ -1,6 +1,5 @@
 """Chooses the lines that are kept with a failure: those around its error, its chain of causes, and its own frames."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -8,18 +7,19 @@ from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Exce
 from failsig.logs.frames import FRAME, THREAD_STATE, Frame
 from failsig.logs.redaction import redact
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 
 MAX_TAIL_CHARS = 1500
 _LINE_CHARS = 300
 _FRAMES_IN_A_ROW = 5
 _LONGEST_CHAIN = 4
 _LINES_BEFORE_A_DUMP = 8
-_LINK = re.compile(
+_LINK = regex(
     r"(?:\[(?:ERROR|error|info)\]|E )?\s*+(?:Caused by: |\[cause\]: |---> |(?:Exception in thread \S.*? )?"
     r"(?:\w++[.$])*+\w{0,80}(?:Error|Exception)(?::|$))"
 )
-_INNERMOST_FIRST = re.compile(r"(?:\[\w+\])?\s*+(?:at |\.\.\. \d)")
-_WORD = re.compile(r"\w+")
+_INNERMOST_FIRST = regex(r"(?:\[\w+\])?\s*+(?:at |\.\.\. \d)")
+_WORD = regex(r"\w+")
 
 
 def chain_of(tail: str) -> list[str]:

@@ -14,6 +14,7 @@ from failsig.logs.streaming import numbered_matches
 from failsig.runners import tap
 from failsig.runners.console import NOT_RUN, Console, Habit, numbers_in
 from failsig.runners.known import CONSOLES
+from failsig.support.lazy_patterns import regex
 
 _STOPS_BY_THE_CI = {
     "Jenkins skipped stages": r"Stage \".*\" skipped due to earlier failure",
@@ -37,22 +38,20 @@ _COUNTED_AS = {
     }.items()
     for word in words.split()
 }
-_NAME_FIRST = re.compile(
+_NAME_FIRST = regex(
     r"(?:failures|errors|fail(?:ed|ing)?|passed|skipped|assertions)(?:[:=]|  \]) *\d|^[#ℹ]|failed\s+\d+$"
 )
-_NAME_AND_NUMBER = re.compile(r"(?<!\bexpected )\b(?P<name>[a-z]+)\W+(?P<number>\d{1,9})")
-_NUMBER_AND_NAME = re.compile(r"(?P<number>\d{1,9}) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
+_NAME_AND_NUMBER = regex(r"(?<!\bexpected )\b(?P<name>[a-z]+)\W+(?P<number>\d{1,9})")
+_NUMBER_AND_NAME = regex(r"(?P<number>\d{1,9}) (?:tests? (?=pass|fail))?(?P<name>[a-z]+)")
 _ANY_RUNNER = Console("the test runner", habits=Habit.COUNTS_ATTEMPTS)
-_ONE_COUNT = re.compile(r"(?:# )?[a-z]+(?: [a-z]+)?: +\d+|\d+ [a-z]+")
-_COUNTS_FAILURES = re.compile(
-    r"(?<![\w.])\d+ (?:tests? )?fail(?:ed|ures?|ing)?\b|\bfail(?:ed|ures|ing|(?=:))[:=\s]\s*\d+\b"
-)
-_COUNTS_TESTS = re.compile(
+_ONE_COUNT = regex(r"(?:# )?[a-z]+(?: [a-z]+)?: +\d+|\d+ [a-z]+")
+_COUNTS_FAILURES = regex(r"(?<![\w.])\d+ (?:tests? )?fail(?:ed|ures?|ing)?\b|\bfail(?:ed|ures|ing|(?=:))[:=\s]\s*\d+\b")
+_COUNTS_TESTS = regex(
     r"\d (?:\w+ )?(?:pass|succe|(?:test|scenario|spec|example)s?(?:\W*[,(]| \d))"
     r"|\b(?:ok|pass|passed|passing|succeeded)[:=\s]\s*\d|\btests? failed\W+\d+ fail"
 )
-_PROSE = re.compile(r"completed|/\d|\d%|\b(?:the|to|and|with|rebuild|build)\b")
-_FIRST_TAP_RESULT = re.compile(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
+_PROSE = regex(r"completed|/\d|\d%|\b(?:the|to|and|with|rebuild|build)\b")
+_FIRST_TAP_RESULT = regex(r"\n(?:#.*\n)*+(?:not )?ok 1\b")
 
 
 class Meaning(Enum):

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from failsig.support.lazy_patterns import regex
+
 HOOKS = Path(__file__).with_name("hooks")
 """Files that the runners load into their own processes."""
 EVENTS = "events.jsonl"
@@ -15,7 +17,7 @@ EVENTS = "events.jsonl"
 
 A line with the status "started" may come before a test's outcome."""
 _DEPLOYS = "(?:deploy|publish|release|upload|push)"
-MAY_DEPLOY = re.compile(
+MAY_DEPLOY = regex(
     rf"(?i)(?<![a-z_/-]){_DEPLOYS}|\./{_DEPLOYS}|{_DEPLOYS}[\w-]*\.(?:sh|ps1)\b|\b(?:terraform|kubectl|helm) "
 )
 _NOT_THE_PROJECT = frozenset({"node_modules", "vendor", "testdata", "target", "build", "dist"})

@@ -1,7 +1,5 @@
 """Bazel."""
 
-import re
-
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.parsers.base import (
     LONG_REACH,
@@ -12,6 +10,7 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.runners.console import NOT_RUN, Console, Habit
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "Bazel",
@@ -21,7 +20,7 @@ CONSOLE = Console(
     retry=(" out of ", r"FAILED in ([2-9]) out of \1 "),
 )
 
-_BAZEL_OUTPUT_END = re.compile(r"={10,}(?:$| Test output)")
+_BAZEL_OUTPUT_END = regex(r"={10,}(?:$| Test output)")
 
 
 @parser("output", r"=++ Test output for (@?[\w.~+-]*//[^\s(]+?):?(?: \(.*)?$")

@@ -29,6 +29,7 @@ from failsig.runners.base import (
     without,
 )
 from failsig.runners.console import NOT_RUN, Console, Habit
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console("cargo test", tally=r"test result: .*", start=r"running \d+ tests?$", habits=Habit.COUNTS_ATTEMPTS)
 NEXTEST = Console(
@@ -39,12 +40,12 @@ NEXTEST = Console(
     retry=("TRY 2 ", r"TRY 2 [A-Z]"),
 )
 
-PANIC = re.compile(r"\s*+thread '([^']*)'(?: \(\d+\))? panicked at (?:'(.*?)(?:', \S+:\d+:\d+)?$|\S+$)")
-_OUTPUT_END = re.compile(r"\s*(?:---- .* stdout ----|failures:)$")
+PANIC = regex(r"\s*+thread '([^']*)'(?: \(\d+\))? panicked at (?:'(.*?)(?:', \S+:\d+:\d+)?$|\S+$)")
+_OUTPUT_END = regex(r"\s*(?:---- .* stdout ----|failures:)$")
 _NEXTEST_NAME = r"\[ *[\d.>]+s\] (?:\([ \d/─]+\) )?(\S+) +(\S+)$"
-_NEXTEST_OUTPUT = re.compile(r"\s*(?:(?:stdout|stderr|output) ───|(?:---|────) (?:TRY \d+ )?STD(?:OUT|ERR):)")
-_NEXTEST_STATUS = re.compile(r"\s*(?:TRY \d+ )?[A-Z][A-Za-z]+ \[[ >]*[\d.]+s\]")
-_LONG_COMMAND = re.compile(r"`(\S++) [^`]{80,}+`?")
+_NEXTEST_OUTPUT = regex(r"\s*(?:(?:stdout|stderr|output) ───|(?:---|────) (?:TRY \d+ )?STD(?:OUT|ERR):)")
+_NEXTEST_STATUS = regex(r"\s*(?:TRY \d+ )?[A-Z][A-Za-z]+ \[[ >]*[\d.]+s\]")
+_LONG_COMMAND = regex(r"`(\S++) [^`]{80,}+`?")
 _KEEP_GOING = "--no-fail-fast"
 _FILTERSETS = "-E|--filterset|--filter-expr"
 

@@ -1,6 +1,5 @@
 """CTest."""
 
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -28,6 +27,7 @@ from failsig.runners.base import (
 )
 from failsig.runners.console import Console, Habit
 from failsig.runners.gtest import GoogleTest
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "CTest",
@@ -37,10 +37,10 @@ CONSOLE = Console(
 )
 COUNTER = Console("CTest", tally=r"(?P<all>\d+)/(?P=all) Test +#", start=r"1/\d+ Test +#", habits=Habit.BUILD)
 
-_CTEST_RESULT = re.compile(r"\s*+(?:\d+/\d+ )?Test +#\d+: ")
-_CTEST_NEXT = re.compile(rf"{_CTEST_RESULT.pattern}|\s*+Start +\d+: |\d+% tests passed")
-_CTEST_COMMAND = re.compile(r"(?:\d+: )?Test command: ")
-_OUTCOME = re.compile(r"Test +#\d+: (.+?) \.*+ *(?:\*\*\*)?(Not Run \(Disabled\)|\w+)")
+_CTEST_RESULT = regex(r"\s*+(?:\d+/\d+ )?Test +#\d+: ")
+_CTEST_NEXT = regex(rf"{_CTEST_RESULT.pattern}|\s*+Start +\d+: |\d+% tests passed")
+_CTEST_COMMAND = regex(r"(?:\d+: )?Test command: ")
+_OUTCOME = regex(r"Test +#\d+: (.+?) \.*+ *(?:\*\*\*)?(Not Run \(Disabled\)|\w+)")
 
 
 @parser(

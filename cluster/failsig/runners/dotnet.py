@@ -1,6 +1,5 @@
 """`dotnet test`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from failsig.logs.parsers.base import (
 )
 from failsig.runners.base import CannotSelect, Invocation, Runner, TestName, has_flag, without
 from failsig.runners.console import INTERRUPTED, Console
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "dotnet test",
@@ -25,8 +25,8 @@ CONSOLE = Console(
     stops=((INTERRUPTED, r"Test Run (?:Aborted|Canceled)"),),
 )
 
-_DOTNET_END = re.compile(r"\s*(?:Stack Trace:|Failed[ !]|Passed[ !]|Skipped |Total tests)")
-_NOT_A_DOTNET_FRAME = re.compile(r"(?!\s*(?:at |--- ?End of|-----))")
+_DOTNET_END = regex(r"\s*(?:Stack Trace:|Failed[ !]|Passed[ !]|Skipped |Total tests)")
+_NOT_A_DOTNET_FRAME = regex(r"(?!\s*(?:at |--- ?End of|-----))")
 
 
 @parser("failed", r"\s*+Failed +(?:([\w.]+(?:\(.*\))?)|(.+)(?= \[))(?: \[[<\d].{0,12}[ms]\])?$")

@@ -1,7 +1,5 @@
 """Ginkgo."""
 
-import re
-
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.parsers.base import (
     BLANK,
@@ -14,6 +12,7 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.runners.console import INTERRUPTED, Console
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "Ginkgo",
@@ -24,10 +23,10 @@ CONSOLE = Console(
     retry=("Attempt #1 ", r"Attempt #1 Failed"),
 )
 
-_GINKGO_END = re.compile(r"-{30}$|Summarizing \d|Ran \d+ of \d+ Specs")
-_GINKGO_ERROR = re.compile(r"\s*+\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED)\] (?!in \[)")
-_GINKGO_PLACE = re.compile(r"\s*+(?:In \[\w+\] at: |\S+\.go:\d+$)")
-_GINKGO_NODE = re.compile(r"\[(?:It|(?:Just)?(?:Before|After)(?:Each|All)|DeferCleanup \(\w+\))\]")
+_GINKGO_END = regex(r"-{30}$|Summarizing \d|Ran \d+ of \d+ Specs")
+_GINKGO_ERROR = regex(r"\s*+\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED)\] (?!in \[)")
+_GINKGO_PLACE = regex(r"\s*+(?:In \[\w+\] at: |\S+\.go:\d+$)")
+_GINKGO_NODE = regex(r"\[(?:It|(?:Just)?(?:Before|After)(?:Each|All)|DeferCleanup \(\w+\))\]")
 
 
 def _spec_name(title: str) -> str:

@@ -35,6 +35,7 @@ from failsig.runners.base import (
     without,
 )
 from failsig.runners.console import INTERRUPTED, Console, Habit
+from failsig.support.lazy_patterns import regex
 
 _ENDED_EARLY = "the tests of a package did not run to their end"
 CONSOLE = Console(
@@ -56,24 +57,22 @@ GOTESTSUM = Console(
     "gotestsum", tally=r"DONE (?:\d+ runs, )?\d+ tests", habits=Habit.UNCOUNTED, retry=("(re-run 1)", r"\(re-run 1\)")
 )
 
-_RESULT = re.compile(r"\s*--- (?:FAIL|PASS|SKIP): ")
-_LOGGED = re.compile(r"\s+\S+\.go:\d+: ?(.*)")
-_TESTIFY = re.compile(r"\s+Error:\s+(.*)")
-_PANIC = re.compile(r"(?:panic|fatal error): .*")
-_OWNER = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
-_PACKAGE = re.compile(r"(?:FAIL|ok|\?)\s+\S+\s+[\d(\[]")
-_PACKAGE_RESULT = re.compile(r"(?:FAIL|ok|exit status)\s|FAIL$|Process completed")
-_COMPLAINT = re.compile(r"(?i)error|fail|expect|want|got|timed? ?out|mismatch|race detected")
-_RACE = re.compile(r"WARNING: DATA RACE")
-_RACE_END = re.compile(r"={10,}$")
-_BUILD_END = re.compile(r"(?!\s|\S+\.go:|package )")
-_FAILED_ATTEMPT = re.compile(r"=== FAIL: \S+ (Test\S*) (?:\(re-run (\d+)\) )?\(")
-_GINKGO_SUITE = re.compile(r"Running Suite: ")
+_RESULT = regex(r"\s*--- (?:FAIL|PASS|SKIP): ")
+_LOGGED = regex(r"\s+\S+\.go:\d+: ?(.*)")
+_TESTIFY = regex(r"\s+Error:\s+(.*)")
+_PANIC = regex(r"(?:panic|fatal error): .*")
+_OWNER = regex(r"=== (?:RUN|CONT|NAME) +(\S+)")
+_PACKAGE = regex(r"(?:FAIL|ok|\?)\s+\S+\s+[\d(\[]")
+_PACKAGE_RESULT = regex(r"(?:FAIL|ok|exit status)\s|FAIL$|Process completed")
+_COMPLAINT = regex(r"(?i)error|fail|expect|want|got|timed? ?out|mismatch|race detected")
+_RACE = regex(r"WARNING: DATA RACE")
+_RACE_END = regex(r"={10,}$")
+_BUILD_END = regex(r"(?!\s|\S+\.go:|package )")
+_FAILED_ATTEMPT = regex(r"=== FAIL: \S+ (Test\S*) (?:\(re-run (\d+)\) )?\(")
+_GINKGO_SUITE = regex(r"Running Suite: ")
 _ENDS_THE_PACKAGE = "a panic ended the tests of a package"
 _STATUSES: dict[str, Literal["passed", "failed", "skipped"]] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-_TAKES_A_VALUE = re.compile(
-    r"--?(?!(?:[anvx]|race|[am]san|short|cover|json|failfast|fullpath|trimpath|benchmem)$)[^=]+"
-)
+_TAKES_A_VALUE = regex(r"--?(?!(?:[anvx]|race|[am]san|short|cover|json|failfast|fullpath|trimpath|benchmem)$)[^=]+")
 
 
 def _verbose_output(lines: Lines, index: int, test: str) -> list[int]:

@@ -20,6 +20,7 @@ from failsig.logs.parsers.traces import read_error
 from failsig.runners.base import HOOKS, MAY_DEPLOY, Invocation, Runner, TestName, files_with, has_flag, text_of, without
 from failsig.runners.console import Console, Habit
 from failsig.runners.maven import JVM_DEFINITION, JVM_SOURCES
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "Gradle",
@@ -30,14 +31,14 @@ CONSOLE = Console(
 )
 BUILD = Console("Gradle", tally=r"BUILD (?:FAILED|SUCCESSFUL) in ", habits=Habit.BUILD)
 
-_UNINDENTED = re.compile(r"\S")
-_GRADLE_END = re.compile(r"\* (?:Try|What went|Exception is|Get more help)|={20}|BUILD FAILED")
+_UNINDENTED = regex(r"\S")
+_GRADLE_END = regex(r"\* (?:Try|What went|Exception is|Get more help)|={20}|BUILD FAILED")
 _GRADLE_FAILED_TEST = r"(\S.{0,300}? > .{1,400}) FAILED$"
 # Gradle's progress and its failed tests, on stdout, can land inside its report, on stderr.
-_GRADLE_HEADING = re.compile(rf"(?!> Task |{_GRADLE_FAILED_TEST})\S")
-_GRADLE_TASK = re.compile(r"> Task (\S+)")
-_GRADLE_CAUSE = re.compile(r"\s*> (?!Task )(.*)")
-_INDENTED_ERROR = re.compile(r" {4}[\w.$]+(?:Error|Exception|Failure)\b")
+_GRADLE_HEADING = regex(rf"(?!> Task |{_GRADLE_FAILED_TEST})\S")
+_GRADLE_TASK = regex(r"> Task (\S+)")
+_GRADLE_CAUSE = regex(r"\s*> (?!Task )(.*)")
+_INDENTED_ERROR = regex(r" {4}[\w.$]+(?:Error|Exception|Failure)\b")
 
 
 @parser("failed", rf"(?!> Task){_GRADLE_FAILED_TEST}")

@@ -1,7 +1,6 @@
 """GoogleTest."""
 
 import mmap
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from failsig.logs.parsers.base import (
 )
 from failsig.runners.base import Invocation, Runner, TestName
 from failsig.runners.console import Console, Habit
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "GoogleTest",
@@ -24,8 +24,8 @@ CONSOLE = Console(
     habits=Habit.COUNTS_ATTEMPTS,
 )
 
-_GTEST_RESULT = re.compile(r"(?:\d+: )?\[ +(?:FAILED|OK|SKIPPED|RUN) +\]")
-GTEST_FAILURE = re.compile(r"(?:\d+: )?(?:\S+[:(]\d+\)?|unknown file): (?:Failure$|error: (.*))")
+_GTEST_RESULT = regex(r"(?:\d+: )?\[ +(?:FAILED|OK|SKIPPED|RUN) +\]")
+GTEST_FAILURE = regex(r"(?:\d+: )?(?:\S+[:(]\d+\)?|unknown file): (?:Failure$|error: (.*))")
 
 
 def gtest_message(details: Lines) -> str:

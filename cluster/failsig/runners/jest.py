@@ -35,6 +35,7 @@ from failsig.runners.base import (
     without,
 )
 from failsig.runners.console import LIMIT_REACHED, Console, Habit
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "Jest",
@@ -46,8 +47,8 @@ CONSOLE = Console(
 )
 FILES = Console("Jest and Vitest", tally=r"Test (?:Suites:|Files ) +\d+ .*", habits=Habit.OUTER)
 
-_JEST_FILE = re.compile(r"\s*FAIL +((?:\S+ +)??\S+\.[cm]?[jt]sx?)\b")
-_JEST_NEXT = re.compile(r"\s*(?:(?:PASS|FAIL) +\S|Test Suites: | ?LOGGING RETRY)")
+_JEST_FILE = regex(r"\s*FAIL +((?:\S+ +)??\S+\.[cm]?[jt]sx?)\b")
+_JEST_NEXT = regex(r"\s*(?:(?:PASS|FAIL) +\S|Test Suites: | ?LOGGING RETRY)")
 JS_FILE = r"[\w.][^\s]*\.[cm]?[jt]sx?"
 JS_DEFINITION = r"""\s*(?:it|test)(?:\.\w+)*\(\s*(["'`])(.+?)\1"""
 _SELECTING = r"-t|--testNamePattern|--test-name-pattern|--shard|--reporter|--outputFile(?:\.\w+)?"

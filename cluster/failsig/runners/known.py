@@ -33,6 +33,7 @@ from failsig.runners.base import Runner
 from failsig.runners.console import Console
 from failsig.runners.template import template_runner
 from failsig.settings import RunSettings
+from failsig.support.lazy_patterns import regex
 
 # Where two know a line, the earlier one has it.
 MODULES = (
@@ -74,11 +75,11 @@ RUNNERS: dict[str, type[Runner]] = {
     "dotnet": dotnet.DotnetTest,
 }
 _LONGEST_NAME = 4
-_RUNS_TARGETS = re.compile(r"make|just|[tn]ox|task|rake|(?:ba|z)?sh|run-[sp]|npm-run-all|turbo|nx|inv(?:oke)?|poe|doit")
+_RUNS_TARGETS = regex(r"make|just|[tn]ox|task|rake|(?:ba|z)?sh|run-[sp]|npm-run-all|turbo|nx|inv(?:oke)?|poe|doit")
 """After these, `pytest` is the name of a target or a script, which may do more."""
 _NAMES_NO_PROGRAM = frozenset({"--with", "--from", "--extra", "--group", "-n", "--name", "-p", "--package"})
 """As in `uv run --with pytest pytest`."""
-_RUNS_A_SCRIPT = re.compile(r"(?:npm|pnpm|yarn) run")
+_RUNS_A_SCRIPT = regex(r"(?:npm|pnpm|yarn) run")
 
 logger = logging.getLogger("failsig")
 

@@ -22,6 +22,7 @@ from failsig.logs.parsers.base import (
 from failsig.logs.parsers.traces import read_error
 from failsig.runners.base import MAY_DEPLOY, CannotSelect, Invocation, Runner, TestName, has_flag, without
 from failsig.runners.console import Console, Habit
+from failsig.support.lazy_patterns import regex
 
 SUREFIRE = Console(
     "Surefire",
@@ -38,22 +39,22 @@ BUILD = Console(
     stops=(("Maven skipped modules", r"(?<=\[INFO\] ).*+(?<=[ .]SKIPPED)"),),
 )
 
-_TEST_CLASS = re.compile(r".*<<< (?:FAILURE|ERROR)! --? in (\S+)|(?:\[INFO\] )?Running ([\w.$]+)$")
-_METHOD_FIRST = re.compile(r"(?:[\w.$]+\.)?([^\s(.]+)\(((?:[a-z]\w*\.)+[A-Z][\w$]*)\)$")
-_NEXT_RESULT = re.compile(r".*<<< (?:FAILURE|ERROR)!|\[INFO\]|Running |Results ?:|Tests run:")
-_OLD_SUMMARY_ROW = re.compile(r" *(?:([\w\[\]]+)\(([\w.$]+)\):?|([A-Z][\w$>]*\.\w+):\S*) ?(?:» )?(.*)")
-_TOTALS = re.compile(r"(?:\[\w+\] )?Tests run:")
-_RUN = re.compile(r"(?:\[\w+\])?\s+Run 1: ")
-_GOAL_END = re.compile(r"(?!\[ERROR\])\[\w+\]|\[ERROR\] (?:-> \[Help|To see the full|Re-run Maven)")
-_POINTER_TO_REPORTS = re.compile(r"(?:See|Please refer to) .*(?:test results|dump files)")
-_HELP = re.compile(r" ?-> \[Help \d\]$")
-_FORK_CRASH = re.compile(r"The forked VM terminated without [a-z ]+|There was a timeout [a-z ]*in the fork")
-_CRASHED_TESTS = re.compile(r"\[ERROR\] Crashed tests:")
-_PLUGIN = re.compile(r"[\w.-]+:([\w.-]+):[\w.-]+(:[\w-]+)")
-_RESTATED_GOAL = re.compile(r"Execution \S+ of goal \S+ failed[:.] ?")
-_ONLY_WORDS = re.compile(r"[A-Za-z ]+\.?")
-_RULE_END = re.compile(r"\[(?:INFO|WARNING)\]|\[ERROR\] (?:-> \[Help|Rule \d)")
-_CONVERGENCE = re.compile(r"Dependency convergence error for \S+")
+_TEST_CLASS = regex(r".*<<< (?:FAILURE|ERROR)! --? in (\S+)|(?:\[INFO\] )?Running ([\w.$]+)$")
+_METHOD_FIRST = regex(r"(?:[\w.$]+\.)?([^\s(.]+)\(((?:[a-z]\w*\.)+[A-Z][\w$]*)\)$")
+_NEXT_RESULT = regex(r".*<<< (?:FAILURE|ERROR)!|\[INFO\]|Running |Results ?:|Tests run:")
+_OLD_SUMMARY_ROW = regex(r" *(?:([\w\[\]]+)\(([\w.$]+)\):?|([A-Z][\w$>]*\.\w+):\S*) ?(?:» )?(.*)")
+_TOTALS = regex(r"(?:\[\w+\] )?Tests run:")
+_RUN = regex(r"(?:\[\w+\])?\s+Run 1: ")
+_GOAL_END = regex(r"(?!\[ERROR\])\[\w+\]|\[ERROR\] (?:-> \[Help|To see the full|Re-run Maven)")
+_POINTER_TO_REPORTS = regex(r"(?:See|Please refer to) .*(?:test results|dump files)")
+_HELP = regex(r" ?-> \[Help \d\]$")
+_FORK_CRASH = regex(r"The forked VM terminated without [a-z ]+|There was a timeout [a-z ]*in the fork")
+_CRASHED_TESTS = regex(r"\[ERROR\] Crashed tests:")
+_PLUGIN = regex(r"[\w.-]+:([\w.-]+):[\w.-]+(:[\w-]+)")
+_RESTATED_GOAL = regex(r"Execution \S+ of goal \S+ failed[:.] ?")
+_ONLY_WORDS = regex(r"[A-Za-z ]+\.?")
+_RULE_END = regex(r"\[(?:INFO|WARNING)\]|\[ERROR\] (?:-> \[Help|Rule \d)")
+_CONVERGENCE = regex(r"Dependency convergence error for \S+")
 JVM_SOURCES = r"\.(?:java|kt|scala|groovy)|src/\w+/resources/.*"
 JVM_DEFINITION = r"\s*(?:@\w+ )*(?:public )?(?:void|fun) (\w+)\("
 

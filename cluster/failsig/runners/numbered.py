@@ -20,6 +20,7 @@ from failsig.logs.parsers.base import (
 from failsig.logs.parsers.traces import read_error
 from failsig.runners.console import Console, Habit
 from failsig.runners.playwright import playwright_name
+from failsig.support.lazy_patterns import regex
 
 MOCHA = Console(
     "Mocha",
@@ -42,22 +43,22 @@ PHPUNIT = Console(
 )
 
 _NUMBERED = r"\s*+\d{1,4}\)(?: (.*)|$)"
-_ENTRY_END = re.compile(
+_ENTRY_END = regex(
     rf"{_NUMBERED}|\s*(?:[✓✔√]|\d+ (?:passing|passed|failed|flaky|(?:example|test|run|spec)s?)\b"
     r"|Finished in |FAILURES!|ERRORS!|--$|Failed examples:)"
 )
-_HEADING = re.compile(
+_HEADING = regex(
     r"\s*(?:(\d+ failing|Failures:|Failed tests:|Errors(?:, Failures)? and \w+:?"
     r"|There (?:was|were) \d+ (?:failure|error)s?:)"
     r"|Pending:|Skipped:|Tests Not Run|There (?:was|were) \d+ \w+(?: \w+)?:|\d+ tests? triggered)"
 )
-_ERROR = re.compile(
+_ERROR = regex(
     r"\s*+(?:Uncaught |\*\* \()?(?:[\w.:\\$]*(?:Error|Exception|Failure)\b|Failed asserting"
     r"|Assertion|[eE]xpected\b|Message:"
     r"|match \(=\) failed|Test timeout|\*\* \()"
 )
-_RETRY = re.compile(r"\s++Retry #\d+ ─")
-_HOOK = re.compile(r'"(?:before all|before each|after each)" hook')
+_RETRY = regex(r"\s++Retry #\d+ ─")
+_HOOK = regex(r'"(?:before all|before each|after each)" hook')
 _LABELS = ("Failure:", "Error:")
 _DEEPEST_TITLE = 8
 

@@ -20,6 +20,7 @@ from failsig.logs.parsers.base import (
 )
 from failsig.logs.parsers.traces import read_error
 from failsig.runners.console import LIMIT_REACHED, Console, Habit, numbers_in
+from failsig.support.lazy_patterns import regex
 
 KARMA = Console("Karma", tally=r"TOTAL: \d+ (?:FAILED|SUCCESS).*")
 # A suite of suites repeats their counts. Only one of tests stands under a rule of dashes.
@@ -53,10 +54,10 @@ MONOREPO = Console(
     other_error=r"- exit code: [1-9]|Failed tasks:\n+(?:\s*- .*\n){0,50}?\s*- (?!\S*:(?:test|e2e))",
 )
 
-_ROBOT_TALLY = re.compile(r"\d+ (?:critical )?(?:test|task)s?(?: total)?, \d+ passed")
-_ROBOT_END = re.compile(rf"[-=]{{30,}}$|.*\| (?:PASS|FAIL|SKIP) \|$|{_ROBOT_TALLY.pattern}|Process completed with")
-_PESTER_PASS = re.compile(r"\s*\[\+\] ")
-_DURATION = re.compile(r" +[(\[]?[\d.]+ ?m?s(?:econds)?[)\]]?$")
+_ROBOT_TALLY = regex(r"\d+ (?:critical )?(?:test|task)s?(?: total)?, \d+ passed")
+_ROBOT_END = regex(rf"[-=]{{30,}}$|.*\| (?:PASS|FAIL|SKIP) \|$|{_ROBOT_TALLY.pattern}|Process completed with")
+_PESTER_PASS = regex(r"\s*\[\+\] ")
+_DURATION = regex(r" +[(\[]?[\d.]+ ?m?s(?:econds)?[)\]]?$")
 
 
 @parser("failed", r"\s*+([A-Z][\w ]{1,30}) [\d.]+ \([^()]+\) (?!.*Executed \d)(\S.*) FAILED$")

@@ -15,6 +15,7 @@ from failsig.logs.parsers.base import (
 from failsig.runners.base import EVENTS, HOOKS, Invocation, Runner, TestName, escaped, without
 from failsig.runners.console import INTERRUPTED, LIMIT_REACHED, NOT_RUN, Console
 from failsig.runners.jest import JS_DEFINITION, JS_FILE
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "Playwright",
@@ -29,7 +30,7 @@ CONSOLE = Console(
     retry=("Retry #1 ", r"Retry #1 ─"),
 )
 
-_PLAYWRIGHT_POSITION = re.compile(r":\d+:\d+(?= ›)")
+_PLAYWRIGHT_POSITION = regex(r":\d+:\d+(?= ›)")
 
 
 def playwright_name(title: str) -> str:

@@ -37,8 +37,9 @@ from failsig.runners.base import (
     without_paths,
 )
 from failsig.runners.console import INTERRUPTED, LIMIT_REACHED, Console, Habit, numbers_in
+from failsig.support.lazy_patterns import regex
 
-_NOT_AN_OUTCOME = re.compile(r"\d+ (?:warning|deselected|rerun)| in [\d.]+ ?s.*")
+_NOT_AN_OUTCOME = regex(r"\d+ (?:warning|deselected|rerun)| in [\d.]+ ?s.*")
 CONSOLE = Console(
     "pytest",
     tally=r"(?=[=\dn])=* ?(?:\d+ (?:failed|passed|skipped|deselected|xfailed|xpassed|warnings?|errors?"
@@ -63,18 +64,18 @@ CONSOLE = Console(
 
 _NODE_ID = r"[^\s:]{1,300}?\.(?:py|rst|txt|md|ipynb|ya?ml)(?:::[^\s\[]++(?:\[.{0,400}?\](?= |$))?)?"
 _SECTION_TITLE = r"_++ (?!_ )(?:ERROR (?:at \w+ of|collecting) )?(\S.*) _++$"
-_SECTION_END = re.compile(
+_SECTION_END = regex(
     rf"{_SECTION_TITLE}|={{3,}} .* ={{3,}}$|Process completed with|-+ coverage: |FAIL Required test cov"
     rf"|!{{3,}} |\d+ (?:failed|passed|errors?)\b.* in [\d.]+s"
 )
-_BANNER = re.compile(r"={3,} (.*) ={3,}$")
-_CAPTURED = re.compile(r"-{3,} Captured ")
-_MARKED = re.compile(r"E(?: {3}|$)| *+E [\w.]+(?:Error|Exception)\b")
-_ERROR_START = re.compile(r" *E +(?:[\w.]+(?:Error|Exception|Warning|Failed)\b|assert |Failed:)")
-_WORKER_CRASH = re.compile(r"[wW]orker '(gw\d+)' crashed while running '(.*)'$")
-_WORKER_DOWN = re.compile(r".*\[gw\d+\] node down")
+_BANNER = regex(r"={3,} (.*) ={3,}$")
+_CAPTURED = regex(r"-{3,} Captured ")
+_MARKED = regex(r"E(?: {3}|$)| *+E [\w.]+(?:Error|Exception)\b")
+_ERROR_START = regex(r" *E +(?:[\w.]+(?:Error|Exception|Warning|Failed)\b|assert |Failed:)")
+_WORKER_CRASH = regex(r"[wW]orker '(gw\d+)' crashed while running '(.*)'$")
+_WORKER_DOWN = regex(r".*\[gw\d+\] node down")
 _PLUGIN = "failsig_pytest"
-_PATH_OPTIONS = re.compile(r"-\w*[ckmop]|--(?:cov|rootdir|confcutdir|basetemp|ignore|deselect)")
+_PATH_OPTIONS = regex(r"-\w*[ckmop]|--(?:cov|rootdir|confcutdir|basetemp|ignore|deselect)")
 _CONFIGURATIONS = (
     *((name, "") for name in ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")),
     *(("pyproject.toml", r"\[tool\.pytest"), ("tox.ini", r"\[pytest\]"), ("setup.cfg", r"\[tool:pytest\]")),

@@ -1,12 +1,12 @@
 """RSpec. It numbers its reports, as those in `numbered` do."""
 
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from failsig.runners.base import EVENTS, HOOKS, Invocation, Runner, TestName, scopes, without, without_paths
+from failsig.support.lazy_patterns import regex
 
-_PATH_OPTIONS = re.compile(r"-[IrOo]|--(?:require|options|out|default-path)")
+_PATH_OPTIONS = regex(r"-[IrOo]|--(?:require|options|out|default-path)")
 _HOOK = ("--require", str(HOOKS / "rspec.rb"))
 
 

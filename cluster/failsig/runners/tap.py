@@ -20,6 +20,7 @@ from failsig.logs.parsers.base import (
 )
 from failsig.logs.parsers.traces import read_error
 from failsig.runners.console import LIMIT_REACHED, NOT_RUN, Console, Habit
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "TAP",
@@ -34,17 +35,17 @@ CONSOLE = Console(
 NODE = Console("node:test", tally=r"[#ℹ] (?:pass|fail|cancelled) +\d+$", habits=Habit.COUNTS_SUITES)
 PROVE = Console("prove", tally=r"Files=\d+, Tests=\d+", habits=Habit.UNCOUNTED)
 
-_NEXT = re.compile(r"\s*+(?:(?:not )?ok\b|1\.\.\d|# (?:(?:tests|pass|fail) +\d|Subtest|Looks like)|Bail out!|\.\.\.$)")
-_NOT_A_COMMENT = re.compile(rf"{_NEXT.pattern}|(?!\s*#)")
-_NOT_INDENTED = re.compile(rf"{_NEXT.pattern}|[^\s#]")
-_PROVE_FILE = re.compile(r"\S+ \.{2,}(?: |$)")
-_NOT_A_DIAGNOSTIC = re.compile(r"(?!\s*#|$|\S+ \.{2,} .*[a-z] at \S+ line \d)")
-_PLAN = re.compile(r"\s++1\.\.\d")
-_EXPECTED_TO_FAIL = re.compile(r"(?i)(?<!\\)# *(?:todo|skip)")
-_SUFFIX = re.compile(r"(?: in \d+m?(?:s|sec))?(?: duration: .*| # time=.*| # (timeout after .*)| \{)?$")
-_FIELD = re.compile(r"\s*+(\w+):(?: [|>][-+]?$| (.*)|$)")
-_ONLY_A_PLACE = re.compile(r"\(?(?:in test file|from function) |Failed test\b|at \S+ line \d")
-_COMPLAINT = re.compile(r"(?i)\bfail|error|fatal|expected|not found|no such")
+_NEXT = regex(r"\s*+(?:(?:not )?ok\b|1\.\.\d|# (?:(?:tests|pass|fail) +\d|Subtest|Looks like)|Bail out!|\.\.\.$)")
+_NOT_A_COMMENT = regex(rf"{_NEXT.pattern}|(?!\s*#)")
+_NOT_INDENTED = regex(rf"{_NEXT.pattern}|[^\s#]")
+_PROVE_FILE = regex(r"\S+ \.{2,}(?: |$)")
+_NOT_A_DIAGNOSTIC = regex(r"(?!\s*#|$|\S+ \.{2,} .*[a-z] at \S+ line \d)")
+_PLAN = regex(r"\s++1\.\.\d")
+_EXPECTED_TO_FAIL = regex(r"(?i)(?<!\\)# *(?:todo|skip)")
+_SUFFIX = regex(r"(?: in \d+m?(?:s|sec))?(?: duration: .*| # time=.*| # (timeout after .*)| \{)?$")
+_FIELD = regex(r"\s*+(\w+):(?: [|>][-+]?$| (.*)|$)")
+_ONLY_A_PLACE = regex(r"\(?(?:in test file|from function) |Failed test\b|at \S+ line \d")
+_COMPLAINT = regex(r"(?i)\bfail|error|fatal|expected|not found|no such")
 
 
 @parser("ok", r"\s*+not ok\b ?(\d*+) ?(?:- )?(.*)")

@@ -10,10 +10,11 @@ from pathlib import Path, PurePath
 from failsig.errors import InputError
 from failsig.logs.cleaning import clean_line
 from failsig.runners.base import CannotSelect, Invocation, Runner, TestName, any_of, text_of
+from failsig.support.lazy_patterns import regex
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_PLACEHOLDER = regex(r"(?<!\$)\{(\w+)\}")
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish", "cmd", "powershell", "pwsh"})
-_SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c|/c|-command", re.IGNORECASE)
+_SCRIPT_FOLLOWS = regex(r"-[a-z]*c|/c|-command", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

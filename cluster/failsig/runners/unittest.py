@@ -1,7 +1,5 @@
 """Python's unittest."""
 
-import re
-
 from failsig.logs.findings import Finding, Kind, Role
 from failsig.logs.parsers.base import (
     Findings,
@@ -13,6 +11,7 @@ from failsig.logs.parsers.base import (
 )
 from failsig.logs.parsers.traces import read_error
 from failsig.runners.console import Console, Habit
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "unittest",
@@ -21,8 +20,8 @@ CONSOLE = Console(
     stop_option=("unittest ", r"unittest (?:\S+ ){0,9}(-v?f)\b"),
 )
 
-_UNITTEST_END = re.compile(r"={20,}$|Ran \d+ tests? in |(?:FAIL|ERROR): \S+ \(")
-_UNITTEST_RULE = re.compile(r"\s*={20,}$")
+_UNITTEST_END = regex(r"={20,}$|Ran \d+ tests? in |(?:FAIL|ERROR): \S+ \(")
+_UNITTEST_RULE = regex(r"\s*={20,}$")
 
 
 @parser("fail error", r"\s*+(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(\w+) \(([\w.]+)\)(.*)|(\S.*))")

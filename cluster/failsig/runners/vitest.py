@@ -1,7 +1,6 @@
 """Vitest."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from failsig.logs.parsers.traces import read_error
 from failsig.runners.base import TestName, has_flag, scopes, text_of
 from failsig.runners.console import Console, numbers_in
 from failsig.runners.jest import Jest
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "Vitest",
@@ -28,9 +28,9 @@ CONSOLE = Console(
     retry=("(retry x", r"\(retry x\d"),
 )
 
-_VITEST_HEAD = re.compile(r"\s*+FAIL ++(?:\|?([^\s|]++)\|? ++(?!>|\[))?(\S+\.\w+(?: > .*| \[ .* \]))$")
-_NOT_VITEST_HEAD = re.compile(r"(?!\s*FAIL )")
-_VITEST_END = re.compile(r"\s*(?:⎯{3}|FAIL |Test Files )")
+_VITEST_HEAD = regex(r"\s*+FAIL ++(?:\|?([^\s|]++)\|? ++(?!>|\[))?(\S+\.\w+(?: > .*| \[ .* \]))$")
+_NOT_VITEST_HEAD = regex(r"(?!\s*FAIL )")
+_VITEST_END = regex(r"\s*(?:⎯{3}|FAIL |Test Files )")
 
 
 @parser("fail", _VITEST_HEAD.pattern)

@@ -15,6 +15,7 @@ from failsig.logs.parsers.base import (
     until,
 )
 from failsig.runners.console import Console, Habit
+from failsig.support.lazy_patterns import regex
 
 CONSOLE = Console(
     "XCTest",
@@ -24,9 +25,9 @@ CONSOLE = Console(
     retry=("(Iteration 2 of ", r"started \(Iteration 2 of"),
 )
 
-_XCTEST_RESULT = re.compile(r"Test Case '.*' (?:passed|failed|started)")
-_XCPRETTY_PLACE = re.compile(r"  /.*\.(?:swift|mm?):\d+$")
-_XCPRETTY_CLASS = re.compile(r"[A-Z][\w.]*$")
+_XCTEST_RESULT = regex(r"Test Case '.*' (?:passed|failed|started)")
+_XCPRETTY_PLACE = regex(r"  /.*\.(?:swift|mm?):\d+$")
+_XCPRETTY_CLASS = regex(r"[A-Z][\w.]*$")
 
 
 def _xctest(name: str, index: int, message: str = "") -> Finding:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from failsig.records import Job
 from failsig.runners.base import Runner, text_of
 from failsig.settings import NeverExcuse, Settings
+from failsig.support.lazy_patterns import regex
 from failsig.trials.git import commit_of, git, git_bytes, git_paths
 
 _DEPTH = 200
@@ -19,9 +20,9 @@ _EXCUSING = (
 )
 _NEVER_RUN = r"\.(?:md|rst|adoc|png|jpe?g|svg)|(?:^|/)(?:LICENSE|CODEOWNERS|\.gitignore|failsig[\w-]*\.toml)"
 _TEST_DATA = r"(?:^|/)(?:tests?|spec|__tests__)/(?!.*(?i:require|docker|compose|package)).*"
-_RUN_EARLIER = re.compile(r"(?:^|/)migrat\w+/")
-_FILE_IN_A_DIFF = re.compile(r"^--- .*\n\+\+\+ ([^\t\n]*)", re.MULTILINE)
-_HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_RUN_EARLIER = regex(r"(?:^|/)migrat\w+/")
+_FILE_IN_A_DIFF = regex(r"^--- .*\n\+\+\+ ([^\t\n]*)", re.MULTILINE)
+_HUNK = regex(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 logger = logging.getLogger("failsig")
 

@@ -1,12 +1,12 @@
 """The control: the same tests at the change's base. It excuses only if it ran the base's code."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 from failsig.errors import FailsigError
 from failsig.runners.base import Runner
+from failsig.support.lazy_patterns import regex
 from failsig.trials.attempts import Attempt
 from failsig.trials.change import Change, used_by_earlier_steps
 from failsig.trials.executor import Copy, Executor
@@ -15,7 +15,7 @@ from failsig.trials.tried_test import TriedTest
 from failsig.trials.workspace import Workspace
 
 _RUN_ELSEWHERE = frozenset({"docker", "docker-compose", "podman", "nerdctl", "kubectl", "ssh", "vagrant"})
-_ASKS_A_SERVER = re.compile(r"https?://|localhost|127\.0\.0\.1|\bHTTP|status.?code|<Response ")
+_ASKS_A_SERVER = regex(r"https?://|localhost|127\.0\.0\.1|\bHTTP|status.?code|<Response ")
 
 
 class Control:

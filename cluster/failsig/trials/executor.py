@@ -16,12 +16,13 @@ from typing import NamedTuple
 from failsig.logs import clean_line, redact
 from failsig.runners.base import CannotSelect, Invocation, Runner, TestName
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 from failsig.trials.attempts import Attempt, Errors, read_attempt
 from failsig.trials.process import execute
 
 _LINES_SHOWN = 60
 _CRASH = frozenset(["the runner ended during this test"])
-_READ_BY_CMD = re.compile(r'[%!^&|<>"()\r\n]')
+_READ_BY_CMD = regex(r'[%!^&|<>"()\r\n]')
 
 
 class Interrupted(Exception):

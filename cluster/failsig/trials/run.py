@@ -17,7 +17,7 @@ from failsig.inputs import JobDefaults, job_to_record
 from failsig.inputs.environment import current_job, with_checkout
 from failsig.inputs.outcomes import name_from_file
 from failsig.inputs.reading import given_fields
-from failsig.records import Job, ScoredFailure, ScoredJob, Scores, Verdict
+from failsig.records import Failure, Job, ScoredFailure, ScoredJob, Scores, Verdict
 from failsig.report.scores import terminal_text
 from failsig.report.scores.json_formats import json_text
 from failsig.runners.base import Runner
@@ -30,7 +30,6 @@ from failsig.trials.executor import Executor, Interrupted
 from failsig.trials.intercepting import Interceptor
 from failsig.trials.reporting import Report, failed_job, joined, report_of
 from failsig.trials.workspace import Workspace
-from failsig.verdicts.gate import barring_entry
 
 logger = logging.getLogger("failsig")
 
@@ -132,7 +131,12 @@ def _run(plan: _Plan, runner: Runner, folder: Path) -> Report:
         scored = plan.history.score(settings, failed).jobs
         return scored[0] if scored else ScoredJob(failed, Verdict.UNSURE, True, 0, (), ())
 
-    barred = partial(barring_entry, job.name, listed=settings.never_excuse)
+    def barred(failures: Sequence[Failure]) -> str:
+        # The gate brings numpy, which a command that passes has no use for.
+        from failsig.verdicts.gate import barring_entry
+
+        return barring_entry(job.name, failures, settings.never_excuse)
+
     trials = Trials(first, executor, plan.change, workspace, settings, judge, barred)
     if inner := interceptor.results():
         return joined(job, first, inner)

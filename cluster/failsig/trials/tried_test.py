@@ -1,12 +1,12 @@
 """One test under trial: what it has shown so far, and what follows from that."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from failsig.records import Failure, ScoredFailure, Trial, Verdict
 from failsig.runners.base import TestName
+from failsig.support.lazy_patterns import regex
 from failsig.trials import odds
 from failsig.trials.attempts import Errors
 from failsig.trials.odds import Count
@@ -14,8 +14,8 @@ from failsig.trials.odds import Count
 MOST_RUNS = 80
 """Alone, here and at the base each. That tells a rate of 30% from none, and more would cost too much for the rest."""
 ENOUGH_TO_SEE_ALWAYS = 4
-_VARYING = re.compile(r"0x[\da-f]+|[\da-f]{8,}|\d+")
-_PATH = re.compile(r"(?:[A-Z]:)?(?:[/\\][\w.@-]+){2,}")
+_VARYING = regex(r"0x[\da-f]+|[\da-f]{8,}|\d+")
+_PATH = regex(r"(?:[A-Z]:)?(?:[/\\][\w.@-]+){2,}")
 
 
 @dataclass

@@ -10,9 +10,10 @@ from failsig.inputs.formats.native import attribute_for
 from failsig.inputs.formats.tables import find_header
 from failsig.inputs.reading import NoJobs
 from failsig.inputs.sources import LOG_SUFFIXES, RECORD_SUFFIXES, REPORT_SUFFIXES, Source
+from failsig.support.lazy_patterns import regex
 
-_WEB_PAGE = re.compile(r"<!doctype html|<html", re.IGNORECASE)
-_XML = re.compile(r"<\?xml|<!--|<!DOCTYPE|<[A-Za-z][\w:.-]*(?:\s+[\w:-]+=[\"']|/>|>\s*<)|<(?:testsuites?|assemblies)>")
+_WEB_PAGE = regex(r"<!doctype html|<html", re.IGNORECASE)
+_XML = regex(r"<\?xml|<!--|<!DOCTYPE|<[A-Za-z][\w:.-]*(?:\s+[\w:-]+=[\"']|/>|>\s*<)|<(?:testsuites?|assemblies)>")
 # Each by keys near its start. Early versions of CTRF have only "results".
 _JSON_REPORTS = {
     "CTRF": r'\{\s*(?:"reportFormat"|"results"\s*:\s*\{\s*"(?:tool|summary|tests)"|.*"reportFormat"\s*:\s*"CTRF")',
@@ -24,12 +25,12 @@ _JSON_REPORTS = {
     "Go": r'(?:(?:# |go: |\S+\.go:)[^\n]*\n)*+\{(?:\s*"(?:Time|ImportPath)": ?"[^"]*",)?\s*"Action": ?"[a-z-]+"',
     "Dart": r'(?:[A-Z][^\n]*\n){0,5}+\{\s*"protocolVersion"[^\n]*"type": ?"start"',
 }
-_JSON = re.compile(r'(?:\[\s*){0,2}\{\s*(?:["}]|\Z)|\[\s*\]\s*(?:\[|\Z)')
-_JOB_KEY = re.compile(
+_JSON = regex(r'(?:\[\s*){0,2}\{\s*(?:["}]|\Z)|\[\s*\]\s*(?:\[|\Z)')
+_JOB_KEY = regex(
     r'"(?:(?:workflowId|jobName|failure_lines?|head_sha|conclusion)"\s*:|(?:FAILED|FLAKY|BROKEN_TRUNK|UNSTABLE)"\s*:\s*\[)'
 )
-_GH_LOG = re.compile(r"[^\t\n]{1,300}\t[^\t\n]{1,300}\t\ufeff?\d{4}-\d\d-\d\dT\d\d:")
-_CI_LOG = re.compile(
+_GH_LOG = regex(r"[^\t\n]{1,300}\t[^\t\n]{1,300}\t\ufeff?\d{4}-\d\d-\d\dT\d\d:")
+_CI_LOG = regex(
     r"^\ufeff?\[?(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d|^\[Pipeline\] |^Started by |^Running with gitlab-runner"
     r"|##\[(?:group|error)\]|\x1b[\[_]",
     re.MULTILINE,

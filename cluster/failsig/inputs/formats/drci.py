@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +10,12 @@ from typing import Any, NamedTuple
 from failsig.inputs.formats.native import job_from_record
 from failsig.inputs.values import objects_in
 from failsig.records import Job, LabelSource, Verdict
+from failsig.support.lazy_patterns import regex
 
 _LABELS = {"FAILED": Verdict.REAL} | {verdict.value: verdict for verdict in Verdict if verdict.excused}
 _OWN_MARK = "FAILSIG"
-_BUCKET = re.compile(r"[A-Z][A-Z_0-9]+")
-_PR_KEY = re.compile(r"(\d{1,18})(?: \S+)?")
+_BUCKET = regex(r"[A-Z][A-Z_0-9]+")
+_PR_KEY = regex(r"(\d{1,18})(?: \S+)?")
 
 
 class BucketEntry(NamedTuple):

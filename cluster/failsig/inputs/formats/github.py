@@ -16,14 +16,15 @@ from failsig.inputs.formats.native import job_from_record
 from failsig.inputs.values import nested, objects_in, repo_in_url
 from failsig.logs.steps import checks_something
 from failsig.records import FAILED_CONCLUSIONS, Job
+from failsig.support.lazy_patterns import regex
 
-_REPO_IN_API_URL = re.compile(r"/repos/([^/]+/[^/]+)/")
-_RUN_IN_URL = re.compile(r"/actions/runs/(\d{1,18})/")
+_REPO_IN_API_URL = regex(r"/repos/([^/]+/[^/]+)/")
+_RUN_IN_URL = regex(r"/actions/runs/(\d{1,18})/")
 # Example: gh-readonly-queue/main/pr-812-9f2c1e7
-_MERGE_QUEUE = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,9})-([0-9a-f]+)")
+_MERGE_QUEUE = regex(r"gh-readonly-queue/.+/pr-(\d{1,9})-([0-9a-f]+)")
 # The annotations in which GitHub itself says why it ended a job.
-_TIME_LIMIT = re.compile(r"has exceeded the maximum execution time")
-_LOST_RUNNER = re.compile(r"lost communication with the server|received a shutdown signal|was not acquired by Runner")
+_TIME_LIMIT = regex(r"has exceeded the maximum execution time")
+_LOST_RUNNER = regex(r"lost communication with the server|received a shutdown signal|was not acquired by Runner")
 _DEFAULT_TIME_LIMIT = timedelta(hours=6)
 # On these events a run's title is that of its commit or PR, unless `run-name:` gives the run its name and title alike.
 _TITLED_EVENTS = ("push", "pull_request", "pull_request_target")
@@ -182,8 +183,8 @@ def _skipped_step(job: Mapping[str, Any]) -> str | None:
 
 
 # Example: ${{ matrix.python-version }}
-_EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
-_MATRIX_VALUE = re.compile(r"matrix(?:\.[\w-]+)+")
+_EXPRESSION = regex(r"\$\{\{\s*(.*?)\s*\}\}")
+_MATRIX_VALUE = regex(r"matrix(?:\.[\w-]+)+")
 
 
 def display_name(workflow: str, key: str, matrix: object) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,8 +10,9 @@ from typing import Any
 from failsig.inputs.formats.native import job_from_record
 from failsig.inputs.values import nested
 from failsig.records import Job
+from failsig.support.lazy_patterns import regex
 
-_MERGE_REQUEST = re.compile(r"refs/merge-requests/(\d+)/")
+_MERGE_REQUEST = regex(r"refs/merge-requests/(\d+)/")
 _SAYS_NOTHING = ("script_failure", "unknown_failure")
 _TIMEOUTS = ("job_execution_timeout", "job_execution_server_timeout", "server_timeout_running", "no_updates_running")
 

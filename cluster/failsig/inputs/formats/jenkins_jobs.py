@@ -20,15 +20,16 @@ from failsig.inputs.values import as_time, start_of_jenkins_step
 from failsig.logs import Picked, failure_from_line, is_generic, read_log_text
 from failsig.logs.generic import is_consequence
 from failsig.records import Account, Failure, Job
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import at_most, decoded
 
 MAX_CHECK_MEGABYTES = 5
 
-_PR_IN_TITLE = re.compile(r"#(\d{1,9})(?:$|\D.* wants to merge )", re.MULTILINE)
-_PR_IN_PATH = re.compile(r"[/_]PR-(\d{1,9})\b")
-_DATE = re.compile(r"^([A-Z][a-z]{2} \d\d?, \d{4}) in \d", re.MULTILINE)
-_REPORT = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,400}\.xml\b")
-_TEST_COUNT = re.compile(r"(?:\d+|some) tests? (?:are |have )?failed.{0,20}", re.IGNORECASE)
+_PR_IN_TITLE = regex(r"#(\d{1,9})(?:$|\D.* wants to merge )", re.MULTILINE)
+_PR_IN_PATH = regex(r"[/_]PR-(\d{1,9})\b")
+_DATE = regex(r"^([A-Z][a-z]{2} \d\d?, \d{4}) in \d", re.MULTILINE)
+_REPORT = regex(r"(?<![\w./\\-])[\w./\\-]{1,400}\.xml\b")
+_TEST_COUNT = regex(r"(?:\d+|some) tests? (?:are |have )?failed.{0,20}", re.IGNORECASE)
 _PUBLISHING_STEPS = ("junit", "zip", "archiveArtifacts", "publishHTML", "stash", "cleanWs", "deleteDir")
 
 StagePath = tuple[str, ...]

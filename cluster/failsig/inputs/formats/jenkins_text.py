@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from failsig.errors import InputError
+from failsig.support.lazy_patterns import regex
 
-_STEP = re.compile(r"(Error|Warning) in (`?)([\w$.]{1,80})\2 step(?:\.$|, with arguments (.*))")
-_HEADING = re.compile(r"### `(.*)`")
+_STEP = regex(r"(Error|Warning) in (`?)([\w$.]{1,80})\2 step(?:\.$|, with arguments (.*))")
+_HEADING = regex(r"### `(.*)`")
 _DURATION = r"(?:running|[\d.]+ (?:ms|sec|min|hr|days?|mo|yr)(?: [\d.]+ (?:ms|sec|min|hr|days?|mo))?)"
-_MARKDOWN_STAGE = re.compile(rf"( *)[*-] (.{{1,300}}) \*\(({_DURATION})\)\*")
-_PAGE_STAGE = re.compile(rf"()(?:[-*•] )?(.{{1,300}}) \(({_DURATION})\)")
-_STAGE_ERROR = re.compile(r"(?:\*\*)?(?:Error|Unstable)(?:\*\*)?: (.*)")
-_LOGS_LINK = re.compile(r" - (?:logs|\[logs\]\((\S{1,1000})\))(?= - |$)")
-_STAGE_OR_ERROR = re.compile(rf"\({_DURATION}\)\*?$| - \[?logs\b")
+_MARKDOWN_STAGE = regex(rf"( *)[*-] (.{{1,300}}) \*\(({_DURATION})\)\*")
+_PAGE_STAGE = regex(rf"()(?:[-*•] )?(.{{1,300}}) \(({_DURATION})\)")
+_STAGE_ERROR = regex(r"(?:\*\*)?(?:Error|Unstable)(?:\*\*)?: (.*)")
+_LOGS_LINK = regex(r" - (?:logs|\[logs\]\((\S{1,1000})\))(?= - |$)")
+_STAGE_OR_ERROR = regex(rf"\({_DURATION}\)\*?$| - \[?logs\b")
 _LOG_STARTS = ("Build log", "<summary>Build log</summary>")
 _MARKUP = ("```", "<details>", "</details>", "Build log truncated.")
 _TRUNCATED = "Output truncated."

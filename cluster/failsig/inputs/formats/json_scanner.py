@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from failsig.errors import InputError
 from failsig.inputs.sources import NOT_TEXT, has_undecoded
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import MEGABYTE
 
 MAX_OBJECT_MEGABYTES = 100
@@ -19,10 +20,10 @@ _LONGEST_MARK = 200
 # A failed try costs time in proportion to its place in the buffer, so tries are paid for in characters.
 _SALVAGE_BUDGET, _COST_OF_A_TRY = 1_000_000_000, 100_000
 
-_OBJECT_OR_BUCKET = re.compile(r'\{(?=\s{0,100}+["}])|"([A-Z][A-Z_0-9]{1,40})"\s{0,40}:\s{0,40}\[')
-_NOT_BETWEEN_OBJECTS = re.compile(r"[^\s\ufeff,\[\]]")
+_OBJECT_OR_BUCKET = regex(r'\{(?=\s{0,100}+["}])|"([A-Z][A-Z_0-9]{1,40})"\s{0,40}:\s{0,40}\[')
+_NOT_BETWEEN_OBJECTS = regex(r"[^\s\ufeff,\[\]]")
 _NOT_A_CUT = ("[", "{", "```", "// ")
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_ESCAPED_SURROGATE = regex(r"\\u[dD][89a-fA-F]")
 _decode = json.JSONDecoder(parse_constant=lambda _: None).raw_decode
 
 

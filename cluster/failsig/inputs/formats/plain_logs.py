@@ -18,19 +18,20 @@ from failsig.inputs.values import start_of_log
 from failsig.logs import clean_line, read_log, read_log_file, read_log_text
 from failsig.records import FAILED_CONCLUSIONS, Failure, Job
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import decoded, measured_log, zip_members
 
 _KEPT_CHARS = 1 << 15
-_PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0\.")
+_PASSED = regex(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0\.")
 _GITHUB_START, _GITHUB_END = "Current runner version", "Cleaning up orphan processes"
 _GITHUB_ERROR, _GITHUB_CANCELLED = "##[error]", "##[error]The operation was canceled."
 # Examples: ##[group]Run acme/lint@v1 and ##[group]Run docker://alpine
-_GITHUB_STEP = re.compile(
+_GITHUB_STEP = regex(
     r"##\[group\]Run (?P<action>[\w.-]+/\S+@\S+\s*$|docker://)?|Post job cleanup\.|Cleaning up orphan", re.MULTILINE
 )
 _LAST_WORDS = 8
 # Steps that pass end in lesser words, such as "cache not found". Example: error: could not apply 1a2b3c4
-_OUTRIGHT_ERROR = re.compile(
+_OUTRIGHT_ERROR = regex(
     r"(?:^\W*|: )(?:(?i:error|fatal|panic)\b ?[:\]!]|FAIL(?:ED|URE)?\b|ERROR\b)"
     r"|\w(?:Error|Exception): |^npm (?:ERR!|error)"
 )
@@ -38,7 +39,7 @@ _OUTRIGHT_ERROR = re.compile(
 
 _LONGEST_LINE_MEGABYTES = 64
 _QUEUE_LOG = "##[section]Starting: Prepare job"
-_GH_PREFIX = re.compile(r"\ufeff?([^\t]{1,300})\t[^\t]{1,300}\t\ufeff?")
+_GH_PREFIX = regex(r"\ufeff?([^\t]{1,300})\t[^\t]{1,300}\t\ufeff?")
 
 
 class WatchedLog:

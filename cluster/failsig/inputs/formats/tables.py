@@ -15,6 +15,7 @@ from failsig.inputs.reading import NoJobs, Reading
 from failsig.inputs.sources import NOT_TEXT, Source, has_undecoded, lines_of, text_of_records
 from failsig.inputs.values import bare_key
 from failsig.records import Job
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import MEGABYTE
 from failsig.support.plurals import counted
 
@@ -23,9 +24,9 @@ _LINES_BEFORE_HEADER = 20
 _NULLS = frozenset({"", "\\N", "NULL", "null", "NaN", "N/A", "n/a", "#N/A"})
 _NUMBERS = ("id", "workflow_id", "pr_number", "run_attempt")
 _SIGNS_OF_FAILURE = {"conclusion", "failure_lines", "failures", "log_tail", "log_path", "label"}
-_WHOLE_NUMBER = re.compile(r"(0|[1-9]\d{0,17})(?:[.,]0{1,2})?", re.ASCII)
-_GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}(?:(?:[,.' \xa0\u202f’]\d{3}){2,5}|[,' \xa0\u202f’]\d{3})", re.ASCII)
-_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+_WHOLE_NUMBER = regex(r"(0|[1-9]\d{0,17})(?:[.,]0{1,2})?", re.ASCII)
+_GROUPED_NUMBER = regex(r"[1-9]\d{0,2}(?:(?:[,.' \xa0\u202f’]\d{3}){2,5}|[,' \xa0\u202f’]\d{3})", re.ASCII)
+_ROUNDED_NUMBER = regex(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
 
 class Header(NamedTuple):

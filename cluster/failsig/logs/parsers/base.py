@@ -3,16 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from failsig.logs.findings import Finding
+from failsig.support.lazy_patterns import regex
 
 Lines = Sequence[str]
 Head = re.Match[str]
 Findings = Iterator[Finding]
 Reader = Callable[[Lines, int, Head], Findings]
 
-BLANK = re.compile("$")
+BLANK = regex("$")
 REACH = 400
 """How far a parser looks from its first line. This keeps time linear."""
 LONG_REACH = 5000
@@ -22,18 +22,13 @@ LONG_REACH = 5000
 @dataclass(frozen=True)
 class Parser:
     hints: tuple[bytes, ...]
-    pattern: str
+    head: re.Pattern[str]
     read: Reader
-
-    @cached_property
-    def head(self) -> re.Pattern[str]:
-        """Compiled on first use: scoring a few record lines needs few of them."""
-        return re.compile(self.pattern)
 
 
 def parser(hints: str, head: str) -> Callable[[Reader], Parser]:
     """Call the function for each line that holds one of the words `hints` and starts with `head`."""
-    return lambda read: Parser(tuple(hints.encode().split()), head, read)
+    return lambda read: Parser(tuple(hints.encode().split()), regex(head), read)
 
 
 def until(lines: Lines, start: int, stop: re.Pattern[str], reach: int = REACH) -> int:

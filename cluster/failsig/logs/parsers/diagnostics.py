@@ -5,21 +5,20 @@ import re
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.messages import bare, first_sentence
 from failsig.logs.parsers.base import BLANK, Findings, Head, Lines, before, end_of_block, line_at, parser, until
+from failsig.support.lazy_patterns import regex
 
 _FILE = r"(?:file://|[A-Za-z]:)?[^\s:(\[\"'=,]{1,400}?\.[A-Za-z][\w+]{0,9}"
 _PLACE = r"(?::\d+(?::\d+(?:-\d+)?)?|\(\d+(?:, ?\d+)*\) ?| (?=: error [A-Z]+\d))"
-_JAVAC_DETAIL = re.compile(r"(?:\[ERROR\])?\s+(?:(?:symbol *|reason|missing type):|(?=class file (?:has|for) ))(.*)")
-_NEXT_DIAGNOSTIC = re.compile(rf"\s*(?:\[\w+\] )?{_FILE}:\[?\d|\[INFO\]")
-_NO_FAULT = re.compile(
-    r"(?i)[\s:-]*(?:\[?(?:\w*warn(?:ing)?|note|info|remark|help)\b|(?:in|required|recursively) |\d+$)"
-)
-_ARROW = re.compile(rf"\s*(?:-->|┌─) ({_FILE})(:\d+:\d+)")
-_NOT_DIFF = re.compile(r"(?![-+ \\]|@@|$|diff --git|index |(?:new|deleted) file mode|(?:old|new) mode)")
-_NOT_A_TABLE = re.compile(r"(?!\s*[|│+├└])")
-_HOOK_ID = re.compile(r"- hook id: (\S+)")
-_FILE_HEADING = re.compile(rf"({_FILE})$")
-_PROJECT_SUFFIX = re.compile(r" \[[^\[\]]+\.\w*proj\]$")
-_LINT_TITLE = re.compile(r"\s+(?:Error|Warning|Advice) \(")
+_JAVAC_DETAIL = regex(r"(?:\[ERROR\])?\s+(?:(?:symbol *|reason|missing type):|(?=class file (?:has|for) ))(.*)")
+_NEXT_DIAGNOSTIC = regex(rf"\s*(?:\[\w+\] )?{_FILE}:\[?\d|\[INFO\]")
+_NO_FAULT = regex(r"(?i)[\s:-]*(?:\[?(?:\w*warn(?:ing)?|note|info|remark|help)\b|(?:in|required|recursively) |\d+$)")
+_ARROW = regex(rf"\s*(?:-->|┌─) ({_FILE})(:\d+:\d+)")
+_NOT_DIFF = regex(r"(?![-+ \\]|@@|$|diff --git|index |(?:new|deleted) file mode|(?:old|new) mode)")
+_NOT_A_TABLE = regex(r"(?!\s*[|│+├└])")
+_HOOK_ID = regex(r"- hook id: (\S+)")
+_FILE_HEADING = regex(rf"({_FILE})$")
+_PROJECT_SUFFIX = regex(r" \[[^\[\]]+\.\w*proj\]$")
+_LINT_TITLE = regex(r"\s+(?:Error|Warning|Advice) \(")
 
 
 def _with_javac_detail(message: str, lines: Lines, index: int) -> tuple[str, int]:

@@ -19,14 +19,15 @@ from failsig.logs.parsers.base import (
 )
 from failsig.logs.parsers.traces import read_error
 from failsig.logs.subjects import race_sides
+from failsig.support.lazy_patterns import regex
 
-_CURRENT_THREAD = re.compile(r"Current thread 0x")
-_NOT_A_DUMP = re.compile(r"(?!$|  |(?:Current t|T)hread 0x|Stack \(most)")
-_NOT_INTERNAL = re.compile("(?!INTERNALERROR>)")
-_SANITIZER_SUMMARY = re.compile(r"SUMMARY: (\w+Sanitizer: .*)")
-_LEAK = re.compile(r"(Direct|Indirect) leak of ")
-_NOT_NPM = re.compile(r"(?!npm (?:ERR!|error))")
-_NPM_FIELD = re.compile(r"(?:syscall|errno|path|dest) ")
+_CURRENT_THREAD = regex(r"Current thread 0x")
+_NOT_A_DUMP = regex(r"(?!$|  |(?:Current t|T)hread 0x|Stack \(most)")
+_NOT_INTERNAL = regex("(?!INTERNALERROR>)")
+_SANITIZER_SUMMARY = regex(r"SUMMARY: (\w+Sanitizer: .*)")
+_LEAK = regex(r"(Direct|Indirect) leak of ")
+_NOT_NPM = regex(r"(?!npm (?:ERR!|error))")
+_NPM_FIELD = regex(r"(?:syscall|errno|path|dest) ")
 
 
 @parser(

@@ -1,7 +1,5 @@
 """Stack traces, read down to the root cause: Python, the JVM, .NET, JavaScript and Ruby."""
 
-import re
-
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.frames import CHAINED, FRAME, IN_A_GROUP, TRACEBACK
 from failsig.logs.generic import is_wrapper
@@ -18,17 +16,18 @@ from failsig.logs.parsers.base import (
     parser,
     until,
 )
+from failsig.support.lazy_patterns import regex
 
-_CAUSED_BY = re.compile(r"(?:\[(?:ERROR|error|info)\])?\s*+(?:Caused by|\[cause\]): *+(?!\[CIRCULAR|$)")
-_SUPPRESSED = re.compile(r"\s*+Suppressed: ")
-_REPEATED_TYPE = re.compile(r"^(?:[a-z][\w.$]+(?:Exception|Error): )+(?=[a-z]+\.[\w.$]+(?:Exception|Error)\b)")
-_PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.]*+(?::|$)")
-_PYTHON_FRAME = re.compile(r"\s*+File \".*\", line ")
-_NEW_RECORD = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|\d{4}-\d\d-\d\d|Traceback |\S.* (?:FAILED|PASSED|SKIPPED)$")
-_OUTSIDE_A_GROUP = re.compile(r"(?!\s*+[|+])| {0,2}\+ Exception")
+_CAUSED_BY = regex(r"(?:\[(?:ERROR|error|info)\])?\s*+(?:Caused by|\[cause\]): *+(?!\[CIRCULAR|$)")
+_SUPPRESSED = regex(r"\s*+Suppressed: ")
+_REPEATED_TYPE = regex(r"^(?:[a-z][\w.$]+(?:Exception|Error): )+(?=[a-z]+\.[\w.$]+(?:Exception|Error)\b)")
+_PYTHON_ERROR = regex(r"[A-Za-z_][\w.]*+(?::|$)")
+_PYTHON_FRAME = regex(r"\s*+File \".*\", line ")
+_NEW_RECORD = regex(r"\[(?:INFO|ERROR|WARNING)\]|\d{4}-\d\d-\d\d|Traceback |\S.* (?:FAILED|PASSED|SKIPPED)$")
+_OUTSIDE_A_GROUP = regex(r"(?!\s*+[|+])| {0,2}\+ Exception")
 _LONGEST_MESSAGE = 12
 _LONGEST_CHAIN = 10
-_CHECK_FAILED = re.compile(r"(?i)expect(?!ed token)|assert|fail|time|error")
+_CHECK_FAILED = regex(r"(?i)expect(?!ed token)|assert|fail|time|error")
 
 
 def join_chain(root: str, last: str, direct: bool) -> str:

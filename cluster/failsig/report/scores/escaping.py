@@ -4,15 +4,17 @@ import re
 import unicodedata
 from urllib.parse import quote
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_P^X][^\x07\x1b]*(?:\x07|\x1b\\))")
+from failsig.support.lazy_patterns import regex
+
+_ESCAPE_SEQUENCE = regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_P^X][^\x07\x1b]*(?:\x07|\x1b\\))")
 # GitHub obeys "##[command]" anywhere in a line, as Azure does "##vso[" and TeamCity "##teamcity[". GitHub also obeys
 # "::command::" where a line starts, as any word may when it is wrapped.
-_COMMAND_START = re.compile(r"#(?=#[\w-]*\[)|(?<!\S):(?=:[a-zA-Z])")
+_COMMAND_START = regex(r"#(?=#[\w-]*\[)|(?<!\S):(?=:[a-zA-Z])")
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs"})
-_PLAIN_WORD = re.compile(r"""[("']?(?:[0-9]+(?:[.,-][0-9]+)+|[A-Za-z0-9]+)(?:['-][A-Za-z]+)*%?[)"']?[.,;:!?]?""")
-_WORD_OR_QUOTE = re.compile(r"\(?`[^`]+`[).,;:]*(?!\S)|\S+")
-_PUNCTUATED = re.compile(r"(?P<before>\(?)(?:`(?P<quote>[^`]+)`|(?P<word>[^()]*[^().,;:]))(?P<after>[).,;:]*)")
-_WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*")
+_PLAIN_WORD = regex(r"""[("']?(?:[0-9]+(?:[.,-][0-9]+)+|[A-Za-z0-9]+)(?:['-][A-Za-z]+)*%?[)"']?[.,;:!?]?""")
+_WORD_OR_QUOTE = regex(r"\(?`[^`]+`[).,;:]*(?!\S)|\S+")
+_PUNCTUATED = regex(r"(?P<before>\(?)(?:`(?P<quote>[^`]+)`|(?P<word>[^()]*[^().,;:]))(?P<after>[).,;:]*)")
+_WEB_ADDRESS = regex(r"https?://[^\s/]\S*")
 _MAX_URL_LENGTH = 500
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from failsig.records import Link, ScoredFailure, ScoredJob, Scores, Verdict
 from failsig.report.scores.escaping import shorten
+from failsig.support.lazy_patterns import regex
 from failsig.support.plurals import counted
 
 INCOMPLETE = "Part of the input was cut off or unreadable, so a failure may be missing."
@@ -20,8 +21,8 @@ _MAX_LINKS = 4
 _MAX_OTHERS = 5
 _LONGEST_TEST = 70
 _FEWEST_TO_SHARE = 3
-_CONFLICT_MARKER = re.compile(r"^(?:E| *\d+ *\|)?\s*(?:<{7}|>{7})(?: \S.*)?$", re.MULTILINE)
-_FILE_AND_LINE = re.compile(r"""([\w./\\-]+\.\w+)(?:", line |:\[?|\()(\d+)""")
+_CONFLICT_MARKER = regex(r"^(?:E| *\d+ *\|)?\s*(?:<{7}|>{7})(?: \S.*)?$", re.MULTILINE)
+_FILE_AND_LINE = regex(r"""([\w./\\-]+\.\w+)(?:", line |:\[?|\()(\d+)""")
 
 
 class OtherFailures(NamedTuple):

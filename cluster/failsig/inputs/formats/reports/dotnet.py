@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from xml.etree.ElementTree import Element
 
 from failsig.inputs.formats.reports.report import FailedTest, Report, number_in
 from failsig.inputs.formats.reports.xml_elements import Closed, output_at, text_at
+from failsig.support.lazy_patterns import regex
 
 Words = tuple[str, ...]
 
@@ -20,9 +20,9 @@ _TRX_FAILED = ("Failed", "Error", "Timeout", "Aborted", "NotRunnable")
 _TRX_COUNTERS = ("failed", "error", "timeout", "aborted")
 _ABORTED = "the test run was aborted"
 # Example: System.IO.IOException : Broken pipe
-_SPACED_TYPE = re.compile(r"^((?:[\w`]+\.)+[\w`]+) : ")
+_SPACED_TYPE = regex(r"^((?:[\w`]+\.)+[\w`]+) : ")
 # Example: Test method Shop.CartTests.Sums threw exception:
-_MSTEST_HEADING = re.compile(r"^Test method \S+ threw exception:\s*")
+_MSTEST_HEADING = regex(r"^Test method \S+ threw exception:\s*")
 
 
 def read_trx(elements: Closed, report: Report) -> None:

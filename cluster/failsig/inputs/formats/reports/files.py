@@ -17,6 +17,7 @@ from failsig.inputs.sources import Source
 from failsig.logs import Picked
 from failsig.records import Job
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import MEGABYTE, at_most, decoded, unpacked_size
 from failsig.support.plurals import counted
 
@@ -42,7 +43,7 @@ _JSON_READERS = {
     "Dart": json_reports.read_dart_events,
 }
 # Example: <?xml version="1.0" encoding="ISO-8859-1"?>
-_DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]* encoding=["'](?!utf)([\w-]+)""", re.IGNORECASE)
+_DECLARED_ENCODING = regex(r"""\s*<\?xml[^>]* encoding=["'](?!utf)([\w-]+)""", re.IGNORECASE)
 
 
 def read_report(source: Source, reading: Reading) -> Iterable[Job]:

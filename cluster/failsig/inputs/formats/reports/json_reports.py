@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -15,12 +14,13 @@ from failsig.inputs.formats.json_scanner import TOO_DEEP
 from failsig.inputs.formats.reports.report import FailedTest, Report, number_in, text_in
 from failsig.inputs.values import nested, objects_in
 from failsig.logs import SCOPE_MARK
+from failsig.support.lazy_patterns import regex
 
 Object = Mapping[str, Any]
 
 # Where GitHub and GitLab check a repository out. Example: /home/runner/work/app/app/
-_CHECKOUT = re.compile(r".*?/(?:work|_work|__w|a)/([^/]+)/\1/|/builds/[^/]+/[^/]+/")
-_JEST_HEADING = re.compile(r"\s*● Test suite failed to run\s*")
+_CHECKOUT = regex(r".*?/(?:work|_work|__w|a)/([^/]+)/\1/|/builds/[^/]+/[^/]+/")
+_JEST_HEADING = regex(r"\s*● Test suite failed to run\s*")
 
 
 def parsed(text: Iterable[str]) -> Any:

@@ -13,6 +13,7 @@ from xml.etree.ElementTree import Element
 from failsig.inputs.formats.reports.report import LONGEST_TEXT, FailedTest, Report, number_in
 from failsig.inputs.formats.reports.xml_elements import Closed, output_at, text_at
 from failsig.logs import SCOPE_MARK, is_generic
+from failsig.support.lazy_patterns import regex
 
 _SUITES = ("testsuites", "testsuite")
 _FAILED_AGAIN = ("rerunFailure", "rerunError")
@@ -31,25 +32,23 @@ _STATUSES = {
 # Gradle does not sign its reports, but always writes these attributes, in this order.
 _GRADLE_ATTRIBUTES = ["name", "tests", "skipped", "failures", "errors", "timestamp", "hostname", "time"]
 # These runners mark their retries in another way, or leave them out.
-_LISTS_NO_RETRIES = re.compile(r"(?i)surefire|'(?:pytest|(?:jest|vitest|mocha) tests)'")
+_LISTS_NO_RETRIES = regex(r"(?i)surefire|'(?:pytest|(?:jest|vitest|mocha) tests)'")
 # JUnit 5 names a data-driven case without its method, so that those of two methods can share a name.
-_DATA_ROW = re.compile(r"\.(?:\[\d+\]|repetition \d)")
+_DATA_ROW = regex(r"\.(?:\[\d+\]|repetition \d)")
 # CTest fails the run for these, and yet lists them as skipped.
 _COULD_NOT_START = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 # Example: Spec skipped because an earlier spec in an ordered container failed
-_SKIPPED_FOR_A_FAILURE = re.compile(
-    r"(?i)fail.?fast|(?:earlier|previous|prior) .{0,40}fail|depends on not successfully"
-)
+_SKIPPED_FOR_A_FAILURE = regex(r"(?i)fail.?fast|(?:earlier|previous|prior) .{0,40}fail|depends on not successfully")
 
 
-_ERROR_TYPE = re.compile(r"[\w.$\\:]*[a-z][\w.$\\:]*")
-_GO_TEST = re.compile(r"(?:Test|Example|Fuzz|Benchmark)\S*")
-_JEST_HEADING = re.compile(r"\s*● Test suite failed to run\s*")
-_PHPUNIT_HEADING = re.compile(r"[\w\\]+::\w+(?: with data set .*)?\n|[\w./-]+\.phpt\s*")
-_CYPRESS_CAUSE = re.compile(r"^ *> (?!The following error)(.+)", re.MULTILINE)
-_PYTEST_MARK = re.compile(r"^ *E +", re.MULTILINE)
-_PLAYWRIGHT_HEADING = re.compile(r" *(?:\[.*\] › )?\S+:\d+:\d+ › .*\n")
-_SCRIPT_FILE = re.compile(r".+\.[cm]?[jt]sx?")
+_ERROR_TYPE = regex(r"[\w.$\\:]*[a-z][\w.$\\:]*")
+_GO_TEST = regex(r"(?:Test|Example|Fuzz|Benchmark)\S*")
+_JEST_HEADING = regex(r"\s*● Test suite failed to run\s*")
+_PHPUNIT_HEADING = regex(r"[\w\\]+::\w+(?: with data set .*)?\n|[\w./-]+\.phpt\s*")
+_CYPRESS_CAUSE = regex(r"^ *> (?!The following error)(.+)", re.MULTILINE)
+_PYTEST_MARK = regex(r"^ *E +", re.MULTILINE)
+_PLAYWRIGHT_HEADING = regex(r" *(?:\[.*\] › )?\S+:\d+:\d+ › .*\n")
+_SCRIPT_FILE = regex(r".+\.[cm]?[jt]sx?")
 
 
 class _Case(NamedTuple):

@@ -15,17 +15,18 @@ from failsig.inputs.values import as_time
 from failsig.logs import Picked, failures_from_test, is_generic, read_log_text, test_names
 from failsig.records import Account, Failure
 from failsig.settings import Patterns
+from failsig.support.lazy_patterns import regex
 from failsig.support.plurals import counted
 
 # Enough to show every cause of a broken trunk, at about a tenth of a second.
 MOST_EXAMINED = 200
 LONGEST_TEXT = 200_000
 
-_GO_PROGRESS = re.compile(r"^\s*(?:=== |--- ).*", re.MULTILINE)
+_GO_PROGRESS = regex(r"^\s*(?:=== |--- ).*", re.MULTILINE)
 _SET_UP = "a suite failed in its set-up"
 # What a failure's name or text says of the tests that were to come after it.
 _STOPS = tuple(
-    (re.compile(pattern, re.MULTILINE), clause)
+    (regex(pattern, re.MULTILINE), clause)
     for pattern, clause in (
         (r"^collection failure$|Test suite failed to run|\[(?:build|setup) failed\]", "some tests could not be loaded"),
         (r"^panic: |No test result found|failed to execute tests|^internal error$", "the tests' process crashed"),

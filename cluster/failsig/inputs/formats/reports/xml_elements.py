@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 
@@ -11,6 +10,7 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError, iterparse
 
 from failsig.errors import InputError
 from failsig.inputs.formats.reports.report import LONGEST_TEXT
+from failsig.support.lazy_patterns import regex
 from failsig.support.opening import stream_of
 
 MAX_XML_DEPTH = 100
@@ -20,8 +20,8 @@ Closed = Iterator[tuple[Element, list[Element]]]
 
 _NUMEROUS = {"testcase", "testsuite", "UnitTestResult", "UnitTest", "TestEntry", "test-case", "test-suite", "test"}
 # XML forbids these even as references, but runners copy colour codes into it as they are. Example: &#27;[31m
-_FORBIDDEN = re.compile(r"(?:\x1b|&#(?:27|x1[bB]);)(?:\[[\d;]*m)?|[\0-\x08\x0b\x0c\x0e-\x1f]")
-_ENDED_EARLY = re.compile("no element found|unclosed")
+_FORBIDDEN = regex(r"(?:\x1b|&#(?:27|x1[bB]);)(?:\[[\d;]*m)?|[\0-\x08\x0b\x0c\x0e-\x1f]")
+_ENDED_EARLY = regex("no element found|unclosed")
 
 
 class BrokenXml(InputError):
