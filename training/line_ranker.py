@@ -148,11 +148,11 @@ def only_general_parsers() -> Iterator[None]:
     everyone = list(parsers.PARSERS)
     parsers.PARSERS[:] = [parser for parser in everyone if parser.read.__name__ in GENERAL_PARSERS]
     parsers.parsers_for.cache_clear()
-    parsers.heads_in.cache_clear()
+    parsers.parsers_from_first_match.cache_clear()
     yield
     parsers.PARSERS[:] = everyone
     parsers.parsers_for.cache_clear()
-    parsers.heads_in.cache_clear()
+    parsers.parsers_from_first_match.cache_clear()
 
 
 def public_examples(data: Path) -> Iterator[Example]:

@@ -46,8 +46,7 @@ class Role(StrEnum):
     """Names the test in full, and takes the detail's message."""
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """A command or a step of the job. Its bounds are line numbers."""
 
     start: int

@@ -126,8 +126,10 @@ class Describer:
         self._kinds = Counter((finding.step, finding.kind) for finding in scan.findings)
         self._firsts = {(finding.step, finding.kind): finding for finding in reversed(scan.findings)}
         self._last_annotations = {f.step: f for f in scan.findings if f.index in scan.layout.annotated}
-        errors = (f for f in scan.findings if f.outright or f.kind in _STRUCTURED)
-        self._errors = Counter(f.step for f in errors if not self._in_a_clean_up(f.index))
+        self._steps_with_errors: set[Step | None] = set()
+        for error in (f for f in scan.findings if f.outright or f.kind in _STRUCTURED):
+            if error.step not in self._steps_with_errors and not self._in_a_clean_up(error.index):
+                self._steps_with_errors.add(error.step)
         self._last_failed_tally = max((line for line, remark in scan.remarks if remark.failed), default=-100)
         self._first_failed = next((step for step in scan.layout.steps if step.failed), None)
         self._any_failed = self._first_failed is not None
@@ -218,7 +220,8 @@ class Describer:
         yield from _at_least("repeats", self._scan.repeats[self._scan.spelled[finding.index]], (2, 5))
         if finding.step and "cancel" in self._scan.lines[self._bounds(finding.step)[1]]:
             yield "step was cancelled"
-        if self._errors[finding.step] and _PHRASES["warning label"].search(text.lower()[:80]) and not finding.outright:
+        is_beside_an_error = finding.step in self._steps_with_errors and not finding.outright
+        if is_beside_an_error and _PHRASES["warning label"].search(text.lower()[:80]):
             yield "a warning beside an error"
         if "(ignored)" in " ".join(self._scan.lines[finding.index : finding.index + 2]):
             yield "ignored"

@@ -46,7 +46,7 @@ def merge_test_reports(findings: list[Finding]) -> list[Finding]:
     for finding in findings:
         if finding.key:
             by_key[finding.key].append(finding)
-    dropped = {finding for reports in by_key.values() for finding in _redundant(reports)}
+    dropped = {finding for reports in by_key.values() if len(reports) > 1 for finding in _redundant(reports)}
     if retried := [finding for finding in findings if finding.passed_on_retry and not finding.key]:
         # A runner that prints an attempt as it fails names the test by its last words alone.
         failed = (
@@ -60,9 +60,9 @@ def _count_attempts(findings: list[Finding]) -> None:
     """A runner reports each attempt in the same role. Whether it made several is for the account to say."""
     tests = [finding for finding in findings if finding.kind is Kind.TEST]
     reports = Counter((finding.key, finding.test.rpartition("::")[2], finding.role) for finding in tests)
+    most = {(key, name): count for (key, name, _), count in reversed(reports.most_common())}
     for finding in tests:
-        own = (reports[finding.key, finding.test.rpartition("::")[2], role] for role in Role)
-        finding.attempts = max(finding.attempts, *own)
+        finding.attempts = max(finding.attempts, most[finding.key, finding.test.rpartition("::")[2]])
 
 
 def _words(test: str) -> str:

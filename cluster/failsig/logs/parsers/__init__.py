@@ -1,11 +1,12 @@
 """Reads the failures of tools whose output has a known structure."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from failsig.logs.cues import spell
 from failsig.logs.findings import Finding
 from failsig.logs.parsers import diagnostics, faults, traces
-from failsig.logs.parsers.base import Head, Lines, Parser
+from failsig.logs.parsers.base import Lines, Parser
 from failsig.runners import known
 
 # Where two parsers know a line, the earlier one has it.
@@ -26,14 +27,19 @@ def parsers_for(words: frozenset[bytes]) -> list[Parser]:
 
 # A word such as "error" calls twenty parsers, and most lines that have it come again and again.
 @lru_cache(maxsize=30_000)
-def heads_in(line: str, words: frozenset[bytes]) -> tuple[tuple[Parser, Head], ...]:
-    return tuple([(parser, head) for parser in parsers_for(words) if (head := parser.head.match(line))])
+def parsers_from_first_match(line: str, words: frozenset[bytes]) -> Sequence[Parser]:
+    parsers = parsers_for(words)
+    for parser in parsers:
+        if parser.head.match(line):
+            return parsers[parsers.index(parser) :]
+    return ()
 
 
 def parse_at(lines: Lines, index: int, words: frozenset[bytes]) -> list[Finding]:
     """What starts at `lines[index]`, a line with these words. Only the `HINTS` among them count."""
-    for parser, head in heads_in(lines[index], words):
-        if found := list(parser.read(lines, index, head)):
+    line = lines[index]
+    for parser in parsers_from_first_match(line, words):
+        if (head := parser.head.match(line)) and (found := list(parser.read(lines, index, head))):
             return found
     return []
 

@@ -19,7 +19,7 @@ LONG_REACH = 5000
 """How far it looks for the other end of a test's or a suite's output."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Parser:
     hints: tuple[bytes, ...]
     head: re.Pattern[str]
