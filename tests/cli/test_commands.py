@@ -5,8 +5,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from failsig import Verdict
+from failsig.cli import application
 from histories import DISK, GENERIC, IMPORT, RESET, SAMPLE, contents, failsig, finish, job, start, write_jobs
 
 HEAVY = {
@@ -182,6 +184,17 @@ def test_the_model_file_is_all_that_score_needs():
 
 def test_a_command_that_passes_is_run_without_the_numeric_libraries():
     assert "numpy" not in imported_by("run", "--", sys.executable, "-c", "pass")
+
+
+def test_only_the_command_that_is_called_is_prepared():
+    assert list(get_command(application("score")).commands) == ["score"]
+    assert "score" in get_command(application("scor")).commands
+
+
+def test_score_keeps_numpy_to_one_thread(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    threads = "import atexit, os; atexit.register(lambda: print(os.environ['OPENBLAS_NUM_THREADS']))"
+    assert finish(start("score", write_jobs([job(1, RESET)]), prelude=threads)).out.endswith("\n1\n")
 
 
 def test_help_starts_without_the_numeric_libraries():

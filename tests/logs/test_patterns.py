@@ -229,6 +229,14 @@ def test_every_way_to_speak_of_a_run_has_an_example():
     assert [way for way, group in zip(ways, remarks, strict=True) if group not in found] == []
 
 
+@pytest.mark.parametrize("level", ["", "[INFO] "])
+def test_the_quick_look_at_a_line_s_start_turns_no_remark_away(level):
+    quick, _ = tallies._any_rule()
+    thorough = re.compile(quick.pattern.replace(tallies._MAY_START, ""), quick.flags)
+    text = TEXT.replace("\n", f"\n{level}")
+    assert [found.span() for found in quick.finditer(text)] == [found.span() for found in thorough.finditer(text)]
+
+
 def test_every_generic_pattern_has_an_example():
     examples = [line.lower().rstrip(" .!:") for line in GENERIC_EXAMPLES]
     assert [pattern for pattern in GENERIC_LINES if not any(re.fullmatch(pattern, line) for line in examples)] == []

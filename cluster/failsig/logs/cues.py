@@ -55,7 +55,9 @@ _SPELLED_OUT = (
 _find_shapes = BytesAhoCorasick([shape for shape, _ in _SPELLED_OUT], MatchKind.LeftmostFirst).find_matches_as_indexes
 _MARKS = {"crossmark": "✖✗✘✕×❌⨯", "checkmark": "✓✔√", "bulletmark": "●"}
 _SYMBOLS = [(symbol, f" {word} ") for word, symbols in _MARKS.items() for symbol in symbols]
-_PLACE = regex(rb":(?:(?<=[a-zA-Z]:)[ \[]?\d+[:,]|(?<=[a-z]:)\d+ |(?<=\d:)(?<!:\d\d:)\d+(?:  |\t))")
+_PLACE = regex(
+    rb":(?=[ \[]?\d++[:, \t])(?:(?<=[a-zA-Z]:)[ \[]?\d+[:,]|(?<=[a-z]:)\d+ |(?<=\d:)(?<!:\d\d:)\d+(?:  |\t))"
+)
 _OPENING = regex(rb"\n(?: *+\d{1,4}\)|_[_ ]()| *+\[-\]())")
 _OPENINGS = {None: b"\n numbered ", 1: b"\n underlined ", 2: b"\n crossmark "}
 _LETTERS = bytes(

@@ -25,7 +25,9 @@ _LABEL = rf"""
     (?:\ ++\||(?::[\w-]++){{0,3}}+(?:\ [a-z][\w-]*+(?::[\w-]++)*+)?:|>)       # Compose, lerna, Turborepo, pnpm, CTest
   | --|>>>?|[|│┃║]                                                            # a script's own mark, a box
 """
-_PREFIX = regex(rf"\n(?![\t\nA-Z]|\[(?:INFO|ERROR)\])({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |(?=\n))", re.VERBOSE)
+_PREFIX = regex(
+    rf"\n(?![\t\nA-Z]|\[(?:INFO|WARNING|ERROR)\]|\ {{5}})({_LABEL})(?:(?<=\d)\ [\d.]++)?(?:\ |(?=\n))", re.VERBOSE
+)
 _ALONE_THEN_FIRST = regex(r"\n(\S.{0,40}+)(?=\n\1.)")
 _MAY_BE_A_LABEL = regex(rf"(?i)(?!.*\b(?:{_LEVELS}|e|err|ok|fail|pass|internalerror)\b).*[a-z]")
 _AS_GITHUB_SHOWS_IT = regex(r"\n(?:##\[error\]|Error:  )")

@@ -83,13 +83,7 @@ def _prepare(window: Window, prefix: re.Pattern[str] | None = None) -> Scan:
 # Without their numbers, most lines are repeats: within a log, and among the logs of a project.
 @lru_cache(maxsize=30_000)
 def _cues_in(spelled: bytes) -> frozenset[bytes]:
-    return _shared(_INTERESTING.intersection(spelled.split()))
-
-
-@lru_cache(maxsize=4096)
-def _shared(cues: frozenset[bytes]) -> frozenset[bytes]:
-    """One set for all the lines with these cues, so that later lookups compare no words."""
-    return cues
+    return _INTERESTING.intersection(spelled.split())
 
 
 def _parse(scan: Scan) -> tuple[list[Finding], bytearray]:

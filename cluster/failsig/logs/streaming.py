@@ -65,7 +65,7 @@ def _whole_lines(text: Iterable[str]) -> Iterator[str]:
     total = skipped = 0
     for block in _with_line_feeds(text):
         refuse_large_log(total := total + len(block))
-        finished, line_feed, rest = (block.replace("\0", "") if "\0" in block else block).rpartition("\n")
+        finished, line_feed, rest = block.replace("\0", "").rpartition("\n")
         if skipped + len(unfinished) + len(finished.partition("\n")[0] if line_feed else rest) > MAX_LINE_BYTES:
             raise InputError(f"a line is longer than {MAX_LINE_BYTES >> 20} MiB; is this a log?")
         if line_feed:
