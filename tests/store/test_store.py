@@ -163,3 +163,15 @@ def test_an_author_has_one_hash_in_a_store_and_another_in_the_next():
     first, second, third = (record["author_hash"] for record in stored(records, folder="a"))
     assert first == second != third
     assert stored(records, folder="b")[0]["author_hash"] != first
+
+
+def test_an_sqlite_that_takes_few_values_in_a_statement_stores_as_much(monkeypatch):
+    connect = sqlite3.connect
+
+    def as_before_3_32(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", as_before_3_32)
+    assert len(stored([job(n, RESET) if n < 100 else job(n) for n in range(1200)])) == 1200

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, compress
+from operator import attrgetter, is_not
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from failsig.errors import InputError
+from failsig.fingerprints import Fingerprint
 from failsig.inputs.job_failures import failures_of, join_sources
 from failsig.inputs.job_names import parse_name
 from failsig.inputs.masking import masked_fields, masked_tail
@@ -17,7 +19,7 @@ from failsig.inputs.merging import Origin, Prepared, join_accounts, with_picked
 from failsig.inputs.routine import Routines, unpack
 from failsig.logs import read_log, read_passing_log, with_subject_and_place
 from failsig.logs.streaming import naming_errors, text_of_log
-from failsig.records import FAILED_CONCLUSIONS, Account, Job
+from failsig.records import FAILED_CONCLUSIONS, Account, Failure, Job
 from failsig.settings import Patterns
 from failsig.support.parallel import spread
 from failsig.support.problems import Problems
@@ -27,10 +29,16 @@ _LINES_PER_TAIL = 3
 _LINES_PER_LOG = 30
 _LINES_PER_TASK = 600
 _LOG, _TAIL = Origin.LOG.value, Origin.TAIL.value
+_SENT = tuple(field.name for field in fields(Job) if field.name != "record")
+_values_of = attrgetter(*_SENT)
+_BLANK = Job("", "")
+
+_Changes = dict[str, Any]
+"""A job travels to a worker and back as the fields that differ. A whole one is slow to copy and to pickle."""
 
 
 class _Work(NamedTuple):
-    job: Job
+    job: _Changes
     path: Path | None
     """Its log and its tail, unless the store has read them before."""
     tail: str
@@ -38,8 +46,15 @@ class _Work(NamedTuple):
 
     @property
     def load(self) -> int:
-        lines = len(self.job.failure_lines) + len(self.job.failures)
+        lines = len(self.job.get("failure_lines", ())) + len(self.job.get("failures", ()))
         return lines + _LINES_PER_LOG * bool(self.path) + _LINES_PER_TAIL * bool(self.tail)
+
+
+class _Done(NamedTuple):
+    job: _Changes
+    sources: int
+    counted: Sequence[tuple[Failure, Fingerprint]]
+    error: str
 
 
 def prepare(
@@ -56,20 +71,29 @@ def prepare(
     work = {}
     for number, job in enumerate(jobs):
         if not (job.log_path or job.log_tail or job.failure_lines or job.failures):
-            changes = masked_fields(job, patterns, salt)
-            prepared[number] = Prepared(replace(job, **changes) if changes else job, 0)
+            prepared[number] = Prepared(_with(job, masked_fields(job, patterns, salt)), 0)
             continue
         wanted = job.failed or job.cancelled or job.conclusion == "success"
         had = (already_read[number] if already_read else 0) if wanted else _LOG | _TAIL
         path, tail = None if had & _LOG else job.log_path, "" if had & _TAIL else job.log_tail
         routine = routine_of(job.repo, parse_name(job.name).family) if path or tail else frozenset()
-        work[number] = _Work(replace(job, record=None), path, tail, routine)
+        work[number] = _Work(_changes(_BLANK, job), path, tail, routine)
     results = spread(partial(_prepare_all, patterns=patterns, salt=salt), _in_tasks(work.values()), "processes")
-    for number, (done, error) in zip(work, chain.from_iterable(results), strict=True):
-        if error:
-            (problems.note if done.job.conclusion == "success" else problems.lost)(f"job {done.job.id}: {error}")
-        prepared[number] = done._replace(job=replace(done.job, record=jobs[number].record))
+    for number, done in zip(work, chain.from_iterable(results), strict=True):
+        job = _with(jobs[number], done.job)
+        if done.error:
+            (problems.note if job.conclusion == "success" else problems.lost)(f"job {job.id}: {done.error}")
+        prepared[number] = Prepared(job, done.sources, done.counted)
     return prepared
+
+
+def _changes(before: Job, after: Job) -> _Changes:
+    values = _values_of(after)
+    return dict(compress(zip(_SENT, values, strict=True), map(is_not, _values_of(before), values)))
+
+
+def _with(job: Job, changes: _Changes) -> Job:
+    return replace(job, **changes) if changes else job
 
 
 def _in_tasks(work: Iterable[_Work]) -> list[list[_Work]]:
@@ -84,20 +108,23 @@ def _in_tasks(work: Iterable[_Work]) -> list[list[_Work]]:
     return tasks
 
 
-def _prepare_all(task: Sequence[_Work], patterns: Patterns, salt: str) -> list[tuple[Prepared, str]]:
+def _prepare_all(task: Sequence[_Work], patterns: Patterns, salt: str) -> list[_Done]:
     results = []
     for work in task:
+        job, error = Job(**{"id": "", "name": "", **work.job}), ""
         try:
-            results.append((_prepared(work, patterns, salt), ""))
+            done = _prepared(job, work, patterns, salt)
         except InputError as unreadable_log:
-            account = join_accounts(work.job.account, Account(left_over=("its log could not be read",)))
-            job = replace(work.job, conclusion=work.job.conclusion or "failure", account=account)
-            results.append((_prepared(work._replace(job=job, path=None), patterns, salt), str(unreadable_log)))
+            account = join_accounts(job.account, Account(left_over=("its log could not be read",)))
+            unread = replace(job, conclusion=job.conclusion or "failure", account=account)
+            done, error = _prepared(unread, work._replace(path=None), patterns, salt), str(unreadable_log)
+        results.append(_Done(_changes(job, done.job), done.sources, done.counted, error))
     return results
 
 
-def _prepared(work: _Work, patterns: Patterns, salt: str) -> Prepared:
-    job = replace(work.job, **masked_fields(work.job, patterns, salt), log_path=None, log_tail="")
+def _prepared(job: Job, work: _Work, patterns: Patterns, salt: str) -> Prepared:
+    tail, without_log = job.log_tail, {"log_path": None, "log_tail": ""} if job.log_path or job.log_tail else {}
+    job = _with(job, masked_fields(job, patterns, salt) | without_log)
     given, passed = job.failures, job.conclusion == "success"
     if not job.account:
         # They were not picked by this release.
@@ -114,11 +141,12 @@ def _prepared(work: _Work, patterns: Patterns, salt: str) -> Prepared:
         ]
     found = join_sources(*(source.failures for source in picked))
     job = with_picked(job, picked[0]) if picked else job
-    if picked and not (found or passed) and work.job.log_tail:
-        job = replace(job, log_tail=masked_tail(work.job.log_tail, patterns))
+    if picked and not (found or passed) and tail:
+        job = replace(job, log_tail=masked_tail(tail, patterns))
     elif picked and not (found or passed):
         # Nothing else is left to show that it failed. Assumed always, this would overwrite a known conclusion.
         job = replace(job, conclusion=job.conclusion or "failure")
     sources = Origin.REPORT.value * bool(given) | _LOG * bool(work.path) | _TAIL * bool(work.tail)
-    job = replace(job, failures=join_sources(given, found) if given else found)
+    if given or picked:
+        job = replace(job, failures=join_sources(given, found) if given else found)
     return Prepared(job, sources, failures_of(job, patterns))

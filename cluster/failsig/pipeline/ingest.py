@@ -15,7 +15,7 @@ from failsig.records import Job
 from failsig.settings import Patterns, Settings
 from failsig.store import Store
 from failsig.store.database import get_meta, set_meta
-from failsig.store.jobs import _jobs_of, _rows, add_jobs, set_bookmarks, sources_read
+from failsig.store.jobs import add_jobs, set_bookmarks, sources_read, stored_jobs
 from failsig.store.passes import add_passing_logs, routine_of
 from failsig.store.rederivation import derive_fingerprints_again
 from failsig.store.remasking import mask_again
@@ -62,7 +62,7 @@ def ingest(
                 _apply_new_masks(store, settings.patterns)
             # The batch before this one may not be in the store yet.
             with store.read() as db:
-                known = {(job.repo, str(job.id)): job for job in (*reversed(earlier), *_jobs_of(db, _rows(db, batch)))}
+                known = {(job.repo, str(job.id)): job for job in (*reversed(earlier), *stored_jobs(db, batch))}
             earlier = batch = list(with_ids_of_their_own(batch, known, problems))
             prepared = _prepare(store, batch, settings, problems)
             if saved:

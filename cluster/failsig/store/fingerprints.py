@@ -54,8 +54,8 @@ class Examples:
                 db.execute("UPDATE fingerprints SET first_seen = ? WHERE id = ?", (time, key))
             if messages := sorted(self._messages.get(key, ())):
                 before = stored[key][2] if key in stored else ""
-                literal = reduce(numbers_also_in, messages, before or mask(messages[0], keep_quantities=True))
-                if literal != before:
+                if before != fingerprint.message:
+                    literal = reduce(numbers_also_in, messages, before or mask(messages[0], keep_quantities=True))
                     db.execute("UPDATE fingerprints SET literal = ? WHERE id = ?", (literal, key))
 
 

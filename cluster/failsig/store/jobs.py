@@ -6,8 +6,9 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, compress
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
@@ -22,6 +23,7 @@ from failsig.store.database import as_json, get_meta, set_meta
 from failsig.store.fingerprints import Examples
 from failsig.store.passes import add_passes
 
+_LISTS = (*LINE_FIELDS, "changed_files")
 _DETAILS = (
     "job_name",
     "workflow_id",
@@ -32,8 +34,8 @@ _DETAILS = (
     "account",
     "trials",
     "let_through",
+    *_LISTS,
 )
-_LISTS = (*LINE_FIELDS, "changed_files")
 _AS_THEY_ARE = (
     *("repo", "name", "conclusion", "head_sha", "head_branch", "head_repo", "base_sha", "pr_number", "run_attempt"),
     *("runner_name", "html_url", "author_hash"),
@@ -56,10 +58,13 @@ _JOB_COLUMNS = (*_DERIVED, *_AS_THEY_ARE)
 _FAILURE_COLUMNS = ("job", "position", "fingerprint", "passed_on_retry", "picked", "numbers", *_FAILURE_PARTS)
 _JOBS = f"SELECT {', '.join(_JOB_COLUMNS)} FROM jobs"
 _FAILURES = f"SELECT {', '.join(_FAILURE_COLUMNS)} FROM failures WHERE job IN (SELECT value FROM json_each(?))"
-_plain_fields, _failure_parts = attrgetter(*_AS_THEY_ARE), attrgetter(*_FAILURE_PARTS)
+_plain_fields, _details_of, _failure_parts = (attrgetter(*own) for own in (_AS_THEY_ARE, _DETAILS, _FAILURE_PARTS))
 # What a job's report named, so that it is counted once.
 _PASSES, _SKIPS = 1, 2
 _PAGE = 2000
+_MOST_VALUES = 5000
+
+T = TypeVar("T")
 
 
 def sources_read(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[int]:
@@ -117,7 +122,7 @@ def add_jobs(db: sqlite3.Connection, arriving: Sequence[Prepared], patterns: Pat
             failure_rows.append((*origin, packed_numbers(failure), *_failure_parts(failure)))
             examples.offer(fingerprint, failure, seconds(job.time or job.completed_at))
     for table, columns, values in (("jobs", _JOB_COLUMNS, job_rows), ("failures", _FAILURE_COLUMNS, failure_rows)):
-        db.executemany(f"REPLACE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", values)
+        _replace_rows(db, table, columns, values)
     examples.save(db)
     add_passes(db, naming.values())
     set_meta(db, "revision", revision)
@@ -204,11 +209,26 @@ def _rows(db: sqlite3.Connection, jobs: Sequence[Job]) -> list[sqlite3.Row]:
         ids[job.repo].append(str(job.id))
     # Not through json_each, which would cut an id short at a NUL.
     query = _JOBS + " WHERE repo = ? AND id IN ({})"
-    return [row for repo, own in ids.items() for row in _select(db, query.format(",".join("?" * len(own))), repo, *own)]
+    asked = ((repo, some) for repo, own in ids.items() for some in _in_statements(db, own, 1))
+    return [row for repo, some in asked for row in _select(db, query.format(",".join("?" * len(some))), repo, *some)]
+
+
+def _replace_rows(db: sqlite3.Connection, table: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Many in one statement, since after each statement this thread waits for the one that reads the next batch."""
+    marks = f"({', '.join('?' * len(columns))})"
+    for some in _in_statements(db, rows, len(columns)):
+        query = f"REPLACE INTO {table} ({', '.join(columns)}) VALUES {', '.join([marks] * len(some))}"
+        db.execute(query, list(chain.from_iterable(some)))
+
+
+def _in_statements(db: sqlite3.Connection, items: Sequence[T], values_each: int) -> Iterator[Sequence[T]]:
+    """As many at a time as one statement has room for. SQLite before 3.32 takes 999 values."""
+    most = min(db.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) - 1, _MOST_VALUES) // values_each
+    return (items[start : start + most] for start in range(0, len(items), most))
 
 
 def _job_row(key: int, job: Job, sources: int, revision: int, named: int) -> tuple[object, ...]:
-    details = {name: value for name in (*_DETAILS, *_LISTS) if (value := getattr(job, name))}
+    details = dict(compress(zip(_DETAILS, values, strict=True), values)) if any(values := _details_of(job)) else {}
     if isinstance(job.id, str) and job.id.lstrip("-").isdecimal():
         details["id_is_text"] = True
     return (
