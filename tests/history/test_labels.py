@@ -21,8 +21,8 @@ def run(one):
 def labels(jobs, line=RACE):
     """The standing label of each job that has the line, oldest first."""
     runs = sorted(map(run, jobs), key=lambda run: run.time)
-    found, own = JobIndex(runs).labels, fingerprint(failure_from_line(line)).id
-    return [standing(found.get((r.key, own), ())) for r in runs if own in [f.fingerprint for f in r.failures]]
+    index, own = JobIndex(runs), fingerprint(failure_from_line(line)).id
+    return [index.label_of(run, failure) for run in runs for failure in run.failures if failure.fingerprint == own]
 
 
 def bases(jobs, line=RACE):

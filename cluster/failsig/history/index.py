@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from operator import attrgetter
 from typing import Any, Protocol
@@ -15,13 +15,13 @@ import numpy as np
 from failsig.fingerprints import digest
 from failsig.history.jobs import DAY, FailureSummary, JobSummary, Outcome
 from failsig.history.kinds import Kind, kind_of
-from failsig.history.labelling import Labels, find_labels
+from failsig.history.labelling import Labels, find_labels, stated_label
 from failsig.history.labels import Basis, Label, standing
 from failsig.history.runs import ROW, Rows, Runs, Tables, by_family, code_of, newest_of, tables_of
-from failsig.history.sameness import Sighting, parts_of
+from failsig.history.sameness import Parts, Sighting, parts_of
 from failsig.history.trunk import trunk_job
 from failsig.history.whole_job import extent_of
-from failsig.inputs.job_names import parse_name
+from failsig.inputs.job_names import is_listed, parse_name
 
 Key = tuple[str, str, str]
 """A topic, a repository and a name. Each topic has rows that begin with their time, or for `trunk` a `TrunkJob`.
@@ -51,11 +51,15 @@ class JobIndex:
     def __init__(
         self,
         jobs: Sequence[JobSummary],
+        follow_on_jobs: Collection[str] = (),
         by_name: Tables | None = None,
         counted: Mapping[Key, Sequence[Any]] | None = None,
     ) -> None:
-        self.jobs, self._counted = jobs, counted or {}
-        self._by_name = tables_of(jobs) if by_name is None else by_name
+        # They pass and fail with the jobs that they report on, and so prove nothing.
+        self._follows = cache(lambda name: is_listed(name, follow_on_jobs))
+        self.jobs = [job for job in jobs if not self._follows(job.name)] if follow_on_jobs else jobs
+        self._counted = counted or {}
+        self._by_name = tables_of(self.jobs) if by_name is None else by_name
         self.tables = by_family(self._by_name)
 
     def rows(self, key: Key) -> Sequence[Any]:
@@ -69,10 +73,16 @@ class JobIndex:
 
     def label_of(self, job: JobSummary, failure: FailureSummary | None) -> Label | None:
         """With hindsight."""
-        return standing(self.labels.get((job.key, failure.fingerprint if failure else ""), ()))
+        return standing(self.labels_of(job, failure))
+
+    def labels_of(self, job: JobSummary, failure: FailureSummary | None) -> Sequence[Label]:
+        """`failure` is None for a job that has no failure text."""
+        found = self._found_labels.get((job.key, failure.fingerprint if failure else ""), ())
+        stated = stated_label(job, failure)
+        return (stated, *found) if stated and not self._follows(job.name) else found
 
     @cached_property
-    def labels(self) -> Labels:
+    def _found_labels(self) -> Labels:
         runs = cache(lambda repo, name: Runs([self.runs(repo, name)]))
         return find_labels(self.jobs, lambda job: runs(job.repo, job.name))
 
@@ -80,7 +90,7 @@ class JobIndex:
     def all_rows(self) -> dict[Key, list[Any]]:
         rows: dict[Key, list[Any]] = defaultdict(list, {key: list(own) for key, own in self._counted.items()})
         # This loop runs for every failure ever stored, so what depends on the fingerprint alone is looked up once.
-        lists: dict[tuple[str, str], list[tuple[list[Sighting], bool]]] = {}
+        known: dict[tuple[str, str], tuple[Parts, list[tuple[list[Sighting], bool]]]] = {}
         for job in sorted(self.jobs, key=attrgetter("as_of")):
             if job.trunk:
                 rows["trunk", job.repo, job.family].append(trunk_job(job))
@@ -89,33 +99,38 @@ class JobIndex:
                 continue
             failed = job.outcome == Outcome.FAILED
             for failure in job.failures + job.retried if failed else job.retried:
-                if (own := lists.get((job.repo, failure.fingerprint))) is None:
-                    own = [(rows[topic, job.repo, name], topic in TALLIES) for topic, name in _names(failure)]
-                    lists[job.repo, failure.fingerprint] = own
-                sighting = self._sighting(job, failure)
-                for sightings, is_tally in own:
-                    sightings.append(sighting if is_tally else _as_evidence(sighting))
+                if (own := known.get((job.repo, failure.fingerprint))) is None:
+                    lists = [(rows[topic, job.repo, name], topic in TALLIES) for topic, name in _names(failure)]
+                    own = known[job.repo, failure.fingerprint] = parts_of(failure), lists
+                parts, lists = own
+                sighting = self._sighting(job, failure, parts)
+                evidence = _as_evidence(sighting)
+                for sightings, is_tally in lists:
+                    sightings.append(sighting if is_tally else evidence)
             if failed:
-                rows["job", job.repo, job.family].append(Sighting(job.as_of, job.change, self._labels_of_job(job)))
+                alone = len(job.failures) == 1 and not job.retried
+                whole = sighting if alone else Sighting(job.as_of, job.change, self._labels_of_job(job))
+                rows["job", job.repo, job.family].append(whole)
             if job.account and (failed or job.outcome == Outcome.PASSED):
                 rows["extent", job.repo, job.shard].append(extent_of(job.as_of, not failed, job.account))
         for key in self._counted:
             rows[key].sort(key=lambda row: row[0])
         return {**rows, **dict(self._clocks())}
 
-    def _sighting(self, job: JobSummary, failure: FailureSummary) -> Sighting:
-        labels = _earliest(self.labels.get((job.key, failure.fingerprint), ()))
+    def _sighting(self, job: JobSummary, failure: FailureSummary, parts: Parts) -> Sighting:
+        if parts.numbers != failure.numbers:
+            parts = Parts._make((*parts[:-1], failure.numbers))
+        labels = _earliest(self.labels_of(job, failure))
         at_base = bool(job.trials) and any(
             trial.where == "base" and 0 < trial.failures < trial.runs for trial in job.trials_of(failure)
         )
         where = job.trunk, job.voice, code_of(job.sha), code_of(job.base_sha), job.name
         more = job.attempts_of(failure), at_base, failure.signature, job.url
-        return Sighting(job.as_of, job.change, labels, parts_of(failure), *where, *more)
+        return Sighting._make((job.as_of, job.change, labels, parts, *where, *more))
 
     def _labels_of_job(self, job: JobSummary) -> Sequence[Label]:
         """A job is real once any of its failures is, and flaky once each is."""
-        keys = [failure.fingerprint for failure in job.failures] or [""]
-        of_failures = [_earliest(self.labels.get((job.key, key), ())) for key in keys]
+        of_failures = [_earliest(self.labels_of(job, failure)) for failure in job.failures or [None]]
         if len(of_failures) == 1:
             return of_failures[0]
         found = []
@@ -169,5 +184,7 @@ def _earliest(labels: Sequence[Label]) -> Sequence[Label]:
 
 def _as_evidence(sighting: Sighting) -> Sighting:
     """A new flake also goes with the next commit. That says something of its job, but nothing of the failure."""
-    labels = [label for label in sighting.labels if label.basis != Basis.WENT_WITH_NEXT_COMMIT]
-    return sighting if len(labels) == len(sighting.labels) else sighting._replace(labels=labels)
+    for label in sighting.labels:
+        if label.basis == Basis.WENT_WITH_NEXT_COMMIT:
+            return sighting._replace(labels=[other for other in sighting.labels if other is not label])
+    return sighting

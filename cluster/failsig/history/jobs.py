@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import IntEnum
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from failsig.fingerprints import Fingerprint
 from failsig.fingerprints.masks import mask_test, parameters_of
 from failsig.inputs.job_failures import message_of
-from failsig.inputs.job_names import is_listed, parse_name
+from failsig.inputs.job_names import parse_name
 from failsig.logs import details_of
 from failsig.records import Account, Failure, Job, LabelSource, Trial, Verdict
 
@@ -230,9 +230,3 @@ def is_rerun(later: JobSummary, first: JobSummary) -> bool:
 def telling(failures: Collection[FailureSummary]) -> tuple[FailureSummary, ...]:
     """Without the project's own wrapper lines, if anything else is left."""
     return tuple(failure for failure in failures if not failure.learned_generic) or tuple(failures)
-
-
-def without_follow_on_jobs(jobs: Sequence[JobSummary], listed: Collection[str]) -> Sequence[JobSummary]:
-    """They pass and fail with the jobs that they report on, and so prove nothing."""
-    follows = cache(lambda name: is_listed(name, listed))
-    return [job for job in jobs if not follows(job.name)] if listed else jobs

@@ -18,7 +18,8 @@ from failsig.records import LabelSource, Verdict
 _COMMITS_TO_STAY = 3
 """Even a test that fails one run in five does so on the next two commits of a PR only 4% of the time."""
 
-_CLASSES = (Verdict.FLAKY, Verdict.REAL)
+_FAILED = Outcome.FAILED
+_IS_FLAKY = {Verdict.FLAKY: True, Verdict.REAL: False}
 _STATED = {LabelSource.REVIEWER: Basis.REVIEWER, LabelSource.GIVEN: Basis.GIVEN, LabelSource.DRCI: Basis.DRCI}
 # Pairs of runs on one commit grow with the square, and a scheduled job can repeat a commit for months.
 _NEAREST_RUNS = 10
@@ -42,13 +43,14 @@ Found = Iterator[tuple[JobSummary, FailureSummary | None, Label]]
 
 
 def find_labels(jobs: Sequence[JobSummary], runs_of: Callable[[JobSummary], Runs]) -> Labels:
-    """`jobs` come oldest first. A failure of which nothing is known gets no label: it is not thereby real."""
+    """All but the stated ones. `jobs` come oldest first. A failure without a label is not thereby real."""
     failed = [job for job in jobs if job.outcome == Outcome.FAILED]
     unstated = list(filter(lacks_a_label, failed))
     repeated = _groups(jobs, unstated, attrgetter("repo", "shard", "change"))
     of_one_commit = _groups(jobs, failed, attrgetter("repo", "shard", "sha"))
-    seen = [*_stated(failed), *_retried(jobs), *_on_one_commit(of_one_commit, runs_of)]
-    flaky_jobs = {(job.repo, job.family) for job, _, label in seen if label.confirmed}
+    seen = [*_retried(jobs), *_on_one_commit(of_one_commit, runs_of)]
+    stated = ((job, None, label) for job in failed if unstated and (label := stated_label(job, None)))
+    flaky_jobs = {(job.repo, job.family) for job, _, label in chain(seen, stated) if label.confirmed}
     labels: Labels = defaultdict(list)
     for job, failure, label in chain(
         seen,
@@ -61,9 +63,19 @@ def find_labels(jobs: Sequence[JobSummary], runs_of: Callable[[JobSummary], Runs
     return dict(labels)
 
 
+def stated_label(job: JobSummary, failure: FailureSummary | None) -> Label | None:
+    """A flaky job is flaky in all its failures. In a real one, a flake may stand beside the cause."""
+    if job.label is None or job.outcome != _FAILED or not _is_stated(job) or failure in job.retried:
+        return None
+    flaky = _IS_FLAKY[job.label]
+    if flaky or failure is None or failure.fingerprint == job.failures[0].fingerprint:
+        return Label(_STATED[job.label_source], flaky, job.as_of)
+    return None
+
+
 def lacks_a_label(job: JobSummary) -> bool:
     """What someone has stated outranks the inferred labels, so those are only sought where it is missing."""
-    return not _is_stated(job) or (job.label == Verdict.REAL and len(job.failures) > 1)
+    return not _is_stated(job) or (len(job.failures) > 1 and job.label == Verdict.REAL)
 
 
 def _groups(
@@ -83,16 +95,7 @@ def _sharing_a_line(failed: Iterable[JobSummary], others: Iterable[JobSummary]) 
 
 
 def _is_stated(job: JobSummary) -> bool:
-    return job.label in _CLASSES and job.label_source in _STATED
-
-
-def _stated(failed: Iterable[JobSummary]) -> Found:
-    for job in failed:
-        if _is_stated(job):
-            label = Label(_STATED[job.label_source], job.label == Verdict.FLAKY, job.as_of)
-            # A flaky job is flaky in all its failures. In a real one, a flake may stand beside the cause.
-            for failure in (job.failures if label.flaky else job.failures[:1]) or [None]:
-                yield job, failure, label
+    return job.label in _IS_FLAKY and job.label_source in _STATED
 
 
 def _retried(jobs: Iterable[JobSummary]) -> Found:
@@ -213,6 +216,8 @@ def on_trunk(jobs: Iterable[JobSummary]) -> Found:
         streaks: dict[str, list[_Seen]] = {}
         since_pass: dict[str, list[_Seen]] = defaultdict(list)
         for job in shard:
+            if passed_before and not since_pass and job.outcome != _FAILED:
+                continue
             failures = [f for f in job.failures if job.outcome == Outcome.FAILED and kind_of(f) is not Kind.OUTSIDE]
             streaks = {f.line_id: streaks.get(f.line_id, []) for f in failures}
             for failure in failures if (job.attempt or 1) == 1 else ():

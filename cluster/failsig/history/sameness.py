@@ -57,10 +57,9 @@ class Sighting(NamedTuple):
     url: str = ""
 
 
-@lru_cache(maxsize=100_000)
 def parts_of(failure: FailureSummary) -> Parts:
     # An outside fault is the same wherever the code ran into it.
-    place = "" if kind_of(failure) is Kind.OUTSIDE else failure.place
+    place = "" if failure.place and kind_of(failure) is Kind.OUTSIDE else failure.place
     bits = sum({1 << code_of(word) % _WORD_BITS for word in words(failure.message)}) if place else 0
     codes = code_of(failure.error_type), code_of(failure.subject), code_of(place)
     return Parts(failure.line_id, *codes, bits, code_of(failure.parameters), failure.numbers)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from functools import cached_property, lru_cache
@@ -16,6 +16,7 @@ from failsig.history.jobs import DAY, FINISHED, HORIZON_DAYS, FailureSummary, Jo
 from failsig.history.kinds import Kind, kind_of
 from failsig.history.lookup import History
 from failsig.history.reviews import verdict_on
+from failsig.history.sameness import Sighting
 from failsig.history.states import Reading, is_retired, read
 from failsig.inputs.job_names import is_marked_unstable
 from failsig.records import Standing, Verdict
@@ -23,7 +24,8 @@ from failsig.settings import Settings
 from failsig.signatures.corrections import Review
 from failsig.support.plurals import counted
 
-Hits = Sequence[tuple[JobSummary, FailureSummary]]
+Hit = tuple[JobSummary, FailureSummary]
+Hits = Sequence[Hit]
 """The failures of one test or one signature, oldest first."""
 _BACK_FOR = 30 * DAY
 # On fewer changes, one mistake that several branches share would explain it as well.
@@ -36,7 +38,7 @@ class Status(NamedTuple):
     returned: float = 0.0
     """When it failed again after its last fix. 0 if it did not."""
     flaky_tests: tuple[str, ...] = ()
-    """The names, with their parameters, of the tests in which the gate would clear it."""
+    """Of a test, the names with parameters under which the gate would clear it."""
 
 
 class Breakage(NamedTuple):
@@ -55,7 +57,7 @@ class Statuses:
     def __init__(self, index: JobIndex, reviews: Mapping[str, Review], settings: Settings) -> None:
         self._index, self._reviews, self._settings = index, reviews, settings
         self._history = History(index, max_real_share=settings.max_missed_real)
-        self._reading = lru_cache(maxsize=5000)(self._read)
+        self._standing = lru_cache(maxsize=50_000)(self._read)
 
     def newest(self, repo: str) -> float:
         return self._history.clock(repo, "newest", math.inf)
@@ -65,10 +67,7 @@ class Statuses:
         until = (self.newest(repo) if now is None else now) + 1
         hits = [hit for hit in hits if hit[0].as_of < until and not (of_test and self._is_not_its_own(hit, until))]
         lately = [hit for hit in hits if hit[0].as_of >= until - HORIZON_DAYS * DAY]
-        latest = {(failure.fingerprint, failure.numbers): (job, failure) for job, failure in lately}
-        states = defaultdict(list)
-        for job, failure in self._distinct(list(latest.values()), until):
-            states[self._state(job, failure, until)].append(failure)
+        states = self._by_state(lately, until, every_flake=of_test)
         fixed, returned = self._course(repo, hits, until)
         changes = len({job.change for job, _ in lately if job.as_of >= returned})
         failed = (
@@ -168,26 +167,41 @@ class Statuses:
                 families[job.repo, job.family].append(job)
         return dict(families)
 
-    def _is_not_its_own(self, hit: tuple[JobSummary, FailureSummary], until: float) -> bool:
+    def _is_not_its_own(self, hit: Hit, until: float) -> bool:
         """What keeps trunk red is shown whatever it is."""
         return kind_of(hit[1]) is not Kind.ERROR and not (hit[0].trunk and self._state(*hit, until) == Standing.BROKEN)
 
-    def _distinct(self, hits: Hits, until: float) -> Hits:
-        """A failure whose numbers vary is read once, and not for each of their values."""
-        found = []
-        seen: dict[str, set[tuple[str, float]]] = defaultdict(set)
-        for job, failure in reversed(hits):
-            if (job.name, job.as_of) not in seen[failure.fingerprint]:
-                found.append((job, failure))
-                seen[failure.fingerprint].update((s.job, s.time) for s in self._reading(job, failure, until).sightings)
-        return found
-
-    def _read(self, job: JobSummary, failure: FailureSummary, until: float) -> Reading:
-        return Reading() if failure.generic else read(self._history, as_new_change(job), failure, until, until)
+    def _by_state(self, hits: Hits, until: float, every_flake: bool) -> dict[Standing, list[FailureSummary]]:
+        """Reads only as many as can decide the worst state, since one signature can have thousands of fingerprints."""
+        latest: dict[str, dict[tuple[str, ...], Hit]] = defaultdict(dict)
+        for hit in hits:
+            latest[hit[1].fingerprint][hit[1].numbers] = hit
+        on_trunk = {failure.fingerprint for job, failure in hits if job.trunk}
+        states: dict[Standing, list[FailureSummary]] = defaultdict(list)
+        for fingerprint, _ in Counter([failure.fingerprint for _, failure in hits]).most_common():
+            if every_flake or fingerprint in on_trunk or Standing.FLAKY not in states:
+                # A failure whose numbers vary is read once, and not for each of their values.
+                covered: set[tuple[str, float]] = set()
+                for job, failure in reversed(latest[fingerprint].values()):
+                    if (job.name, job.as_of) not in covered:
+                        state, alike = self._standing(job, failure, until)
+                        states[state].append(failure)
+                        covered.update([(sighting.job, sighting.time) for sighting in alike])
+        return states
 
     def _state(self, job: JobSummary, failure: FailureSummary, until: float) -> Standing:
-        reading, day = self._reading(job, failure, until), date(1970, 1, 1) + timedelta(seconds=until - 1)
-        state, review = reading.state, self._reviews and verdict_on(failure, reading.sightings, self._reviews, day)
+        return self._standing(job, failure, until)[0]
+
+    def _read(self, job: JobSummary, failure: FailureSummary, until: float) -> tuple[Standing, Sequence[Sighting]]:
+        """Its state, and the sightings that it rests on."""
+        reading = Reading() if failure.generic else read(self._history, as_new_change(job), failure, until, until)
+        return self._as_reviewed(failure, reading, until), reading.sightings
+
+    def _as_reviewed(self, failure: FailureSummary, reading: Reading, until: float) -> Standing:
+        if not self._reviews:
+            return reading.state
+        day = date(1970, 1, 1) + timedelta(seconds=until - 1)
+        state, review = reading.state, verdict_on(failure, reading.sightings, self._reviews, day)
         if not review or (state == Standing.BROKEN and review.verdict != Verdict.FLAKY):
             return state
         if review.verdict == Verdict.FLAKY:

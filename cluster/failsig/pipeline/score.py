@@ -21,7 +21,6 @@ from failsig.history.jobs import (
     summary_of_job,
     telling,
     with_details,
-    without_follow_on_jobs,
 )
 from failsig.history.lookup import History
 from failsig.history.reviews import QuarantineDecision, quarantine_decisions
@@ -132,7 +131,7 @@ class Scorer:
 
     def _with(self, jobs: list[JobSummary], *indexes: Index) -> History:
         jobs.sort(key=lambda job: (job.time, job.id))
-        index = JobIndex(without_follow_on_jobs(jobs, self._settings.follow_on_jobs))
+        index = JobIndex(jobs, self._settings.follow_on_jobs)
         return History(*indexes, index, max_real_share=self._settings.max_missed_real)
 
     def _reviews(self, problems: Problems) -> dict[str, Review]:

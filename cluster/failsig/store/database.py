@@ -6,10 +6,11 @@ import logging
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
+from sys import intern
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -212,6 +213,11 @@ def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
 
 def set_meta(db: sqlite3.Connection, key: str, value: object) -> None:
     db.execute("REPLACE INTO meta VALUES (?, ?)", (key, as_json(value)))
+
+
+def with_shared_texts(rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
+    """A text that comes in many rows is then in memory once."""
+    return ([intern(value) if type(value) is str else value for value in row] for row in rows)
 
 
 def as_json(value: object) -> str:

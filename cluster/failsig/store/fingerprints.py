@@ -13,7 +13,7 @@ from failsig.fingerprints.masks import QUANTITIES, mask, numbers_also_in
 from failsig.inputs.job_failures import message_of
 from failsig.records import Failure
 from failsig.signatures.members import Member
-from failsig.store.database import as_json
+from failsig.store.database import as_json, with_shared_texts
 
 _CHANGE = "coalesce(pr_number, nullif(head_sha, ''), job)"
 _UPSERT = """INSERT INTO fingerprints (id, test, message, cause, traits, generic, error_type, subject, place, line_id,
@@ -65,7 +65,7 @@ def load_members(db: sqlite3.Connection, signatures: Sequence[str] | None = None
     query = f"""SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
         generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, literal
         FROM fingerprints {wanted} ORDER BY first_seen, id"""
-    return list(map(Member._make, db.execute(query, {"ids": as_json(signatures)})))
+    return list(map(Member._make, with_shared_texts(db.execute(query, {"ids": as_json(signatures)}))))
 
 
 def has_unclustered(db: sqlite3.Connection) -> bool:

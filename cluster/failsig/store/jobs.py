@@ -22,6 +22,7 @@ from failsig.settings import Patterns
 from failsig.store.database import as_json, get_meta, set_meta
 from failsig.store.fingerprints import Examples
 from failsig.store.passes import add_passes
+from failsig.store.runs import forget_runs
 
 _LISTS = (*LINE_FIELDS, "changed_files")
 _DETAILS = (
@@ -191,6 +192,8 @@ def drop_jobs(db: sqlite3.Connection, keep_seconds: float, keep: Sequence[int]) 
             db.execute(f"DELETE FROM {table} WHERE job IN ({old})", parameters)
         dropped += db.execute(f"DELETE FROM jobs WHERE key IN ({old})", parameters).rowcount
         db.execute("DELETE FROM test_passes WHERE repo = ? AND day < ?", (repo, parameters[1] - DAY))
+    if dropped:
+        forget_runs(db)
     return dropped
 
 

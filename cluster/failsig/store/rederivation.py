@@ -9,6 +9,7 @@ from failsig.store.corrections import amend, load_corrections
 from failsig.store.database import get_meta, set_meta
 from failsig.store.fingerprints import Examples
 from failsig.store.jobs import packed_numbers
+from failsig.store.runs import forget_runs
 
 
 def derive_fingerprints_again(db: sqlite3.Connection) -> None:
@@ -18,7 +19,7 @@ def derive_fingerprints_again(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM fingerprints")
     # The vectors and the rows of runs were made from the old texts.
     set_meta(db, "encoder", None)
-    set_meta(db, "runs", None)
+    forget_runs(db)
     examples.save(db)
     for old, cluster, signature in places:
         moves = ((cluster, signature, new) for new in successors[old])

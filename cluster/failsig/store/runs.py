@@ -24,9 +24,8 @@ def load_runs(db: sqlite3.Connection, trunk_branches: Collection[str]) -> Tables
     revision, branches = get_meta(db, "runs") or (0, None)
     packed: dict[tuple[str, str], bytearray] = defaultdict(bytearray)
     if branches == sorted(trunk_branches):
-        # A job that was pruned or changed since is not among these.
-        unchanged = np.zeros(get_meta(db, "last_job", 0) + 1, bool)
-        unchanged[[key for (key,) in db.execute("SELECT key FROM jobs WHERE revision <= ?", (revision,))]] = True
+        unchanged = np.ones(get_meta(db, "last_job", 0) + 1, bool)
+        unchanged[[key for (key,) in db.execute("SELECT key FROM jobs WHERE revision > ?", (revision,))]] = False
         for repo, name, saved in db.execute("SELECT repo, name, rows FROM runs"):
             rows = np.frombuffer(saved, _STORED_ROW)
             packed[repo, name] += rows[unchanged[rows["key"]]].tobytes()
@@ -45,3 +44,9 @@ def save_runs(db: sqlite3.Connection, tables: Tables, revision: int, trunk_branc
     db.execute("DELETE FROM runs")
     db.executemany("INSERT INTO runs VALUES (?, ?, ?)", ((*key, rows.tobytes()) for key, rows in tables.items()))
     set_meta(db, "runs", (revision, sorted(trunk_branches)))
+
+
+def forget_runs(db: sqlite3.Connection) -> None:
+    """For when jobs are dropped, or changed without a new revision."""
+    db.execute("DELETE FROM runs")
+    set_meta(db, "runs", None)

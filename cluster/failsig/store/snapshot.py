@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sqlite3
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from operator import attrgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
+from sys import intern
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,6 @@ from failsig.history.jobs import (
     change_of,
     is_trunk,
     telling,
-    without_follow_on_jobs,
 )
 from failsig.history.labelling import lacks_a_label
 from failsig.history.runs import Tables, code_of, newest_of
@@ -35,7 +35,7 @@ from failsig.signatures.corrections import Review, job_reviews, scope_of
 from failsig.signatures.ids import Lineage
 from failsig.signatures.members import Member
 from failsig.store.corrections import load_corrections
-from failsig.store.database import Store, as_json, get_meta
+from failsig.store.database import Store, as_json, get_meta, with_shared_texts
 from failsig.store.fingerprints import load_members
 from failsig.store.jobs import account_of, failures_of_jobs, trials_of
 from failsig.store.passes import load_passes
@@ -44,8 +44,9 @@ from failsig.store.signatures import Reviews, load_lineages, load_reviews
 from failsig.verdicts.gate import barring_entry
 from failsig.verdicts.overrides import with_overrides
 
-_Failures = dict[int, list[tuple[int, int, FailureSummary]]]
-"""By job: each one's position, whether it passed on retry, and its summary."""
+_Failures = dict[int, tuple[tuple[FailureSummary, ...], tuple[FailureSummary, ...]]]
+"""By job: those that stand, and those that passed on retry."""
+_NO_FAILURES = (), ()
 _TROUBLED = f"(state != {Outcome.PASSED:d} OR key IN (SELECT job FROM failures WHERE passed_on_retry))"
 _VERDICTS = {None: None} | {verdict.value: verdict for verdict in Verdict}
 _SOURCES = {source.value: source for source in LabelSource}
@@ -80,7 +81,7 @@ class Snapshot:
     @cached_property
     def index(self) -> JobIndex:
         """Training and the report share it, so that its labels are found once."""
-        return JobIndex(without_follow_on_jobs(self.jobs, self.settings.follow_on_jobs), self.by_name, self.counted)
+        return JobIndex(self.jobs, self.settings.follow_on_jobs, self.by_name, self.counted)
 
     def statuses(self, overrides: Mapping[str, Review]) -> Statuses:
         reviews = with_overrides(self.reviews.signatures, overrides, self.reviews.aliases, self.scope_of_override)
@@ -125,8 +126,9 @@ def load_timeline(db: sqlite3.Connection, trunk_branches: Collection[str], runs:
     """The jobs that bear on a failure, oldest first. `runs` are those of `load_runs`."""
     jobs = _with_details(db, _TROUBLED, trunk_branches, _failures_by_job(db, ""))
     query = f"SELECT {_COLUMNS} FROM jobs WHERE key IN (SELECT value FROM json_each(?)) AND NOT {_TROUBLED}"
-    jobs += _summaries(db.execute(query, (as_json(_telling_passes(jobs, runs)),)), trunk_branches)
-    return sorted(jobs, key=_IN_ORDER)
+    jobs += [_summary(row, trunk_branches) for row in db.execute(query, (as_json(_telling_passes(jobs, runs)),))]
+    jobs.sort(key=_IN_ORDER)
+    return jobs
 
 
 def load_recent(db: sqlite3.Connection, trunk_branches: Collection[str], after_revision: int) -> list[JobSummary]:
@@ -151,46 +153,40 @@ def _telling_passes(troubled: Iterable[JobSummary], runs: Tables) -> list[int]:
     return keys
 
 
-def _summaries(rows: Iterable[Any], trunk_branches: Collection[str]) -> Iterator[JobSummary]:
-    shared = sys.intern
-    # This loop runs for every failed job, so it spells out what `summary_of_job` does.
-    for key, repo, id_, name, state, time, ended, sha, branch, fork, pr, attempt, runner, workflow, named in rows:
-        if trunk := branch in trunk_branches and is_trunk(branch, repo, fork, pr, trunk_branches):
-            pr = None
-        yield JobSummary(
-            key, shared(repo), shared(name), *parse_name(name), state, time or ended, ended, max(ended, time),
-            shared(sha), pr, shared(change_of(pr, sha, id_)), attempt, trunk, shared(runner), id_, shared(workflow),
-            named,
-        )  # fmt: skip
+def _summary(row: Sequence[Any], trunk_branches: Collection[str]) -> JobSummary:
+    # This runs for every failed job, so it spells out what `summary_of_job` does.
+    key, repo, id_, name, state, time, ended, sha, branch, fork, pr, attempt, runner, workflow, named = row
+    if trunk := branch in trunk_branches and is_trunk(branch, repo, fork, pr, trunk_branches):
+        pr = None
+    family, shard = parse_name(name)
+    return JobSummary(
+        key, intern(repo), intern(name), family, shard, state, time or ended, ended or 0.0, max(ended, time),
+        intern(sha), pr, intern(change_of(pr, sha, id_)), attempt, trunk, intern(runner), id_, intern(workflow), named,
+    )  # fmt: skip
 
 
 def _with_details(
     db: sqlite3.Connection, condition: str, trunk_branches: Collection[str], failures: _Failures
 ) -> list[JobSummary]:
-    reviews, chosen = job_reviews(load_corrections(db)), f"FROM jobs WHERE {condition} ORDER BY key"
-    jobs = list(_summaries(db.execute(f"SELECT {_COLUMNS} {chosen}"), trunk_branches))
-    rows = db.execute(f"SELECT {_MORE_COLUMNS} {chosen}")
+    reviews, jobs = job_reviews(load_corrections(db)), []
     # Most jobs have the same few accounts.
     details_of = lru_cache(maxsize=1000)(_details)
-    for job, (url, author, base_sha, label, source, conclusion, branch, details) in zip(jobs, rows, strict=True):
-        job.url, job.author, job.base_sha = url, author, base_sha
-        job.conclusion, job.branch = sys.intern(conclusion), sys.intern(branch)
+    for row in db.execute(f"SELECT {_COLUMNS}, {_MORE_COLUMNS} FROM jobs WHERE {condition}"):
+        jobs.append(job := _summary(row[:-8], trunk_branches))
+        job.url, author, base_sha, label, source, conclusion, branch, details = row[-8:]
+        job.author, job.base_sha = intern(author), intern(base_sha)
+        job.conclusion, job.branch = intern(conclusion), intern(branch)
         job.account, job.allowed_to_fail, job.changed_files, job.trials, job.let_through = details_of(details)
         job.label, job.label_source = _VERDICTS[label], _SOURCES[source]
         if (review := reviews.get(job.key)) and review.verdict:
             job.label, job.label_source = review.verdict, LabelSource.REVIEWER
-        found = failures.pop(job.key, ())
-        if len(found) == 1 and not found[0][1]:
-            job.failures = (found[0][2],)
-        elif found:
-            job.failures = telling([failure for _, retried, failure in sorted(found) if not retried])
-            job.retried = tuple(failure for _, retried, failure in sorted(found) if retried)
+        job.failures, job.retried = failures.pop(job.key, _NO_FAILURES)
     return jobs
 
 
 def _details(saved: str | None) -> tuple[Account | None, bool, tuple[str, ...], tuple[Trial, ...], bool]:
     account, allowed_to_fail, files, trials, let_through = orjson.loads(saved) if saved else [None] * 5
-    changed_files = tuple(map(sys.intern, files or ()))
+    changed_files = tuple(map(intern, files or ()))
     return account_of(account), bool(allowed_to_fail), changed_files, trials_of(trials), bool(let_through)
 
 
@@ -207,22 +203,33 @@ def load_passing_extents(db: sqlite3.Connection) -> dict[Key, list[Extent]]:
 
 def load_failures(db: sqlite3.Connection) -> dict[int, list[FailureSummary]]:
     """Every failure of each job, by its key, likeliest cause first."""
-    return {key: [row[2] for row in sorted(rows)] for key, rows in _failures_by_job(db, "").items()}
+    return {key: [failure for _, _, failure in own] for key, own in groupby(_failure_rows(db, ""), itemgetter(0))}
 
 
 def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
-    rows = "SELECT job, position, passed_on_retry, fingerprint, numbers, attempts FROM failures"
+    found: _Failures = {}
+    for key, rows in groupby(_failure_rows(db, recent), itemgetter(0)):
+        if len(own := list(rows)) == 1 and not own[0][1]:
+            found[key] = (own[0][2],), ()
+        else:
+            standing = telling([failure for _, retried, failure in own if not retried])
+            found[key] = standing, tuple(failure for _, retried, failure in own if retried)
+    return found
+
+
+def _failure_rows(db: sqlite3.Connection, recent: str) -> Iterator[tuple[int, int, FailureSummary]]:
+    """Each with its job's key and whether it passed on retry, in the order of those keys."""
+    rows = "SELECT job, passed_on_retry, fingerprint, numbers, attempts FROM failures"
     wanted = _FINGERPRINTS
     if recent:
         rows += f" WHERE job IN (SELECT key FROM jobs {recent})"
         wanted += f" WHERE id IN (SELECT fingerprint FROM ({rows}))"
     summaries = {
         row[0]: FailureSummary._make((*row[:5], bool(row[5] or row[6]), row[6] > row[5], *row[7:], (), 1))
-        for row in db.execute(wanted)
+        for row in with_shared_texts(db.execute(wanted))
     }
-    failures = defaultdict(list)
-    for job, position, retried, fingerprint, packed, attempts in db.execute(rows):
-        failure, numbers = summaries[fingerprint], tuple(packed.split("\t")[:-1])
-        own = failure._replace(numbers=numbers, attempts=attempts) if numbers or attempts > 1 else failure
-        failures[job].append((position, retried, own))
-    return dict(failures)
+    for job, retried, fingerprint, packed, attempts in db.execute(f"{rows} ORDER BY job, position"):
+        failure = summaries[fingerprint]
+        if packed or attempts > 1:
+            failure = FailureSummary._make((*failure[:-2], tuple(map(intern, packed.split("\t")[:-1])), attempts))
+        yield job, retried, failure

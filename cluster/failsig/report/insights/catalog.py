@@ -6,7 +6,7 @@ import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from heapq import nlargest
 from math import ceil
 from operator import attrgetter
@@ -16,7 +16,7 @@ import numpy as np
 
 from failsig.errors import InputError
 from failsig.history.jobs import DAY, HORIZON_DAYS, FailureSummary, JobSummary, Outcome, moment
-from failsig.history.statuses import Status
+from failsig.history.statuses import Hit, Status
 from failsig.history.together import together
 from failsig.records import Standing
 from failsig.report.insights.checkout import Checkout
@@ -28,7 +28,6 @@ from failsig.report.insights.sightings import (
     Sightings,
     day_of,
     is_growing,
-    minutes_of,
     occurrence_of,
     source_url,
 )
@@ -91,11 +90,12 @@ class Catalog:
         self.jobs = [job for job in snapshot.jobs if job.repo == repo] if repo else snapshot.jobs
         self.failed = [job for job in self.jobs if job.outcome == Outcome.FAILED]
         troubled = sorted((job for job in self.jobs if job.failures or job.retried), key=attrgetter("as_of"))
-        self.failures_by_fingerprint = Counter([f.fingerprint for job in troubled for f in job.failures + job.retried])
-        self.unclustered = sum(not all(own.signature for own in job.failures + job.retried) for job in troubled)
+        hits = [(job, failure) for job in troubled for failure in job.failures + job.retried]
+        self.failures_by_fingerprint = Counter([failure.fingerprint for _, failure in hits])
+        self.unclustered = len({job for job, failure in hits if not failure.signature})
         """Jobs with a failure that has no signature yet."""
-        self.sightings = _gather(troubled, lambda _, failure: failure.signature)
-        self.test_sightings = _gather(troubled, lambda job, own: (job.repo, name_of_test(own)) if own.test else None)
+        self.sightings = _gather(hits, lambda _, failure: failure.signature)
+        self.test_sightings = _gather(hits, lambda job, own: (job.repo, name_of_test(own)) if own.test else None)
         self.members: dict[str, list[Member]] = {}
         """By signature, commonest first. Without those that only other repositories have."""
         for member in sorted(snapshot.members, key=lambda member: -self.failures_by_fingerprint[member.id]):
@@ -175,7 +175,7 @@ class Catalog:
 
     def phrasings_of(self, signature: str) -> list[Phrasing]:
         """Newest first."""
-        hits = (hit for own in self.sightings.get(signature, Sightings()).by_repo.values() for hit in own)
+        hits = self.sightings.get(signature, Sightings()).hits
         seen = {failure.fingerprint: int(job.as_of) for job, failure in hits}
         found: dict[tuple[str, str], Phrasing] = {}
         for member in sorted((m for m in self.members[signature] if m.id in seen), key=lambda m: -seen[m.id]):
@@ -355,15 +355,14 @@ class Catalog:
         )
 
 
-def _gather(
-    jobs: Iterable[JobSummary], key_of: Callable[[JobSummary, FailureSummary], Key | None]
-) -> dict[Key, Sightings]:
-    """A job's minutes are shared among what failed it."""
-    found: dict[Key, Sightings] = defaultdict(Sightings)
-    for job in jobs:
-        keys = [key_of(job, failure) for failure in job.failures + job.retried]
-        standing = set(keys[: len(job.failures)])
-        for key, failure in zip(keys, job.failures + job.retried, strict=True):
-            if key:
-                found[key].add(job, failure, minutes_of(job) / len(standing) if key in standing else 0.0)
-    return dict(found)
+def _gather(hits: Iterable[Hit], key_of: Callable[[JobSummary, FailureSummary], Key | None]) -> dict[Key, Sightings]:
+    found: dict[Key, list[Hit]] = defaultdict(list)
+    for hit in hits:
+        if key := key_of(*hit):
+            found[key].append(hit)
+    among_several = cache(lambda job: len({key_of(job, failure) for failure in job.failures}))
+
+    def parts_of(job: JobSummary) -> int:
+        return among_several(job) if len(job.failures) > 1 else 1
+
+    return {key: Sightings(own, parts_of) for key, own in found.items()}

@@ -12,6 +12,7 @@ import numpy as np
 
 from failsig.history import onset
 from failsig.history.jobs import DAY, FINISHED, JobSummary
+from failsig.history.statuses import Hit
 from failsig.records import Failure
 from failsig.report.insights.catalog import Catalog
 from failsig.report.insights.formats import ticket_text, ticket_title
@@ -25,7 +26,7 @@ from failsig.report.insights.records import (
     Variant,
     name_of_test,
 )
-from failsig.report.insights.sightings import Hit, Sightings, compare_url, day_of, source_url
+from failsig.report.insights.sightings import Sightings, compare_url, day_of, source_url
 from failsig.report.scores.escaping import terminal_text
 from failsig.signatures.category import UNKNOWN, categories_of
 from failsig.signatures.corrections import Correction, CorrectionKind
@@ -144,7 +145,7 @@ def _commands(test: CountedTest, began: RateChange | None) -> dict[str, str]:
 
 
 def _tests(catalog: Catalog, seen: Sightings) -> tuple[CountedTest, ...]:
-    hits = [(job, name_of_test(own)) for hits in seen.by_repo.values() for job, own in hits if own.test]
+    hits = [(job, name_of_test(own)) for job, own in seen.hits if own.test]
     urls, file_of = {(job.repo, name): job.url for job, name in hits}, catalog.checkout.file_of_test
     return tuple(
         CountedTest(name, count, source_url(urls[repo, name], name, file_of(name)), repo)
@@ -176,11 +177,11 @@ def _failure_line(failure: Failure, tail: Sequence[str]) -> int | None:
 
 def _jobs(catalog: Catalog, seen: Sightings) -> tuple[Place, ...]:
     """Runs are counted as for the signature's rate, so the shards of a job are one run."""
-    found = []
+    found, by_repo = [], seen.by_repo
     for (repo, family), failures in Counter([(j.repo, j.family) for j in seen.jobs]).most_common(_MOST_PLACES):
-        hits = seen.by_repo[repo]
+        hits = by_repo[repo]
         runs = catalog.statuses.runs(repo, [hit for hit in hits if hit[0].family == family], hits[0][0].as_of)
-        found.append(Place(f"{repo}: {family}" if len(seen.by_repo) > 1 else family, failures, runs))
+        found.append(Place(f"{repo}: {family}" if len(by_repo) > 1 else family, failures, runs))
     return tuple(found)
 
 
@@ -265,7 +266,7 @@ class Likeness:
 
 def _details(members: Sequence[Member], seen: Sightings) -> dict[str, str]:
     """For the fingerprints that would read alike, the parts in which they differ."""
-    parameters = {own.fingerprint: own.parameters for hits in seen.by_repo.values() for _, own in hits}
+    parameters = {own.fingerprint: own.parameters for _, own in seen.hits}
     alike: dict[tuple[str, str], dict[str, tuple[str, ...]]] = defaultdict(dict)
     for own in members:
         alike[own.test, own.message][own.id] = parameters.get(own.id, ""), own.subject, own.place

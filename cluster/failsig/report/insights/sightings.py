@@ -11,8 +11,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import cache, lru_cache
+from itertools import groupby
 from math import inf, nextafter
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from urllib.parse import quote
 
 import numpy as np
@@ -21,15 +22,14 @@ from numpy.typing import NDArray
 from failsig.history.chance import at_least
 from failsig.history.jobs import DAY, FINISHED, FailureSummary, JobSummary, moment
 from failsig.history.runs import Tables, code_of
-from failsig.history.statuses import Statuses
+from failsig.history.statuses import Hit, Statuses
 from failsig.inputs.job_names import parse_name
 from failsig.records import Verdict
 from failsig.report.insights.records import Cost, Occurrence
 
-Hit = tuple[JobSummary, FailureSummary]
 EPOCH = date(1970, 1, 1)
 _MOST_LATEST = 10
-_TIME = attrgetter("as_of")
+_TIME, _REPO, _JOB = attrgetter("as_of"), attrgetter("repo"), itemgetter(0)
 _PROJECT = re.compile(r"https?://[^/]+/[^/]+/[^/]+(?=/(?:actions/)?runs/\d)|https?://.+?/-(?=/jobs/\d)")
 _CLASS_OR_CASE = re.compile(r"\b(?:[A-Z]|test_)\w+")
 JobKey = tuple[str, str]
@@ -47,22 +47,26 @@ _CONCENTRATION_CHANCE = 0.001
 class Sightings:
     """Oldest first, with those that have no time before all others."""
 
-    __slots__ = ("_minutes", "by_repo", "failures", "jobs")
+    __slots__ = ("_first_hits", "_parts_of", "hits", "jobs")
 
-    def __init__(self) -> None:
-        self.jobs: list[JobSummary] = []
-        self.failures: list[FailureSummary] = []
+    def __init__(self, hits: Sequence[Hit] = (), parts_of: Callable[[JobSummary], int] = lambda job: 1) -> None:
+        """`parts_of` gives the number of signatures, or of tests, among which a job's minutes are shared."""
+        self.hits, self._parts_of = hits, parts_of
+        self.jobs = list(dict.fromkeys(map(_JOB, hits)))
+        repeats = len(self.jobs) < len(hits)
+        self._first_hits = [next(own) for _, own in groupby(hits, _JOB)] if repeats else hits
+
+    @property
+    def failures(self) -> list[FailureSummary]:
         """The first in each of `jobs`."""
-        self.by_repo: dict[str, list[Hit]] = defaultdict(list)
-        """Every failure, as history takes them."""
-        self._minutes: list[float] = []
+        return [failure for _, failure in self._first_hits]
 
-    def add(self, job: JobSummary, failure: FailureSummary, minutes: float) -> None:
-        self.by_repo[job.repo].append((job, failure))
-        if not self.jobs or self.jobs[-1] is not job:
-            self.jobs.append(job)
-            self.failures.append(failure)
-            self._minutes.append(minutes)
+    @property
+    def by_repo(self) -> Mapping[str, Sequence[Hit]]:
+        """Every failure, as history takes them."""
+        if len(repos := dict.fromkeys(map(_REPO, self.jobs))) == 1:
+            return dict.fromkeys(repos, self.hits)
+        return {repo: [hit for hit in self.hits if hit[0].repo == repo] for repo in repos}
 
     def position(self, time: float) -> int:
         """How many of the jobs ended before `time`."""
@@ -75,7 +79,8 @@ class Sightings:
         """All that a ranking needs: the cost without the runs, which are slow to count."""
         first = self.position(start)
         changes = {(job.repo, job.change): job.pr for job in self.jobs[first:]}
-        minutes = round(sum(self._minutes[first:]), 1)
+        failed = (job for job, own in self._first_hits[first:] if job.ended > job.time and own not in job.retried)
+        minutes = round(sum((minutes_of(job) / self._parts_of(job) for job in failed), 0.0), 1)
         return Cost(len(changes), sum(map(bool, changes.values())), len(self.jobs) - first, None, minutes)
 
     def cost(self, statuses: Statuses, start: float = 0.0) -> Cost:
@@ -97,7 +102,7 @@ class Sightings:
     def latest(self) -> list[Hit]:
         """The newest job of each of the last changes."""
         newest: dict[tuple[str, str], Hit] = {}
-        for job, failure in zip(reversed(self.jobs), reversed(self.failures), strict=True):
+        for job, failure in reversed(self._first_hits):
             newest.setdefault((job.repo, job.change), (job, failure))
             if len(newest) == _MOST_LATEST:
                 break

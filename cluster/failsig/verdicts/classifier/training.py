@@ -106,9 +106,11 @@ def _labelled(index: JobIndex, texts: Mapping[str, Text], reviews: Mapping[str, 
     return usable[-MOST_OBSERVATIONS:]
 
 
-def _labels_of(job: JobSummary, failure: FailureSummary, index: JobIndex, reviews: Mapping[str, Review]) -> list[Label]:
+def _labels_of(
+    job: JobSummary, failure: FailureSummary, index: JobIndex, reviews: Mapping[str, Review]
+) -> Sequence[Label]:
     """A reviewer's verdict with an expiry is a reprieve, not a finding, and teaches nothing."""
-    labels, review = index.labels.get((job.key, failure.fingerprint), []), reviews.get(failure.group)
+    labels, review = index.labels_of(job, failure), reviews.get(failure.group)
     if not review or review.expires or review.verdict not in (Verdict.FLAKY, Verdict.REAL):
         return labels
     label = Label(Basis.REVIEWER, review.verdict == Verdict.FLAKY, max(seconds(review.time), job.as_of))
