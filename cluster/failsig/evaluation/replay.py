@@ -44,10 +44,9 @@ class Replay:
         horizon: Callable[[float], float] = midnight_before,
     ) -> None:
         causes = causes_of(member for member in snapshot.members if not member.generic)
-        self.causes = list(zip(causes, vectors_for(causes, store, settings), strict=True))
         self.snapshot, self._horizon = snapshot, horizon
         self._wrong = [job for job in snapshot.jobs if job.outcome in (Outcome.FAILED, Outcome.CANCELLED)]
-        texts = {cause.key: Text(cause, vector) for cause, vector in self.causes}
+        texts = {text.cause.key: text for text in map(Text, causes, vectors_for(causes, store, settings))}
         history, batches = History(snapshot.index, max_real_share=settings.max_missed_real), self._batches(self._wrong)
         batch_of = cache(lambda key: Batch(batches.get(key, ())))
         reviews, quarantine = snapshot.reviews.signatures, quarantine_decisions(snapshot.reviews.corrections)

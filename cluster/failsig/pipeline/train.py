@@ -64,10 +64,7 @@ def train(store: Store, snapshot: Snapshot, settings: Settings, starter: Weights
     }
     # Jobs that another process stored after the clustering wait for the next one.
     members = [member for member in snapshot.members if member.cluster]
-    clustered = {member.cause for member in members}
-    write_model(
-        store, meta, members, [own for own in replay.causes if own[0].key in clustered], snapshot.index, routine
-    )
+    write_model(store, meta, members, snapshot.index, routine)
 
     flaky = sum(observation.label.flaky for observation in replay.observations)
     real = len(replay.observations) - flaky

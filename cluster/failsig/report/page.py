@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import resources
 from itertools import islice
@@ -40,7 +40,7 @@ class LivePages:
 
     def html(self) -> str:
         overview = Overview(self._catalog)
-        return _render(overview, page_json(overview, Rows(self._catalog).fill(overview), live=True))
+        return "".join(_render(overview, page_json(overview, Rows(self._catalog).fill(overview), live=True)))
 
     def data(self) -> bytes:
         overview = Overview(self._catalog)
@@ -69,13 +69,13 @@ def write_report(catalog: Catalog, output: Path | None = None) -> tuple[str, ...
     """To `output`, in the form that its name asks for; else both forms, into the store. Returns what changed."""
     overview = Overview(catalog)
     for path in [output] if output else [catalog.store.report_path, catalog.store.digest_path]:
-        text = render_digest(overview) if path.suffix.lower() in _DIGEST_SUFFIXES else _whole_report(overview)
-        with replacing(path) as draft:
-            draft.write_bytes(text.encode())
+        parts = [render_digest(overview)] if path.suffix.lower() in _DIGEST_SUFFIXES else _whole_report(overview)
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.writelines(part.encode() for part in parts)
     return change_lines(overview)
 
 
-def _whole_report(overview: Overview) -> str:
+def _whole_report(overview: Overview) -> Iterator[str]:
     catalog = overview.catalog
     rows = Rows(catalog).fill(overview)
     data, keys = page_json(overview, rows, live=False), islice(rows.tests, _MOST_TEST_DETAILS)
@@ -87,10 +87,10 @@ def _whole_report(overview: Overview) -> str:
     return _render(overview, data, b'{"signatures":%b,"tests":%b}' % (signatures, tests))
 
 
-def _render(overview: Overview, data: bytes, details: bytes = b"{}") -> str:
+def _render(overview: Overview, data: bytes, details: bytes = b"{}") -> Iterator[str]:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["breakable"] = lambda text: Markup("<wbr>").join(_UNBROKEN.findall(text))
-    return environment.from_string(_asset("page.html")).render(
+    return environment.from_string(_asset("page.html")).generate(
         overview=overview,
         repos=list(filter(None, overview.catalog.repos)),
         parts=outline_of(overview),

@@ -30,6 +30,9 @@ class Member(NamedTuple):
     line_id: str = ""
     literal: str = ""
     """`message`, with the numbers that were the same in every job."""
+    parameters: str = ""
+    learned_generic: bool = False
+    """Generic by this project's history, not by the shipped list."""
 
 
 class Cause(NamedTuple):

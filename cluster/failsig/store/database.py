@@ -6,11 +6,10 @@ import logging
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
-from sys import intern
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -131,7 +130,7 @@ class Store:
             if 0 < (version := self._version(db)) < len(MIGRATIONS):
                 self._keep_copy(db, version)
             self._migrate(db)
-            db.execute("PRAGMA cache_size = -200000")
+            db.execute("PRAGMA cache_size = -64000")
             yield db
 
     def _keep_copy(self, db: sqlite3.Connection, version: int) -> None:
@@ -213,11 +212,6 @@ def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
 
 def set_meta(db: sqlite3.Connection, key: str, value: object) -> None:
     db.execute("REPLACE INTO meta VALUES (?, ?)", (key, as_json(value)))
-
-
-def with_shared_texts(rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
-    """A text that comes in many rows is then in memory once."""
-    return ([intern(value) if type(value) is str else value for value in row] for row in rows)
 
 
 def as_json(value: object) -> str:

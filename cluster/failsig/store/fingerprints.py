@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import groupby
+from operator import attrgetter
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
 from failsig.fingerprints.masks import QUANTITIES, mask, numbers_also_in
 from failsig.inputs.job_failures import message_of
 from failsig.records import Failure
 from failsig.signatures.members import Member
-from failsig.store.database import as_json, with_shared_texts
+from failsig.store.database import as_json
 
 _CHANGE = "coalesce(pr_number, nullif(head_sha, ''), job)"
 _UPSERT = """INSERT INTO fingerprints (id, test, message, cause, traits, generic, error_type, subject, place, line_id,
@@ -61,11 +62,21 @@ class Examples:
 
 def load_members(db: sqlite3.Connection, signatures: Sequence[str] | None = None) -> list[Member]:
     """Oldest first: all, or those of some signatures."""
-    wanted = "" if signatures is None else "WHERE signature IN (SELECT value FROM json_each(:ids))"
+    if signatures is None:
+        return _members(db, "TRUE")
+    return _members(db, "signature IN (SELECT value FROM json_each(?))", as_json(signatures))
+
+
+def members_since(db: sqlite3.Connection, revision: int) -> list[Member]:
+    """Those of the jobs that were stored or changed after it."""
+    return _members(db, "id IN (SELECT fingerprint FROM jobs JOIN failures ON job = key WHERE revision > ?)", revision)
+
+
+def _members(db: sqlite3.Connection, condition: str, *values: object) -> list[Member]:
     query = f"""SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
-        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, literal
-        FROM fingerprints {wanted} ORDER BY first_seen, id"""
-    return list(map(Member._make, with_shared_texts(db.execute(query, {"ids": as_json(signatures)}))))
+        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, literal, parameters,
+        learned_generic > generic FROM fingerprints WHERE {condition}"""
+    return sorted(map(Member._make, db.execute(query, values)), key=attrgetter("first_seen", "id"))
 
 
 def has_unclustered(db: sqlite3.Connection) -> bool:
@@ -82,7 +93,7 @@ def recurring_causes(db: sqlite3.Connection, causes: Sequence[str]) -> set[str]:
 def picked_together(db: sqlite3.Connection) -> Iterator[tuple[str, list[str]]]:
     """The change and the fingerprints of each failed job whose log, tail or report was read."""
     query = f"""SELECT job, {_CHANGE}, fingerprint
-        FROM jobs JOIN failures ON job = key WHERE sources AND state = 2 AND NOT passed_on_retry ORDER BY key"""
+        FROM jobs CROSS JOIN failures ON job = key WHERE sources AND state = 2 AND NOT passed_on_retry ORDER BY key"""
     return _by_job(db.execute(query))
 
 

@@ -79,5 +79,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             repo TEXT NOT NULL, test TEXT NOT NULL, day REAL NOT NULL, passes INTEGER NOT NULL,
             PRIMARY KEY (repo, test, day)) WITHOUT ROWID""",
         "CREATE TABLE runs (repo TEXT NOT NULL, name TEXT NOT NULL, rows BLOB NOT NULL)",
+        # Each spares a night one pass over all jobs or all failures.
+        "CREATE INDEX jobs_read ON jobs (key) WHERE sources AND state = 2",
+        """CREATE INDEX passes_accounted ON jobs (key) WHERE state = 1 AND instr(details, '"account":')""",
+        "CREATE INDEX failures_retried ON failures (job) WHERE passed_on_retry",
+        "CREATE INDEX failures_with_tails ON failures (job) WHERE tail != ''",
     ),
 )

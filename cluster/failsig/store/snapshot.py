@@ -35,8 +35,8 @@ from failsig.signatures.corrections import Review, job_reviews, scope_of
 from failsig.signatures.ids import Lineage
 from failsig.signatures.members import Member
 from failsig.store.corrections import load_corrections
-from failsig.store.database import Store, as_json, get_meta, with_shared_texts
-from failsig.store.fingerprints import load_members
+from failsig.store.database import Store, as_json, get_meta
+from failsig.store.fingerprints import load_members, members_since
 from failsig.store.jobs import account_of, failures_of_jobs, trials_of
 from failsig.store.passes import load_passes
 from failsig.store.runs import load_runs
@@ -44,9 +44,8 @@ from failsig.store.signatures import Reviews, load_lineages, load_reviews
 from failsig.verdicts.gate import barring_entry
 from failsig.verdicts.overrides import with_overrides
 
-_Failures = dict[int, tuple[tuple[FailureSummary, ...], tuple[FailureSummary, ...]]]
-"""By job: those that stand, and those that passed on retry."""
-_NO_FAILURES = (), ()
+_FailureRows = Iterator[tuple[int, int, FailureSummary]]
+"""Each with its job's key and whether it passed on retry, in the order of those keys."""
 _TROUBLED = f"(state != {Outcome.PASSED:d} OR key IN (SELECT job FROM failures WHERE passed_on_retry))"
 _VERDICTS = {None: None} | {verdict.value: verdict for verdict in Verdict}
 _SOURCES = {source.value: source for source in LabelSource}
@@ -56,8 +55,6 @@ _MORE_COLUMNS = """html_url, author_hash, base_sha, label, label_source, conclus
     json_extract(details, '$.account', '$.allowed_to_fail', '$.changed_files', '$.trials', '$.let_through')"""
 # It does not depend on the order of arrival.
 _IN_ORDER = attrgetter("time", "id", "repo")
-_FINGERPRINTS = """SELECT id, signature, cause, test, message, generic, learned_generic, error_type, subject, place,
-    line_id, parameters FROM fingerprints"""
 
 
 @dataclass(frozen=True)
@@ -94,13 +91,13 @@ class Snapshot:
 
 def take_snapshot(store: Store, settings: Settings) -> Snapshot:
     with store.read() as db:
-        by_name = load_runs(db, settings.trunk_branches)
-        jobs = load_timeline(db, settings.trunk_branches, by_name)
+        by_name, members = load_runs(db, settings.trunk_branches), load_members(db)
+        jobs = _timeline(db, settings.trunk_branches, by_name, members)
         if settings.never_excuse != NeverExcuse():
             _mark_barred(db, jobs, settings.never_excuse)
         return Snapshot(
             jobs,
-            load_members(db),
+            members,
             load_lineages(db),
             load_reviews(db),
             get_meta(db, "revision", 0),
@@ -122,9 +119,11 @@ def _mark_barred(db: sqlite3.Connection, jobs: list[JobSummary], listed: NeverEx
         job.barred = barring_entry(job.name, standing[job.key], listed, job.account.left_over if job.account else ())
 
 
-def load_timeline(db: sqlite3.Connection, trunk_branches: Collection[str], runs: Tables) -> list[JobSummary]:
+def _timeline(
+    db: sqlite3.Connection, trunk_branches: Collection[str], runs: Tables, members: Iterable[Member]
+) -> list[JobSummary]:
     """The jobs that bear on a failure, oldest first. `runs` are those of `load_runs`."""
-    jobs = _with_details(db, _TROUBLED, trunk_branches, _failures_by_job(db, ""))
+    jobs = _with_details(db, _TROUBLED, trunk_branches, _failure_rows(db, members))
     query = f"SELECT {_COLUMNS} FROM jobs WHERE key IN (SELECT value FROM json_each(?)) AND NOT {_TROUBLED}"
     jobs += [_summary(row, trunk_branches) for row in db.execute(query, (as_json(_telling_passes(jobs, runs)),))]
     jobs.sort(key=_IN_ORDER)
@@ -134,7 +133,8 @@ def load_timeline(db: sqlite3.Connection, trunk_branches: Collection[str], runs:
 def load_recent(db: sqlite3.Connection, trunk_branches: Collection[str], after_revision: int) -> list[JobSummary]:
     """All the jobs that were stored or changed since then, oldest first."""
     recent = f"revision > {after_revision:d}"
-    return sorted(_with_details(db, recent, trunk_branches, _failures_by_job(db, f"WHERE {recent}")), key=_IN_ORDER)
+    failures = _failure_rows(db, members_since(db, after_revision), f"job IN (SELECT key FROM jobs WHERE {recent})")
+    return sorted(_with_details(db, recent, trunk_branches, failures), key=_IN_ORDER)
 
 
 def _telling_passes(troubled: Iterable[JobSummary], runs: Tables) -> list[int]:
@@ -166,7 +166,7 @@ def _summary(row: Sequence[Any], trunk_branches: Collection[str]) -> JobSummary:
 
 
 def _with_details(
-    db: sqlite3.Connection, condition: str, trunk_branches: Collection[str], failures: _Failures
+    db: sqlite3.Connection, condition: str, trunk_branches: Collection[str], failures: _FailureRows
 ) -> list[JobSummary]:
     reviews, jobs = job_reviews(load_corrections(db)), []
     # Most jobs have the same few accounts.
@@ -180,7 +180,13 @@ def _with_details(
         job.label, job.label_source = _VERDICTS[label], _SOURCES[source]
         if (review := reviews.get(job.key)) and review.verdict:
             job.label, job.label_source = review.verdict, LabelSource.REVIEWER
-        job.failures, job.retried = failures.pop(job.key, _NO_FAILURES)
+    by_key = {job.key: job for job in jobs}
+    for key, rows in groupby(failures, itemgetter(0)):
+        if len(own := list(rows)) == 1 and not own[0][1]:
+            by_key[key].failures = (own[0][2],)
+        else:
+            by_key[key].failures = telling([failure for _, retried, failure in own if not retried])
+            by_key[key].retried = tuple(failure for _, retried, failure in own if retried)
     return jobs
 
 
@@ -191,9 +197,9 @@ def _details(saved: str | None) -> tuple[Account | None, bool, tuple[str, ...], 
 
 
 def load_passing_extents(db: sqlite3.Connection) -> dict[Key, list[Extent]]:
-    """Of the passed jobs that have an account, which `load_timeline` gives without one."""
+    """Of the passed jobs that have an account, which the timeline has without one."""
     query = f"""SELECT repo, name, max(time, completed_at), json_extract(details, '$.account') FROM jobs
-        WHERE NOT {_TROUBLED} AND details LIKE '%"account":%'"""
+        WHERE state = {Outcome.PASSED:d} AND instr(details, '"account":') AND NOT {_TROUBLED}"""
     extent = lru_cache(maxsize=1000)(lambda saved: extent_of(0, True, account_of(orjson.loads(saved)) or Account()))
     found = defaultdict(list)
     for repo, name, time, saved in db.execute(query):
@@ -203,33 +209,21 @@ def load_passing_extents(db: sqlite3.Connection) -> dict[Key, list[Extent]]:
 
 def load_failures(db: sqlite3.Connection) -> dict[int, list[FailureSummary]]:
     """Every failure of each job, by its key, likeliest cause first."""
-    return {key: [failure for _, _, failure in own] for key, own in groupby(_failure_rows(db, ""), itemgetter(0))}
+    by_job = groupby(_failure_rows(db, load_members(db)), itemgetter(0))
+    return {key: [failure for _, _, failure in rows] for key, rows in by_job}
 
 
-def _failures_by_job(db: sqlite3.Connection, recent: str) -> _Failures:
-    found: _Failures = {}
-    for key, rows in groupby(_failure_rows(db, recent), itemgetter(0)):
-        if len(own := list(rows)) == 1 and not own[0][1]:
-            found[key] = (own[0][2],), ()
-        else:
-            standing = telling([failure for _, retried, failure in own if not retried])
-            found[key] = standing, tuple(failure for _, retried, failure in own if retried)
-    return found
-
-
-def _failure_rows(db: sqlite3.Connection, recent: str) -> Iterator[tuple[int, int, FailureSummary]]:
-    """Each with its job's key and whether it passed on retry, in the order of those keys."""
-    rows = "SELECT job, passed_on_retry, fingerprint, numbers, attempts FROM failures"
-    wanted = _FINGERPRINTS
-    if recent:
-        rows += f" WHERE job IN (SELECT key FROM jobs {recent})"
-        wanted += f" WHERE id IN (SELECT fingerprint FROM ({rows}))"
-    summaries = {
-        row[0]: FailureSummary._make((*row[:5], bool(row[5] or row[6]), row[6] > row[5], *row[7:], (), 1))
-        for row in with_shared_texts(db.execute(wanted))
-    }
-    for job, retried, fingerprint, packed, attempts in db.execute(f"{rows} ORDER BY job, position"):
+def _failure_rows(db: sqlite3.Connection, members: Iterable[Member], condition: str = "TRUE") -> _FailureRows:
+    summaries = {member.id: _summary_of_member(member) for member in members}
+    query = "SELECT job, passed_on_retry, fingerprint, numbers, attempts FROM failures WHERE {} ORDER BY job, position"
+    for job, retried, fingerprint, packed, attempts in db.execute(query.format(condition)):
         failure = summaries[fingerprint]
         if packed or attempts > 1:
             failure = FailureSummary._make((*failure[:-2], tuple(map(intern, packed.split("\t")[:-1])), attempts))
         yield job, retried, failure
+
+
+def _summary_of_member(own: Member) -> FailureSummary:
+    parts = own.error_type, own.subject, own.place, own.line_id, own.parameters
+    generic = bool(own.generic), bool(own.learned_generic)
+    return FailureSummary(own.id, own.signature, own.cause, own.test, own.message, *generic, *parts)

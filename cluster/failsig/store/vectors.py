@@ -1,7 +1,7 @@
 """Each cause's vectors and reach, and the encoder and word counts that they were made with."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from failsig.settings import Settings
@@ -10,6 +10,8 @@ from failsig.signatures.members import Cause
 from failsig.signatures.vectors import embed_causes
 from failsig.signatures.words import Rarity
 from failsig.store.database import Store, as_json, get_meta, set_meta
+
+_CAUSES = "SELECT key, traits, vector, reach, text_vector FROM causes"
 
 
 class Embedded(NamedTuple):
@@ -44,14 +46,17 @@ def embedded_keys(db: sqlite3.Connection) -> set[str]:
 
 
 def load_causes(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, Embedded]:
-    query = "SELECT key, traits, vector, reach, text_vector FROM causes WHERE key IN (SELECT value FROM json_each(?))"
+    query = f"{_CAUSES} WHERE key IN (SELECT value FROM json_each(?))"
     return {row[0]: Embedded._make(row) for row in db.execute(query, (as_json(list(keys)),))}
+
+
+def all_causes(db: sqlite3.Connection) -> Iterator[Embedded]:
+    return map(Embedded._make, db.execute(_CAUSES))
 
 
 def vectors_for(causes: Sequence[Cause], store: Store, settings: Settings) -> list[bytes]:
     """The classifier's vectors. The store lacks those that came after the last clustering."""
     with store.read() as db:
-        stored = load_causes(db, (cause.key for cause in causes)) if has_vectors_of(db, settings) else {}
-    missing = [cause for cause in causes if cause.key not in stored]
-    made = iter(embed_causes(missing, settings))
-    return [stored[cause.key].text_vector if cause.key in stored else next(made) for cause in causes]
+        stored = dict(db.execute("SELECT key, text_vector FROM causes")) if has_vectors_of(db, settings) else {}
+    made = iter(embed_causes([cause for cause in causes if cause.key not in stored], settings))
+    return [stored.get(cause.key) or next(made) for cause in causes]

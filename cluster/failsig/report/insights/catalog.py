@@ -46,6 +46,8 @@ TestKey = tuple[str, str]
 """A repository, and a test's name without its parameters."""
 _WORST_FIRST = (Standing.BROKEN, Standing.FLAKY, Standing.SUSPECT, Standing.FIXED, Standing.HEALTHY)
 _MOST_LISTED_TESTS = 2000
+_MOST_TRUNK_FAILURES = 1000
+"""Repairs are sought this far back at most, or to the last run."""
 _WEEKS_SHOWN = 13
 _FILES_ASKED = 20
 _MOST_OWNERS = 5
@@ -108,16 +110,9 @@ class Catalog:
         self.ranking = {key: reach[key] for *_, key in order}
         """Those with a stored job: most PRs first, generic ones last."""
         self.recurring = [key for key, own in self.ranking.items() if own.changes > 1 and key not in self.generic]
-        self._signatures: dict[str, Signature] = {}
-        self._courses: dict[str, Course] = {}
+        self.signature, self.course, self.news_of = cache(self._signature), cache(self._course), cache(self._news_of)
 
-    def signature(self, key: str) -> Signature:
-        return self._signatures.get(key) or self._signatures.setdefault(key, self._signature(key))
-
-    def course(self, key: str) -> Course:
-        return self._courses.get(key) or self._courses.setdefault(key, self._course(key))
-
-    def news_of(self, key: str) -> Trend | None:
+    def _news_of(self, key: str) -> Trend | None:
         """Most signatures have not failed since the last run, and their state need not be worked out."""
         seen, long_ago = self.sightings.get(key), PRIORITY_DAYS * DAY
         if seen and (last := seen.jobs[-1].as_of) <= self.last_run:
@@ -196,7 +191,9 @@ class Catalog:
 
     @cached_property
     def trunk(self) -> TrunkState:
-        since = min(self.newest - WEEK, self.last_run)
+        on_trunk = nlargest(_MOST_TRUNK_FAILURES, (job.as_of for job in self.failed if job.trunk))
+        too_many = on_trunk[-1] if len(on_trunk) == _MOST_TRUNK_FAILURES else 0.0
+        since = min(max(self.newest - WEEK, too_many), self.last_run)
         breakages = [own for repo in self.repos for own in self.statuses.breakages(repo, since)]
         latest = max(filter(None, map(self.statuses.latest_on_trunk, self.repos)), key=attrgetter("time"), default=None)
         return trunk_of(breakages, latest, self.signature, self.sightings, self.occurrence)

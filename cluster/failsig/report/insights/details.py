@@ -228,9 +228,7 @@ class Likeness:
         self._vectors = unpack([cause.vector for cause in embedded.values()])
         self._row = {cause: row for row, cause in enumerate(embedded)}
         self._position = {key: position for position, key in enumerate(self._keys)}
-        centres = self._vectors[[self._row[catalog.members[key][0].cause] for key in self._keys]]
-        own = [key for key in wanted if key in self._position]
-        self._cosines = dict(zip(own, centres[[self._position[key] for key in own]] @ centres.T, strict=True))
+        self._centres = self._vectors[[self._row[catalog.members[key][0].cause] for key in self._keys]]
 
     def variants(self, key: str) -> tuple[Variant, ...]:
         members, counts = self._catalog.members[key], self._catalog.failures_by_fingerprint
@@ -246,9 +244,9 @@ class Likeness:
         return tuple(sorted(found, key=lambda variant: variant.similarity))
 
     def related(self, key: str) -> tuple[Related, ...]:
-        if key not in self._cosines:
+        if key not in self._position:
             return ()
-        cosines = self._cosines[key]
+        cosines = self._centres @ self._centres[self._position[key]]
         same_test = [self._position[other] for other in self._of_same_test(key) if other in self._position]
         scores = cosines.copy()
         scores[same_test] += _SAME_TEST_BONUS

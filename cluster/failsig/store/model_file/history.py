@@ -67,16 +67,21 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
 
 
 def history_rows(index: JobIndex) -> Iterator[tuple[int, bytes]]:
-    for key, rows in index.all_rows.items():
-        if key[0] in TALLIES:
-            kept: Sequence[object] = [row[:3] for row in rows[-TALLY_READ:]]
-        elif key[0] in _DECODERS:
-            kept = rows[-(TALLY_READ if key[0] == "extent" else _RUNS_KEPT) :]
+    """In the order of their keys, in which SQLite writes each page once."""
+    keys = [*index.all_rows, *(("runs", *own) for own in index.tables)]
+    for number, key in sorted((_history_key(*key), key) for key in keys):
+        if key[0] == "runs":
+            yield number, _packed(index.tables[key[1:]][-_RUNS_KEPT:].tobytes())
         else:
-            kept = _with_few_links(rows[-SIGHTINGS_READ:])
-        yield _history_key(*key), _packed(orjson.dumps(kept, default=tuple))
-    for (repo, family), table in index.tables.items():
-        yield _history_key("runs", repo, family), _packed(table[-_RUNS_KEPT:].tobytes())
+            yield number, _packed(orjson.dumps(_kept(key[0], index.rows(key)), default=tuple))
+
+
+def _kept(topic: str, rows: Sequence[Any]) -> Sequence[object]:
+    if topic in TALLIES:
+        return [row[:3] for row in rows[-TALLY_READ:]]
+    if topic in _DECODERS:
+        return rows[-(TALLY_READ if topic == "extent" else _RUNS_KEPT) :]
+    return _with_few_links(rows[-SIGHTINGS_READ:])
 
 
 def _history_key(*parts: str) -> int:
@@ -98,5 +103,5 @@ def _with_few_links(sightings: Sequence[Sighting]) -> list[tuple[object, ...]]:
 def _packed(data: bytes) -> bytes:
     # Most rows are tiny, and for those zlib spends its time setting up a large window.
     small = len(data) < 2000
-    packer = zlib.compressobj(3, wbits=10 if small else 15, memLevel=3 if small else 8)
+    packer = zlib.compressobj(1, wbits=10 if small else 15, memLevel=3 if small else 8)
     return packer.compress(data) + packer.flush()

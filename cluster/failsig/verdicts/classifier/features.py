@@ -33,7 +33,7 @@ class Text:
     """A cause's embedding and tokens. The test's name is in neither, so that it cannot excuse a new error."""
 
     def __init__(self, cause: Cause, packed_vector: bytes) -> None:
-        self._cause, self._packed_vector = cause, packed_vector
+        self.cause, self._packed_vector = cause, packed_vector
 
     @cached_property
     def vector(self) -> Floats:
@@ -42,9 +42,9 @@ class Text:
     @cached_property
     def tokens(self) -> tuple[NDArray[np.int32], Floats]:
         """Hashed slots and their values."""
-        line = words(self._cause.line)
+        line = words(self.cause.line)
         in_line = {*line, *map(" ".join, pairwise(line))}
-        in_tail = set(words(self._cause.tail_summary)) - in_line
+        in_tail = set(words(self.cause.tail_summary)) - in_line
         values = {_slot(token): _TAIL_WEIGHT / math.sqrt(len(in_tail)) for token in in_tail}
         values |= {_slot(token): 1 / math.sqrt(len(in_line)) for token in in_line}
         slots = sorted(values)
