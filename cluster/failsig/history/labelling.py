@@ -56,7 +56,7 @@ def find_labels(jobs: Sequence[JobSummary], runs_of: Callable[[JobSummary], Runs
         seen,
         _stayed(repeated),
         _went_with_next_commit(repeated, jobs if repeated else ()),
-        on_trunk(jobs),
+        on_trunk(jobs, {(job.repo, job.shard) for job in unstated if job.trunk}),
         across_changes(_sharing_a_line(failed, unstated), runs_of, flaky_jobs),
     ):
         labels[job.key, failure.fingerprint if failure else ""].append(label)
@@ -206,10 +206,11 @@ class FirstSightings:
         return [time for change, time in self._times[job.repo, failure.line_id].items() if change != job.change]
 
 
-def on_trunk(jobs: Iterable[JobSummary]) -> Found:
+def on_trunk(jobs: Iterable[JobSummary], wanted: Container[tuple[str, str]]) -> Found:
+    """Of the `wanted` shards."""
     shards = defaultdict(list)
     for job in jobs:
-        if job.trunk and job.time and job.outcome in FINISHED:
+        if job.trunk and job.time and job.outcome in FINISHED and (job.repo, job.shard) in wanted:
             shards[job.repo, job.shard].append(job)
     for shard in shards.values():
         passed_before = False

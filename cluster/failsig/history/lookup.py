@@ -50,8 +50,8 @@ class History:
             if found := in_any_test(own, anywhere, job.change):
                 return found
         # A runner may be told to print no traces. But a bare assertion could then be any of its test's.
-        untraced = failure.test and not (failure.subject or failure.place or is_bland(failure.message))
-        line_alone = job.account is None or bool(untraced)
+        traced = not failure.test or failure.subject or failure.place
+        line_alone = job.account is None or not (traced or is_bland(failure.message))
         return same_as(own, self.beside(job, failure, until), job.change, line_alone)
 
     def tally(self, key: Key, until: float, left_out: str) -> Tally:

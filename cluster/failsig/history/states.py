@@ -58,7 +58,8 @@ class Reading(NamedTuple):
     changes: Sequence[Change] = ()
     runs: int = 0
     """Of the jobs that had it, since the first of those sightings."""
-    fixed_before: bool = False
+    before_fix: Sequence[Sighting] = ()
+    """Those that no longer count."""
     streak: Streak | None = None
     """Of the judged job on trunk: the one through its base, or without a base the latest."""
     on_broken_trunk: bool = False
@@ -85,9 +86,11 @@ def read(history: History, job: JobSummary, failure: FailureSummary, until: floa
     changes = changes[: len(changes) - spent]
     current = {change.latest.change for change in changes}
     sightings = [s for s in every if s.change in current] if spent else every
+    before_fix = [s for s in every if s.change not in current] if spent else ()
     runs = _runs_since(history, job.repo, sightings, until)
-    reading = Reading(Standing.HEALTHY, None, sightings, changes, runs, bool(spent))
-    reading = reading._replace(doubt=_doubt(reading, history, job, failure, until))
+    reading = Reading(Standing.HEALTHY, None, sightings, changes, runs, before_fix)
+    if doubt := _doubt(reading, history, job, failure, until):
+        reading = reading._replace(doubt=doubt)
 
     streaks = dict(_latest_streaks(history, job, failure, every, until))
     lasting = {family for family, own in streaks.items() if _lasts(own, history, job.repo, until)}
@@ -116,7 +119,7 @@ def _state(reading: Reading, streaks: Iterable[Streak]) -> Standing:
     if not reading.doubt:
         return Standing.FLAKY
     if not reading.changes:
-        return Standing.FIXED if reading.fixed_before else Standing.HEALTHY
+        return Standing.FIXED if reading.before_fix else Standing.HEALTHY
     # A breakage failed every run, so one pass is too many for its old rate.
     ends = [streak.repair.ended if streak.repair and len(streak.jobs) > 1 else math.inf for streak in streaks]
     bases = {code_of(job.commit) for streak in streaks for job in streak.jobs}
@@ -141,7 +144,7 @@ def _doubt(reading: Reading, history: History, job: JobSummary, failure: Failure
         reason = "Its line names no test, error type or outside fault, so earlier sightings may have had other causes."
         return Doubt("its line cannot be evidence", reason)
     if not reading.changes:
-        if reading.fixed_before:
+        if reading.before_fix:
             return Doubt("it had been fixed", "It had stopped failing and counted as fixed, so this is new.")
         return Doubt("not seen before", f"No other change had this very failure in {HORIZON_DAYS} days.")
     if doubt := _lacks_witnesses(reading, history, job, kind, until):

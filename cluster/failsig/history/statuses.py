@@ -128,8 +128,10 @@ class Statuses:
         return found
 
     def _breakages_of(self, jobs: Sequence[JobSummary], since: float, until: float, fewest: int) -> Iterator[Breakage]:
-        by_end = {(job.name, job.as_of): job for job in jobs}
         trunk = self._history.trunk(jobs[0].repo, jobs[0].family)
+        unsettled = trunk.commits_after_last_pass(since)
+        jobs = [job for job in jobs if job.change in unsettled]
+        by_end = {(job.name, job.as_of): job for job in jobs}
         shown: dict[str, dict[tuple[str, float], tuple[JobSummary, FailureSummary | None]]] = defaultdict(dict)
         for job in jobs:
             if job.outcome == Outcome.FAILED and not job.allowed_to_fail:
@@ -195,7 +197,7 @@ class Statuses:
     def _read(self, job: JobSummary, failure: FailureSummary, until: float) -> tuple[Standing, Sequence[Sighting]]:
         """Its state, and the sightings that it rests on."""
         reading = Reading() if failure.generic else read(self._history, as_new_change(job), failure, until, until)
-        return self._as_reviewed(failure, reading, until), reading.sightings
+        return self._as_reviewed(failure, reading, until), [*reading.sightings, *reading.before_fix]
 
     def _as_reviewed(self, failure: FailureSummary, reading: Reading, until: float) -> Standing:
         if not self._reviews:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from failsig.history.jobs import FINISHED, JobSummary, Outcome
@@ -59,6 +60,16 @@ class Trunk:
         if commit in self._positions or len(commit) < _SHORTEST_SHA:
             return self._positions.get(commit)
         return next((at for own, at in self._positions.items() if _same_commit(own, commit)), None)
+
+    def commits_after_last_pass(self, time: float) -> set[str]:
+        """Those after the last on which every shard had passed by then. No streak goes on from an earlier one."""
+        most = max((len({job.name for job in own}) for own in self._commits), default=0)
+
+        def is_open(own: Sequence[TrunkJob]) -> bool:
+            passed = all(job.outcome == Outcome.PASSED and job.ended < time for job in own)
+            return not passed or len({job.name for job in own}) < most
+
+        return {own[0].commit for own in takewhile(is_open, reversed(self._commits))}
 
     def streak(self, at: int, shown: Shown, in_test: bool, job: JobSummary, until: float) -> Streak | None:
         """The one through the commit at this position, as `job` saw it by then. None if that commit has no part."""

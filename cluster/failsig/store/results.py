@@ -74,8 +74,9 @@ def chained_tails(db: sqlite3.Connection) -> Iterator[tuple[str, str]]:
     yield from db.execute(
         """SELECT fingerprint, tail FROM (
             SELECT fingerprint, tail, row_number() OVER (PARTITION BY fingerprint ORDER BY tail) AS place
-            FROM (SELECT DISTINCT fingerprint, tail FROM failures WHERE tail != '' AND (instr(tail, 'Caused by')
-                OR instr(tail, 'above exception') OR instr(tail, '---> ') OR instr(tail, '[cause]'))))
+            FROM (SELECT DISTINCT fingerprint, tail FROM failures INDEXED BY failures_with_tails WHERE tail != ''
+                AND (instr(tail, 'Caused by') OR instr(tail, 'above exception') OR instr(tail, '---> ')
+                    OR instr(tail, '[cause]'))))
         WHERE place <= ?""",
         (_CHAINS_READ,),
     )

@@ -185,7 +185,7 @@ def _unproven(rules: Rules, job: JobSummary, evidence: Evidence, p_flaky: float)
     assert reading.doubt
     by_its_words = evidence.kind is Kind.OUTSIDE or not in_test
     if p_flaky >= FLAKY_FROM and (reading.changes or by_its_words or _points_to_a_flake(evidence)):
-        trusted = rules.settings.trust_text and p_flaky >= _TRUSTED_FROM and not reading.fixed_before
+        trusted = rules.settings.trust_text and p_flaky >= _TRUSTED_FROM and not reading.before_fix
         if trusted and (by_its_words or reading.labelled(flaky=True)) and reading.state != Standing.BROKEN:
             return _with_evidence(job, evidence, Verdict.FLAKY, "")
         return _with_evidence(job, evidence, Verdict.FLAKY, reading.doubt.obstacle, reasons.of_doubt(reading))

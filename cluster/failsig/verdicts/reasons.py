@@ -130,7 +130,7 @@ def _of_sightings(evidence: Evidence) -> str:
     changes = evidence.reading.changes
     sightings, in_test = [change.latest for change in changes], evidence.failure and evidence.failure.test
     here = " in this test" if in_test and evidence.kind is not Kind.OUTSIDE else ""
-    if not sightings and evidence.reading.fixed_before:
+    if not sightings and evidence.reading.before_fix:
         return f"Seen{here} before, but so many passes followed that it counted as fixed."
     if not sightings:
         unknown = "" if evidence.runs_known else ", but the history has no run of this job yet"

@@ -6,6 +6,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import compress, islice
 
 import numpy as np
@@ -30,6 +31,7 @@ from failsig.report.insights.sightings import Sightings, compare_url, day_of, so
 from failsig.report.scores.escaping import terminal_text
 from failsig.signatures.category import UNKNOWN, categories_of
 from failsig.signatures.corrections import Correction, CorrectionKind
+from failsig.signatures.encoder import Floats
 from failsig.signatures.members import Member
 from failsig.signatures.vectors import unpack
 from failsig.store.jobs import failures_of_jobs
@@ -40,6 +42,7 @@ _MOST_EXAMPLES = 3
 _EXAMPLES_TRIED = 4
 _COMPARED_CHARACTERS = 60
 _MOST_CANDIDATES = 4000
+_COMPARED_AT_ONCE = 100
 _MOST_RELATED = 5
 _LEAST_SIMILARITY = 0.5
 """Half of what is telling in them is shared."""
@@ -229,6 +232,7 @@ class Likeness:
         self._row = {cause: row for row, cause in enumerate(embedded)}
         self._position = {key: position for position, key in enumerate(self._keys)}
         self._centres = self._vectors[[self._row[catalog.members[key][0].cause] for key in self._keys]]
+        self._cosines = lru_cache(maxsize=1)(self._cosines_of)
 
     def variants(self, key: str) -> tuple[Variant, ...]:
         members, counts = self._catalog.members[key], self._catalog.failures_by_fingerprint
@@ -246,7 +250,8 @@ class Likeness:
     def related(self, key: str) -> tuple[Related, ...]:
         if key not in self._position:
             return ()
-        cosines = self._centres @ self._centres[self._position[key]]
+        block, row = divmod(self._position[key], _COMPARED_AT_ONCE)
+        cosines = self._cosines(block)[row]
         same_test = [self._position[other] for other in self._of_same_test(key) if other in self._position]
         scores = cosines.copy()
         scores[same_test] += _SAME_TEST_BONUS
@@ -255,6 +260,10 @@ class Likeness:
         best = near[np.argsort(-scores[near], kind="stable")[:_MOST_RELATED]].tolist()
         others = [(self._catalog.signature(self._keys[at]), at) for at in best]
         return tuple(Related(s.id, s.title, round(float(cosines[at]), 2), at in same_test) for s, at in others)
+
+    def _cosines_of(self, block: int) -> Floats:
+        """The wanted signatures come first, in the order in which they are asked for."""
+        return self._centres[block * _COMPARED_AT_ONCE :][:_COMPARED_AT_ONCE] @ self._centres.T
 
     def _of_same_test(self, key: str) -> list[str]:
         others = (other for other in self._by_test.get(self._catalog.members[key][0].test, ()) if other != key)
