@@ -79,7 +79,7 @@ def veloren(data: Path, stores: Path, starter: Weights) -> str:
     jobs = list(read_jobs([folder / "jobs.jsonl"], Problems()))
     cut = json.loads((folder / "split.json").read_text())["train"]
     store.model_path.unlink(missing_ok=True)
-    train(store, take_snapshot(store, Settings()), Settings(), starter)
+    train(store, take_snapshot(store, Settings()), starter)
     scored = Triage(stores / "veloren", Settings()).score_jobs(jobs[cut:]).jobs
     votes = Counter((job.name, job.label) for job in jobs[:cut])
     by_name = [votes[job.name, Verdict.FLAKY] >= votes[job.name, Verdict.REAL] for job in jobs[cut:]]

@@ -108,7 +108,7 @@ def replay_of(
         split = folder / "split.json"
         triage.add(jobs[: json.loads(split.read_text())["train"]] if split.exists() else jobs)
         triage.cluster()
-    return Replay(store, take_snapshot(store, settings), settings, starter, horizon)
+    return Replay(store, take_snapshot(store, settings), starter, horizon)
 
 
 def sources(data: Path, stores: Path) -> dict[str, list[Example]]:

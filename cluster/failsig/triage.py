@@ -133,7 +133,7 @@ class Triage:
         with self._store.alone(), on_cluster(self._scheduler):
             clustered = cluster(self._store, self.settings)
             snapshot = take_snapshot(self._store, self.settings)
-            trained = train(self._store, snapshot, self.settings)
+            trained = train(self._store, snapshot)
             changes = write_report(catalog_of(self._store, snapshot, self.settings, ""))
         return Night(ingested, clustered, trained, self._store.report_path, changes)
 
@@ -180,7 +180,7 @@ class Triage:
         from failsig.pipeline.train import train
 
         with self._store.alone():
-            return train(self._store, self._clustered_snapshot(self._store), self.settings)
+            return train(self._store, self._clustered_snapshot(self._store))
 
     def evaluate(self) -> Evaluation:
         """Replay the gate on the stored jobs, night by night. Clusters first if there are new failures."""
@@ -189,7 +189,7 @@ class Triage:
         self._require_store()
         store = self._store.up_to_date()
         with store.alone():
-            replay = Replay(store, self._clustered_snapshot(store), self.settings)
+            replay = Replay(store, self._clustered_snapshot(store))
         return replay.evaluation()
 
     def score(

@@ -12,7 +12,6 @@ from operator import itemgetter
 from failsig.evaluation.baselines import always_rerun, by_job_name, seen_elsewhere, truths_of
 from failsig.evaluation.figures import JOB_NAME, NOTHING_TO_REPLAY, SAME_LINE, Evaluation, evaluation_of
 from failsig.history.jobs import DAY, FailureSummary, JobSummary, Outcome, seconds
-from failsig.history.lookup import History
 from failsig.history.reviews import quarantine_decisions
 from failsig.settings import NeverExcuse, Settings
 from failsig.signatures.members import causes_of
@@ -39,15 +38,15 @@ class Replay:
         self,
         store: Store,
         snapshot: Snapshot,
-        settings: Settings,
         starter: Weights | None = None,
         horizon: Callable[[float], float] = midnight_before,
     ) -> None:
+        settings = snapshot.settings
         causes = causes_of(member for member in snapshot.members if not member.generic)
         self.snapshot, self._horizon = snapshot, horizon
         self._wrong = [job for job in snapshot.jobs if job.outcome in (Outcome.FAILED, Outcome.CANCELLED)]
         texts = {text.cause.key: text for text in map(Text, causes, vectors_for(causes, store, settings))}
-        history, batches = History(snapshot.index, max_real_share=settings.max_missed_real), self._batches(self._wrong)
+        history, batches = snapshot.history, self._batches(self._wrong)
         batch_of = cache(lambda key: Batch(batches.get(key, ())))
         reviews, quarantine = snapshot.reviews.signatures, quarantine_decisions(snapshot.reviews.corrections)
         weights = starter or shipped_starter()

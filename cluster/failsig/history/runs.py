@@ -35,9 +35,10 @@ class Runs:
 
     def __init__(self, tables: Iterable[Rows]) -> None:
         parts = [rows for rows in tables if len(rows)]
-        self._rows = rows = np.concatenate(parts) if parts else np.empty(0, ROW)
+        self._rows = parts[0] if parts else np.empty(0, ROW)
         if len(parts) > 1:
             # A job may be in the model file and in the context too.
+            rows = np.concatenate(parts)
             self._rows = rows[np.unique(rows[["time", "change"]], return_index=True)[1]]
         # One look-up at a time is ten times as fast in these as in numpy's.
         self.times = array("d", self._rows["time"].tobytes())
@@ -78,6 +79,8 @@ class Runs:
     @cached_property
     def unnamed_passes(self) -> Sequence[float]:
         """Those that count for every test, since they do not say which tests ran."""
+        if not self._rows["names_passes"].any():
+            return self.passes
         rows = self._rows[~self._rows["names_passes"]]
         return array("d", rows["time"][rows["outcome"] == Outcome.PASSED].tobytes())
 

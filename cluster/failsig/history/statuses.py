@@ -54,10 +54,9 @@ class Breakage(NamedTuple):
 
 
 class Statuses:
-    def __init__(self, index: JobIndex, reviews: Mapping[str, Review], settings: Settings) -> None:
-        self._index, self._reviews, self._settings = index, reviews, settings
-        self._history = History(index, max_real_share=settings.max_missed_real)
-        self._standing = lru_cache(maxsize=50_000)(self._read)
+    def __init__(self, index: JobIndex, history: History, reviews: Mapping[str, Review], settings: Settings) -> None:
+        self._index, self._history, self._reviews, self._settings = index, history, reviews, settings
+        self._standing = lru_cache(maxsize=10_000)(self._read)
 
     def newest(self, repo: str) -> float:
         return self._history.clock(repo, "newest", math.inf)

@@ -43,8 +43,8 @@ class Trained:
     evaluation: Evaluation
 
 
-def train(store: Store, snapshot: Snapshot, settings: Settings, starter: Weights | None = None) -> Trained:
-    replay, reviews = Replay(store, snapshot, settings, starter), snapshot.reviews
+def train(store: Store, snapshot: Snapshot, starter: Weights | None = None) -> Trained:
+    replay, reviews, settings = Replay(store, snapshot, starter), snapshot.reviews, snapshot.settings
     evaluation, weights = replay.evaluation(), replay.stages[-1][1]
     with store.read() as db:
         salt, routine = get_meta(db, "salt"), all_routines(db)

@@ -25,6 +25,7 @@ from failsig.history.jobs import (
     telling,
 )
 from failsig.history.labelling import lacks_a_label
+from failsig.history.lookup import History
 from failsig.history.runs import Tables, code_of, newest_of
 from failsig.history.statuses import Statuses
 from failsig.history.whole_job import Extent, extent_of
@@ -80,9 +81,13 @@ class Snapshot:
         """Training and the report share it, so that its labels are found once."""
         return JobIndex(self.jobs, self.settings.follow_on_jobs, self.by_name, self.counted)
 
+    @cached_property
+    def history(self) -> History:
+        return History(self.index, max_real_share=self.settings.max_missed_real)
+
     def statuses(self, overrides: Mapping[str, Review]) -> Statuses:
         reviews = with_overrides(self.reviews.signatures, overrides, self.reviews.aliases, self.scope_of_override)
-        return Statuses(self.index, reviews, self.settings)
+        return Statuses(self.index, self.history, reviews, self.settings)
 
     def scope_of_override(self, key: str) -> list[str]:
         today = self.reviews.aliases.get(key, key)

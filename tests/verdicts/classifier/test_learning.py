@@ -36,7 +36,7 @@ def replay(folder, jobs):
     triage, store = Triage(folder, Settings()), Store(Path(folder))
     triage.add(jobs)
     triage.cluster()
-    return Replay(store, take_snapshot(store, triage.settings), triage.settings)
+    return Replay(store, take_snapshot(store, triage.settings))
 
 
 def features(folder, jobs):

@@ -52,7 +52,7 @@ class Sightings:
     def __init__(self, hits: Sequence[Hit] = (), parts_of: Callable[[JobSummary], int] = lambda job: 1) -> None:
         """`parts_of` gives the number of signatures, or of tests, among which a job's minutes are shared."""
         self.hits, self._parts_of = hits, parts_of
-        self.jobs = list(dict.fromkeys(map(_JOB, hits)))
+        self.jobs: list[JobSummary] = list(dict.fromkeys(map(_JOB, hits)))
         repeats = len(self.jobs) < len(hits)
         self._first_hits = [next(own) for _, own in groupby(hits, _JOB)] if repeats else hits
 
