@@ -1,7 +1,7 @@
 """Replaces what varies between two sightings of one failure. A change here needs a new fingerprint VERSION."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -147,10 +147,12 @@ def in_common(literals: Iterable[str], masked: str) -> str:
     return "".join(own[0] if len(set(own)) == 1 else "<n>" for own in zip(*split, strict=True))
 
 
-def numbers_also_in(literal: str, message: str) -> str:
-    """Masks the numbers of the first that the second lacks."""
-    found = set(_NUMBER.findall(message[:LONGEST_MESSAGE]))
-    return _NUMBER.sub(lambda number: number[0] if number[0] in found else "<n>", literal)
+def numbers_in(message: str) -> set[str]:
+    return set(_NUMBER.findall(message[:LONGEST_MESSAGE]))
+
+
+def mask_all_but(message: str, numbers: Container[str]) -> str:
+    return _NUMBER.sub(lambda own: own[0] if own[0] in numbers else "<n>", mask(message, keep_quantities=True))
 
 
 def mask_test(test: str) -> str:

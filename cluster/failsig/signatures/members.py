@@ -28,8 +28,10 @@ class Member(NamedTuple):
     subject: str = ""
     place: str = ""
     line_id: str = ""
-    literal: str = ""
-    """`message`, with the numbers that were the same in every job."""
+    steady_numbers: str = ""
+    """Those that were the same in every job, with spaces between them."""
+    example_message: str = ""
+    """Given only with `steady_numbers`."""
     parameters: str = ""
     learned_generic: bool = False
     """Generic by this project's history, not by the shipped list."""

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
 from itertools import groupby
 from operator import attrgetter
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
-from failsig.fingerprints.masks import QUANTITIES, mask, numbers_also_in
+from failsig.fingerprints.masks import QUANTITIES, numbers_in
 from failsig.inputs.job_failures import message_of
 from failsig.records import Failure
 from failsig.signatures.members import Member
@@ -18,8 +16,8 @@ from failsig.store.database import as_json
 
 _CHANGE = "coalesce(pr_number, nullif(head_sha, ''), job)"
 _UPSERT = """INSERT INTO fingerprints (id, test, message, cause, traits, generic, error_type, subject, place, line_id,
-        parameters, first_seen, example_rank, example_text, example_test, example_message, tail_summary)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        parameters, first_seen, steady_numbers, example_rank, example_text, example_test, example_message, tail_summary)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET (example_rank, example_text, example_test, example_message, tail_summary) = (
         excluded.example_rank, excluded.example_text, excluded.example_test, excluded.example_message,
         excluded.tail_summary)"""
@@ -31,7 +29,7 @@ class Examples:
     def __init__(self) -> None:
         self._best: dict[str, tuple[str, Fingerprint, Failure]] = {}
         self._first_seen: dict[str, float] = {}
-        self._messages: dict[str, set[str]] = defaultdict(set)
+        self._numbers: dict[str, set[str]] = {}
 
     def offer(self, fingerprint: Fingerprint, failure: Failure, time: float) -> None:
         rank = f"{0 if failure.tail else 1}{max(time, 0):012.0f}{digest(failure.text, failure.tail)}"
@@ -39,25 +37,24 @@ class Examples:
             self._best[fingerprint.id] = (rank, fingerprint, failure)
         self._first_seen[fingerprint.id] = min(time, self._first_seen.get(fingerprint.id, time))
         if any(quantity in fingerprint.message for quantity in QUANTITIES):
-            self._messages[fingerprint.id].add(message_of(failure))
+            numbers = numbers_in(message_of(failure))
+            self._numbers[fingerprint.id] = numbers & self._numbers.get(fingerprint.id, numbers)
 
     def save(self, db: sqlite3.Connection) -> None:
-        query = """SELECT id, example_rank, first_seen, literal FROM fingerprints
+        query = """SELECT id, example_rank, first_seen, steady_numbers FROM fingerprints
             WHERE id IN (SELECT value FROM json_each(?))"""
         stored = {key: rest for key, *rest in db.execute(query, (as_json(list(self._best)),))}
         for key, (rank, fingerprint, failure) in self._best.items():
-            time = self._first_seen[key]
+            time, numbers = self._first_seen[key], self._numbers.get(key, set())
             if key not in stored or rank < stored[key][0]:
                 message = message_of(failure)
                 example = (failure.text, failure.test, message, tail_summary(failure.tail, message))
-                db.execute(_UPSERT, (*fingerprint, time, rank, *example))
-            if key in stored and time < stored[key][1]:
-                db.execute("UPDATE fingerprints SET first_seen = ? WHERE id = ?", (time, key))
-            if messages := sorted(self._messages.get(key, ())):
-                before = stored[key][2] if key in stored else ""
-                if before != fingerprint.message:
-                    literal = reduce(numbers_also_in, messages, before or mask(messages[0], keep_quantities=True))
-                    db.execute("UPDATE fingerprints SET literal = ? WHERE id = ?", (literal, key))
+                db.execute(_UPSERT, (*fingerprint, time, " ".join(sorted(numbers)), rank, *example))
+            if key in stored:
+                _, first_seen, steady = stored[key]
+                now = min(time, first_seen), " ".join(number for number in steady.split() if number in numbers)
+                if now != (first_seen, steady):
+                    db.execute("UPDATE fingerprints SET first_seen = ?, steady_numbers = ? WHERE id = ?", (*now, key))
 
 
 def load_members(db: sqlite3.Connection, signatures: Sequence[str] | None = None) -> list[Member]:
@@ -74,8 +71,9 @@ def members_since(db: sqlite3.Connection, revision: int) -> list[Member]:
 
 def _members(db: sqlite3.Connection, condition: str, *values: object) -> list[Member]:
     query = f"""SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
-        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, literal, parameters,
-        learned_generic > generic FROM fingerprints WHERE {condition}"""
+        generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, steady_numbers,
+        CASE WHEN steady_numbers != '' THEN example_message ELSE '' END, parameters, learned_generic > generic
+        FROM fingerprints WHERE {condition}"""
     return sorted(map(Member._make, db.execute(query, values)), key=attrgetter("first_seen", "id"))
 
 

@@ -71,7 +71,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # A failure's `numbers_of`, with a tab after each.
         "ALTER TABLE failures ADD COLUMN numbers TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE jobs ADD COLUMN names_tests INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE fingerprints ADD COLUMN literal TEXT NOT NULL DEFAULT ''",
+        # The numbers that its message had in every job, with spaces between them.
+        "ALTER TABLE fingerprints ADD COLUMN steady_numbers TEXT NOT NULL DEFAULT ''",
         # The next training replays the gate by today's rules.
         "DELETE FROM meta WHERE key = 'evaluation'",
         # A test has one row, dated by its first day, until it fails. From then on it has one for each day.

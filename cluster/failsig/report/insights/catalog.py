@@ -184,9 +184,11 @@ class Catalog:
 
     @cached_property
     def together(self) -> Mapping[str, tuple[str, ...]]:
+        in_company = {own.signature for job in self.failed if len(job.failures) > 1 for own in job.failures}
         return together(
             ((job.repo, job.change), {own.signature for own in job.failures if own.signature and not own.generic})
             for job in self.failed
+            if job.failures and job.failures[0].signature in in_company
         )
 
     @cached_property

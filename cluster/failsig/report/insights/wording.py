@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from failsig.fingerprints.masks import PLACEHOLDER, SEVERAL_PARAMETERS, in_common
+from failsig.fingerprints.masks import PLACEHOLDER, SEVERAL_PARAMETERS, in_common, mask_all_but
 from failsig.fingerprints.wording import is_bland
 from failsig.history.jobs import FailureSummary
 from failsig.report.scores.escaping import shorten
@@ -44,7 +44,7 @@ def title_of(template: str, members: Sequence[Member | FailureSummary]) -> str:
         template = first.message
     bland = is_bland(first.message) or is_bland(template.replace("<*>", ""))
     alike = [own for own in members if own.message == template]
-    literals = [own.literal or template if isinstance(own, Member) else template for own in alike]
+    literals = map(_with_steady_numbers, alike)
     error = PACKAGE.sub("", in_common(literals, template)[: 3 * _LONGEST_PART])
     tests = list(dict.fromkeys(_short_test(own.test) for own in members if own.test))
     if len(tests) < 2 or not error:
@@ -55,6 +55,12 @@ def title_of(template: str, members: Sequence[Member | FailureSummary]) -> str:
     # A runner's timeout often names the test itself.
     parts = ["" if f"{where}(" in error else where, error]
     return (": ".join(_cut(part, _LONGEST_PART) for part in parts if part) or "(no text)") + more
+
+
+def _with_steady_numbers(failure: Member | FailureSummary) -> str:
+    if isinstance(failure, Member) and failure.steady_numbers:
+        return mask_all_but(failure.example_message, failure.steady_numbers.split())
+    return failure.message
 
 
 def _place(failure: Member | FailureSummary) -> str:
