@@ -221,3 +221,9 @@ def test_the_most_trusted_label_that_was_known_stands_and_a_recurring_flake_may_
     assert standing([again], 1) is None
     assert not standing([Label(Basis.GIVEN, True, 0), Label(Basis.GIVEN, False, 0)]).flaky
     assert standing([again, Label(Basis.RECURS, True, 1)]) is None
+
+
+def test_a_follow_on_job_has_no_label_whatever_is_stated():
+    summary = run(job(1, RACE, name="all checks", label=Verdict.FLAKY))
+    assert JobIndex([summary]).label_of(summary, summary.failures[0]).flaky
+    assert JobIndex([summary], ["all checks"]).label_of(summary, summary.failures[0]) is None

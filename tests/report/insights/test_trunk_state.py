@@ -1,8 +1,11 @@
 import pytest
 
 import report_history as made
+import scenarios
 from failsig import Settings, Triage
+from failsig.report.insights import catalog
 from report_history import add, flakes, record, triage_with
+from scenarios import BUG, RACE, job, trained
 
 
 def commit(day):
@@ -71,3 +74,29 @@ def test_jobs_that_may_fail_leave_trunk_green_and_none_leave_it_unknown(tmp_path
     add(triage, [record(2, 2, made.NEW, name="nightly"), record(3, 2, made.NEW, name="beta", allowed_to_fail=True)])
     add(triage, [record(4, 2)])
     assert triage.trunk().state == "green"
+
+
+def test_a_commit_on_which_only_another_shard_passed_repairs_nothing():
+    both = [job(1, shard=1, head_sha="a"), job(1, shard=2, head_sha="a")]
+    broken = [job(2, BUG, shard=1, head_sha="b"), job(2, shard=2, head_sha="b")]
+    assert trained([*both, *broken, job(3, shard=2, head_sha="c")]).trunk().state == "red"
+
+
+def test_a_busy_trunk_shows_the_repairs_since_the_last_run_and_only_the_latest_before_it(monkeypatch):
+    def days_repaired():
+        return [outage.repair.time.day - 1 for outage in Triage("store").trunk().repaired]
+
+    monkeypatch.setattr(catalog, "_MOST_TRUNK_FAILURES", 1)
+    history = [job(day, *[f"FAILED test_{day}.py::test_it - KeyError: 'k'"] * (day % 2)) for day in range(7)]
+    triage = trained(history[:4])
+    triage.add(history[4:])
+    triage.train()
+    assert days_repaired() == [6, 4]
+    monkeypatch.setattr(catalog, "_MOST_TRUNK_FAILURES", 4)
+    assert days_repaired() == [6, 4, 2]
+
+
+def test_a_signature_that_flakes_in_one_test_and_is_broken_in_another_is_broken():
+    other = RACE.replace("test_drain", "test_close")
+    triage = trained([*scenarios.flakes(RACE), job(5), job(6, other), job(7, other)])
+    assert [signature.state for signature in triage.signatures()] == ["broken"]
