@@ -79,7 +79,7 @@ def test_jobs_that_may_fail_leave_trunk_green_and_none_leave_it_unknown(tmp_path
 def test_a_commit_on_which_only_another_shard_passed_repairs_nothing():
     both = [job(1, shard=1, head_sha="a"), job(1, shard=2, head_sha="a")]
     broken = [job(2, BUG, shard=1, head_sha="b"), job(2, shard=2, head_sha="b")]
-    assert trained([*both, *broken, job(3, shard=2, head_sha="c")]).trunk().state == "red"
+    assert trained([*both, *broken, job(3, shard=2, head_sha="c"), job(12, pr=1)]).trunk().state == "red"
 
 
 def test_a_busy_trunk_shows_the_repairs_since_the_last_run_and_only_the_latest_before_it(monkeypatch):
