@@ -15,7 +15,7 @@ from failsig.signatures.members import Member, examples_of
 from failsig.signatures.words import Wording, wording_of
 from failsig.store import Store
 from failsig.store.fingerprints import load_members, recurring_causes
-from failsig.store.snapshot import load_recent
+from failsig.store.summaries import load_recent
 from failsig.support.problems import Problems
 
 

@@ -16,13 +16,14 @@ from failsig.history.reviews import quarantine_decisions
 from failsig.settings import NeverExcuse, Settings
 from failsig.signatures.members import causes_of
 from failsig.store import Store
+from failsig.store.jobs import failures_of_jobs
 from failsig.store.snapshot import Snapshot
 from failsig.store.vectors import vectors_for
 from failsig.verdicts.classifier.features import Text, Weights, shipped_starter
 from failsig.verdicts.classifier.training import observe, train_in_stages
 from failsig.verdicts.evidence import Batch, Evidence
 from failsig.verdicts.failures import Rules
-from failsig.verdicts.gate import JobVerdict, judge_jobs
+from failsig.verdicts.gate import JobVerdict, barring_entry, judge_jobs
 
 JOBS_REPLAYED = 3000
 """The newest that went wrong. It keeps a night's cost level, however long the history grows."""
@@ -43,7 +44,7 @@ class Replay:
     ) -> None:
         settings = snapshot.settings
         causes = causes_of(member for member in snapshot.members if not member.generic)
-        self.snapshot, self._horizon = snapshot, horizon
+        self.snapshot, self._store, self._horizon = snapshot, store, horizon
         self._wrong = [job for job in snapshot.jobs if job.outcome in (Outcome.FAILED, Outcome.CANCELLED)]
         texts = {text.cause.key: text for text in map(Text, causes, vectors_for(causes, store, settings))}
         history, batches = snapshot.history, self._batches(self._wrong)
@@ -64,7 +65,10 @@ class Replay:
     @cached_property
     def verdicts(self) -> list[JobVerdict]:
         """Also of the jobs whose outcome is not known."""
-        return self.judge(self._wrong[-JOBS_REPLAYED:], self.rules.settings)
+        jobs = self._wrong[-JOBS_REPLAYED:]
+        if (listed := self.rules.settings.never_excuse) != NeverExcuse():
+            _mark_barred(self._store, jobs, listed)
+        return self.judge(jobs, self.rules.settings)
 
     def judge(self, jobs: Iterable[JobSummary], settings: Settings) -> list[JobVerdict]:
         """Each batch meets the classifier and the reviews of its own night."""
@@ -129,6 +133,16 @@ class Replay:
     def _batch_key(self, job: JobSummary) -> tuple[object, ...]:
         """Equal for the jobs that `score` would have been given together: those of one attempt on one commit."""
         return job.repo, job.sha or job.change, job.workflow, job.attempt, self._horizon(job.as_of)
+
+
+def _mark_barred(store: Store, jobs: Sequence[JobSummary], listed: NeverExcuse) -> None:
+    standing = defaultdict(list)
+    with store.read() as db:
+        for (key, _), failure in failures_of_jobs(db, [job.key for job in jobs]).items():
+            if not failure.passed_on_retry:
+                standing[key].append(failure)
+    for job in jobs:
+        job.barred = barring_entry(job.name, standing[job.key], listed, job.account.left_over if job.account else ())
 
 
 def _was_rescued(job: JobSummary) -> bool:

@@ -39,7 +39,7 @@ from failsig.store.model_file.matching import Match, Matcher
 from failsig.store.model_file.reading import Model
 from failsig.store.passes import routine_of
 from failsig.store.signatures import load_reviews
-from failsig.store.snapshot import load_recent
+from failsig.store.summaries import load_recent
 from failsig.support.problems import Problems
 from failsig.verdicts.classifier.features import Text
 from failsig.verdicts.failures import Rules

@@ -20,7 +20,7 @@ from failsig.store import Store
 from failsig.store.corrections import add_correction, bound_verdicts
 from failsig.store.jobs import all_jobs, count_jobs, find_jobs
 from failsig.store.signatures import Reviews, adopt_id, adopt_lineage, load_lineages, load_reviews
-from failsig.store.snapshot import load_failures
+from failsig.store.summaries import load_failures
 from failsig.support.problems import Problems
 
 _SIGNATURE_ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
