@@ -3,6 +3,7 @@ import re
 import pytest
 
 from failsig.fingerprints import fingerprint_of, masks, tail_summary
+from failsig.support.lazy_patterns import LazyPattern
 
 NEVER = re.compile("(?!)()")
 # Each pattern outside the list of masks, with a message or a test's name that needs it.
@@ -34,7 +35,7 @@ def test_each_mask_is_the_one_that_catches_its_example(own):
 
 
 @pytest.mark.parametrize(
-    "name", sorted({n for n, own in vars(masks).items() if isinstance(own, re.Pattern)} - {"_NUMBER"})
+    "name", sorted({n for n, own in vars(masks).items() if isinstance(own, LazyPattern)} - {"_NUMBER"})
 )
 def test_each_other_pattern_has_an_example_that_needs_it(name, monkeypatch):
     if name == "PLACEHOLDER":

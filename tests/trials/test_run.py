@@ -37,7 +37,6 @@ def test_a_pass_is_recorded_with_its_tests_and_not_judged():
 
 
 def test_what_pytest_itself_retried_is_recorded():
-    pytest.importorskip("pytest_rerunfailures")
     suite(FLAKY)
     (job,) = run("pytest", "-p", "pytest_rerunfailures", "--reruns=1", "-rR").jobs
     assert [(own.test, own.passed_on_retry) for own in job.failures] == [("test_shop.py::test_flaky", True)]
