@@ -104,7 +104,7 @@ def test_a_test_that_another_breaks_blocks_and_has_not_passed_on_retry():
 
 
 @pytest.mark.parametrize("in_git", [False, True])
-@pytest.mark.parametrize("name", ["state.db", "cache/state", "prices.txt"])
+@pytest.mark.parametrize("name", ["state.db", "cache/state", "prices.txt", "__pycache__/state"])
 def test_what_the_first_attempt_wrote_does_not_help_the_next(name, in_git):
     write("prices.txt", "old")
     suite(f"""def test_start():
@@ -117,6 +117,33 @@ def test_what_the_first_attempt_wrote_does_not_help_the_next(name, in_git):
         commit()
     assert run(reruns=1).status == 1
     assert Path(name).read_text() == "new"
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("state.db", 1), ("data/state", 1), ("data/prices.txt", 1), ("web/built.js", 0)]
+)
+def test_nor_does_what_it_wrote_elsewhere_in_the_repository_but_another_project_is_left_alone(
+    name, status, monkeypatch
+):
+    write("data/prices.txt", "old")
+    write("web/package.json", "{}")
+    test = f"""def test_start():
+  file = pathlib.Path('..', {name!r})
+  seen = file.exists() and file.read_text()
+  file.write_text('new')
+  assert seen == 'new'"""
+    suite(test, name="api/test_shop.py")
+    commit()
+    monkeypatch.chdir("api")
+    assert run(reruns=1).status == status
+    assert Path("..", name).read_text() == "new"
+
+
+def test_a_repository_that_tracks_nothing_here_is_left_alone(monkeypatch):
+    commit()
+    suite("def test_start(): seen = os.path.exists('../notes'); open('../notes', 'w'); assert seen", name="a/test_a.py")
+    monkeypatch.chdir("a")
+    assert run(reruns=1).status == 0
 
 
 def test_nor_does_a_mode_that_it_set():

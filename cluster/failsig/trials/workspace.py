@@ -1,4 +1,4 @@
-"""The files below the working directory: as the command found them, and as its first run left them."""
+"""The files of the repository, or else the working directory: as the command found them, and as it left them."""
 
 import os
 import shutil
@@ -13,30 +13,43 @@ from failsig.trials.git import git, git_bytes, git_paths
 
 MOST_FILES = 200_000
 _MOST_COPIES, _MOST_COPIED_BYTES = 1000, 64 * 2**20
-_LEFT_ALONE = frozenset({".git", "node_modules", "__pycache__", ".gradle"})
+_LEFT_ALONE = frozenset({".git", "node_modules", ".gradle"})
+_MANIFESTS = (
+    *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod"),
+    *("pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json"),
+)
 
 _Stamp = tuple[int, int, int] | None
 """A file's time, size and mode. None for a folder."""
 
 
 class Workspace:
-    """Files are moved aside and back, and none is deleted. `spared` are failsig's own."""
+    """Files are moved aside and back, and none is deleted. `spared` are failsig's own. Names start at the root."""
 
     def __init__(self, scratch: Path, spared: Collection[Path] = ()) -> None:
-        self._scratch, self._spared = scratch, {os.path.relpath(path) for path in (scratch, *spared)}
+        self._scratch, self._spared = scratch, {str(path.resolve()) for path in (scratch, *spared)}
+        self._here = self._root = Path.cwd()
+        # A repository that tracks nothing here, such as that of a home folder, is not the project's.
+        if (up := git("rev-parse", "--show-cdup")) and git("ls-files"):
+            self._root = (self._here / up).resolve()
         self._start = self._listing()
-        self._tracked = set(git_paths("ls-files", "-z"))
-        self._in_git = self._tracked - set(git_paths("diff", "-z", "--name-only", "--relative"))
+        if not self.is_known and self._root != self._here:
+            self._root = self._here
+            self._start = self._listing()
+        self._tracked = set(git_paths("-C", self._root, "ls-files", "-z"))
+        self._in_git = self._tracked - set(git_paths("-C", self._root, "diff", "-z", "--name-only", "--relative"))
         others = (name for name, stamp in self._start.items() if stamp and not self._is_in_git(name))
-        self._originals = self._copies(others, self._start)
+        nearest_first = sorted(others, key=lambda name: not f"{self._root}{os.sep}{name}".startswith(str(self._here)))
+        self._originals = self._copies(nearest_first, self._start)
 
     @property
     def is_known(self) -> bool:
         return len(self._start) < MOST_FILES
 
     def is_output(self, path: Path) -> bool:
-        name = os.path.relpath(path)
-        return not name.startswith("..") and self._start.get(name) != _stamp(path)
+        name = os.path.relpath(path, self._root)
+        is_listed = not name.startswith("..") and not any(map(self._is_left_alone, path.parents))
+        return is_listed and self._start.get(name) != _stamp(path)
 
     @contextmanager
     def keeping_outputs(self) -> Iterator[None]:
@@ -54,10 +67,11 @@ class Workspace:
         finally:
             busy = self._in_use()
             for name, copy in copies.items():
+                file = self._root / name
                 with suppress(OSError):
-                    if _stamp(Path(name)) != now[name] and not _lies_in(name, busy) and not _has_grown(name, copy):
-                        Path(name).parent.mkdir(parents=True, exist_ok=True)
-                        shutil.copy2(copy, name)
+                    if _stamp(file) != now[name] and not _lies_in(name, busy) and not _has_grown(file, copy):
+                        file.parent.mkdir(parents=True, exist_ok=True)
+                        shutil.copy2(copy, file)
 
     @contextmanager
     def as_it_began(self) -> Iterator[None]:
@@ -78,30 +92,31 @@ class Workspace:
                     continue
                 with suppress(OSError):
                     if name not in self._start:
-                        _move(Path(name), aside / name)
+                        _move(self._root / name, aside / name)
                     elif (start := self._start[name]) is None:
-                        Path(name).mkdir()
+                        (self._root / name).mkdir()
                     elif self._restore(name, start[2], aside):
-                        restored[name] = _stamp(Path(name))
+                        restored[name] = _stamp(self._root / name)
             yield
         finally:
             for name, stamp in restored.items():
-                if (aside / name).exists() and _stamp(Path(name)) == stamp:
-                    Path(name).unlink()
-            _move_back(aside, Path())
+                if (aside / name).exists() and _stamp(self._root / name) == stamp:
+                    (self._root / name).unlink()
+            _move_back(aside, self._root)
             shutil.rmtree(aside)
 
     def _restore(self, name: str, mode: int, aside: Path) -> bool:
-        content = git_bytes("cat-file", "--filters", f":./{Path(name).as_posix()}") if self._is_in_git(name) else None
-        if (content is None and name not in self._originals) or Path(name).is_symlink():
+        file, in_index = self._root / name, f":./{Path(name).as_posix()}"
+        content = git_bytes("-C", self._root, "cat-file", "--filters", in_index) if self._is_in_git(name) else None
+        if (content is None and name not in self._originals) or file.is_symlink():
             return False
-        if Path(name).exists():
-            _move(Path(name), aside / name)
+        if file.exists():
+            _move(file, aside / name)
         if content is None:
-            shutil.copy2(self._originals[name], name)
+            shutil.copy2(self._originals[name], file)
         else:
-            Path(name).write_bytes(content)
-            Path(name).chmod(mode)
+            file.write_bytes(content)
+            file.chmod(mode)
         return True
 
     def _listing(self) -> dict[str, _Stamp]:
@@ -111,38 +126,42 @@ class Workspace:
         """The shallow entries first."""
         folders = [""]
         for folder in folders:
-            with suppress(OSError), os.scandir(folder or ".") as entries:
+            with suppress(OSError), os.scandir(self._root / folder) as entries:
                 for entry in entries:
                     name = os.path.join(folder, entry.name)  # noqa: PTH118
-                    if entry.name in _LEFT_ALONE or name in self._spared:
+                    # Python checks its compiled files against their sources, so they carry no state.
+                    if entry.name in _LEFT_ALONE or entry.name.endswith(".pyc") or entry.path in self._spared:
                         continue
                     if not entry.is_dir(follow_symlinks=False):
                         yield name, _stamp(entry)
-                    elif not os.path.exists(f"{name}/pyvenv.cfg"):  # noqa: PTH110
+                    elif not self._is_left_alone(entry.path):
                         folders.append(name)
                         yield name, None
+
+    def _is_left_alone(self, folder: str | Path) -> bool:
+        """A virtual environment, or a project beside this one, which a monorepo's tool may be building meanwhile."""
+        own, here = f"{folder}{os.sep}", f"{self._here}{os.sep}"
+        is_beside = not (own.startswith(here) or here.startswith(own))
+        return any(os.path.exists(own + name) for name in ("pyvenv.cfg", *_MANIFESTS * is_beside))  # noqa: PTH110
 
     def _copies(self, names: Iterable[str], stamps: dict[str, _Stamp]) -> dict[str, Path]:
         folder, copies, room = Path(tempfile.mkdtemp(dir=self._scratch)), {}, _MOST_COPIED_BYTES
         for number, name in enumerate(islice(names, _MOST_COPIES)):
-            if (
-                (size := (stamps[name] or (0, 0, 0))[1]) <= room
-                and Path(name).is_file()
-                and not Path(name).is_symlink()
-            ):
+            file, size = self._root / name, (stamps[name] or (0, 0, 0))[1]
+            if size <= room and file.is_file() and not file.is_symlink():
                 with suppress(OSError):
-                    copies[name], room = Path(shutil.copy2(name, folder / str(number))), room - size
+                    copies[name], room = Path(shutil.copy2(file, folder / str(number))), room - size
         return copies
 
     def _in_use(self) -> set[str]:
         """What another program has open, such as a log or a database."""
-        here, busy = f"{Path.cwd()}/", set()
+        root, busy = f"{self._root}/", set()
         for descriptors in Path("/proc").glob("[0-9]*/fd") if Path("/proc").is_dir() else ():
             with suppress(OSError):
                 for descriptor in descriptors.iterdir():
                     with suppress(OSError):
-                        if (path := str(descriptor.readlink())).startswith(here) and Path(path).is_file():
-                            busy.add(path.removeprefix(here))
+                        if (path := str(descriptor.readlink())).startswith(root) and Path(path).is_file():
+                            busy.add(path.removeprefix(root))
         return set(map(self._with_its_folder, busy))
 
     def _is_in_git(self, name: str) -> bool:
@@ -169,11 +188,11 @@ def _lies_in(name: str, folders: Iterable[str]) -> bool:
     return any(name == folder or name.startswith(folder + os.sep) for folder in folders)
 
 
-def _has_grown(name: str, copy: Path) -> bool:
-    if not Path(name).exists():
+def _has_grown(file: Path, copy: Path) -> bool:
+    if not file.exists():
         return False
-    with Path(name).open("rb") as file:
-        return file.read(copy.stat().st_size) == copy.read_bytes()
+    with file.open("rb") as content:
+        return content.read(copy.stat().st_size) == copy.read_bytes()
 
 
 def _move(source: Path, target: Path) -> None:
