@@ -118,3 +118,25 @@ def test_a_tests_class_is_its_name_without_the_last_part(test, holder):
 def test_a_changed_file_is_found_in_the_test_the_place_or_the_error(parts, changed, touched):
     found = touched_file(summary("TimeoutError: too slow", **parts), ("README.md", changed))
     assert found == (changed.replace("\\", "/") if touched else "")
+
+
+@pytest.mark.parametrize(
+    ("test", "changed", "touched"),
+    [
+        ("tests/unit/test_cart.py::test_total", "conftest.py", True),
+        ("tests/unit/test_cart.py::test_total", "tests/conftest.py", True),
+        ("tests/unit/test_cart.py::test_total", "shop/tests/unit/conftest.py", True),
+        ("tests/unit/test_cart.py::test_total", "shop/conftest.py", True),
+        ("tests/unit/test_cart.py::test_total", "tests/e2e/conftest.py", False),
+        ("tests/unit/test_cart.py::test_total", "tests/unit/slow/conftest.py", False),
+        ("tests/unit/test_cart.py::test_total", "jest.config.js", False),
+        ("tests/unit/test_cart.py::test_total", "shop/cart/prices.py", True),
+        ("tests/unit/test_cart.py::test_total", "docs/cart/prices.md", False),
+        ("src/cart.test.tsx :: adds", "src/setupTests.ts", True),
+        ("apps/web/cart.test.ts :: adds", "apps/web/vitest.config.mts", True),
+        ("apps/web/cart.test.ts :: adds", "apps/admin/vitest.config.mts", False),
+        ("spec/models/cart_spec.rb :: adds", "spec/rails_helper.rb", True),
+    ],
+)
+def test_a_test_is_touched_with_its_set_up_and_with_the_package_that_it_is_named_after(test, changed, touched):
+    assert touched_file(summary("TimeoutError: too slow", test=test), (changed,)) == changed * touched
