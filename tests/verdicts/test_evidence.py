@@ -149,6 +149,13 @@ class TestNumbers:
         assert outcome(triage, logged(6, 1, same)) == CLEARED
         assert only(triage, logged(6, 1, other)).blocking
 
+    @pytest.mark.parametrize(("version", "blocks"), [(3, False), (4, True)])
+    @pytest.mark.parametrize("workers", [["1"] * 3, ["7", "8, 9", "5"]])
+    def test_a_version_that_was_steady_must_be_the_same(self, workers, version, blocks):
+        line = "FAILED test_oven.py::test_heats - TimeoutError: workers {} did not load libheat.so.{} in time"
+        failed = [job(n, line.format(own, 3), pr=100 + n) for n, own in enumerate(workers)]
+        assert only(trained(confirmed(failed)), job(6, line.format(1, version), pr=7)).blocking == blocks
+
     def test_another_changes_bug_does_not_make_a_number_vary(self):
         history = confirmed(self.seen(*["got 99, want 100"] * 3)) + self.seen("got 5, want 100", first_pr=200)
         assert only(trained(history), logged(6, 1, "got 0, want 100")).blocking

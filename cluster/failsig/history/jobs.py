@@ -24,7 +24,7 @@ HORIZON_DAYS = 90
 # A line number moves with the code around it, a date with the day, and digits among letters are part of a name.
 _NUMBER = re.compile(
     r"\.[A-Za-z]\w{0,4}(?::\[?|\(|: line )\d+(?:[:,]\d+)?|\d{4}-\d\d-\d\d|\d\d:\d\d:[\d.,]+"
-    r"|(?<![\w.])(0x[\da-fA-F]{1,8}|-?v?\d+(?:\.\d+)*(?: ?[mnuµ]?s\b|[kKMGT]i?B)?)(?!\w)"
+    r"|(?<!\w)(0x[\da-fA-F]{1,8}|-?v?\d+(?:\.\d+)*(?:e[-+]\d+)?(?: ?[mnuµ]?s\b|[kKMGT]i?B|[LfF])?)(?!\w)"
 )
 _MOST_NUMBERS = 16
 _LONGEST_MESSAGE = 600

@@ -100,7 +100,9 @@ def with_same_numbers(own: Parts, sightings: list[Sighting], change: str) -> lis
             sightings = [s for s in sightings if detail in (s.parts.numbers or ())]
     examples = list(map(_without_details, pattern))
     if len(set(map(len, examples))) > 1:
-        return sightings
+        # An id may hold numbers or not, so their places say nothing. One that every sighting had still counts.
+        shared = {number for number in set(examples[0]).intersection(*examples) if not _MEASURED.fullmatch(number)}
+        return [s for s in sightings if shared <= {*numbers} or _without_details(s.parts.numbers) == numbers]
     steady = {
         at: values[0]
         for at, values in enumerate(zip(*examples, strict=True))
