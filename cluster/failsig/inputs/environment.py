@@ -101,6 +101,10 @@ def current_job(environment: Mapping[str, str] = os.environ) -> Job:
         raise InputError(f"in the CI's environment variables, {error}") from None
 
 
+def is_in_a_ci() -> bool:
+    return any(map(os.environ.get, ("GITHUB_ACTIONS", *_VARIABLES)))
+
+
 def with_checkout(job: Job, trunk_branches: Collection[str]) -> Job:
     """Fills in from git what the CI did not say. Only for a job that runs here: a saved log can be any commit's."""
     sha = _git("rev-parse", "HEAD")

@@ -24,6 +24,7 @@ from failsig.history.jobs import (
 )
 from failsig.history.lookup import History
 from failsig.history.reviews import QuarantineDecision, quarantine_decisions
+from failsig.inputs.environment import is_in_a_ci
 from failsig.inputs.job_failures import fingerprint
 from failsig.inputs.merging import Origin, distinct_jobs
 from failsig.inputs.preparing import prepare
@@ -90,7 +91,9 @@ class Scorer:
                 return text
 
             summaries = [entry.summary for entry in entries]
-            rules = Rules(history, self._model.weights, text_of, reviews, source.quarantine, self._settings)
+            # Elsewhere, a log without a time may be as old as the model.
+            now = time.time() if is_in_a_ci() else 0
+            rules = Rules(history, self._model.weights, text_of, reviews, source.quarantine, self._settings, now=now)
             verdicts = judge_jobs(summaries, rules)
             self._warn(summaries, problems)
         if unfinished := [e.job.name for e in entries if not e.job.conclusion and not e.job.failed]:

@@ -77,11 +77,19 @@ class Batch:
 
 
 def gather(
-    history: History, batch: Batch, job: JobSummary, failure: FailureSummary | None, horizon: float | None = None
+    history: History,
+    batch: Batch,
+    job: JobSummary,
+    failure: FailureSummary | None,
+    horizon: float | None = None,
+    now: float = 0,
 ) -> Evidence:
-    """Leaves out whatever was not known when the job ended, or in a replay at the `horizon` before that."""
+    """Leaves out whatever was not known when the job ended, or in a replay at the `horizon` before that.
+
+    A job without a time ended `now`, if that is known, and else just after the history's newest.
+    """
     after_all = history.clock(job.repo, "newest", math.inf) + 1
-    as_of = job.as_of or after_all
+    as_of = job.as_of or max(after_all, now)
     until, runs = as_of if horizon is None else horizon, history.runs(job.repo, job.name)
 
     def tally(topic: str, name: str) -> Tally:

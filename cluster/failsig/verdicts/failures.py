@@ -65,11 +65,13 @@ class Rules:
     """In a replay, it gives the time at which the model that a job would have met was written."""
     gathered: dict[tuple[JobSummary, FailureSummary | None], Evidence] = field(default_factory=dict)
     """A replay judges each failure several times."""
+    now: float = 0
+    """Given where the jobs are known to have just run."""
 
     def evidence(self, batch: Batch, job: JobSummary, failure: FailureSummary | None) -> Evidence:
         if (job, failure) not in self.gathered:
             horizon = self.horizon(job.as_of) if self.horizon else None
-            self.gathered[job, failure] = gather(self.history, batch, job, failure, horizon)
+            self.gathered[job, failure] = gather(self.history, batch, job, failure, horizon, self.now)
         return self.gathered[job, failure]
 
     def judge(self, batch: Batch, job: JobSummary, failure: FailureSummary | None) -> FailureVerdict:
