@@ -324,3 +324,15 @@ def test_another_tool_that_fails_in_the_same_script_is_not_missed(other):
 
 def test_a_package_that_was_not_built_counts_even_without_its_errors():
     assert account_of(GO + "FAIL\texample.com/shop/cart [build failed]\n").unfinished == "a package could not be built"
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "ERROR test_oven.py::test_heats - RuntimeError: a leak\nFAILED test_oven.py::test_heats - Timeou...\n",
+        "ERROR test_oven.py::test_heats\nFAILED test_oven.py::test_heats\n",
+    ],
+)
+def test_a_teardown_that_only_the_summary_shows_is_not_missed(summary):
+    report = PYTEST.partition("FAILED test_oven")[0]
+    assert not is_clean(f"{report}{summary}=== 1 failed, 1 passed, 1 error in 0.05s ===\n")

@@ -9,6 +9,7 @@ from logs.runner_logs import ONE_FAILURE
 
 JEST, GO, GRADLE = (ONE_FAILURE[name] for name in ("Jest", "go test", "Gradle"))
 FLAKE = "FAILED tests/test_ws.py::test_ping - TimeoutError: no pong\n=== 1 failed, 3 passed in 1.00s ===\n"
+NESTED = "make[1]: *** [Makefile:3: one] Error 1\nmake: *** [Makefile:9: ci] Error 2\n"
 
 
 def step(script, output=FLAKE, shell="/usr/bin/bash -e {0}"):
@@ -40,6 +41,10 @@ def step(script, output=FLAKE, shell="/usr/bin/bash -e {0}"):
         ("$ pip install .\n$ pytest && mypy\n" + FLAKE, "`mypy`"),
         ("+ make first second\n" + FLAKE + "make: *** [Makefile:3: first] Error 1\n", "`second`"),
         ("#!/bin/bash -eo pipefail\npytest\nmypy\n\n" + FLAKE + "Exited with code exit status 1\n", "`mypy`"),
+        (step("pytest\n. ci/lint.sh"), "`. ci/lint.sh`"),
+        ("$ pytest # collapsed multi-line command\n" + FLAKE, "before its command"),
+        (step("make", "cd web && pytest && mypy\n" + FLAKE + "make: *** [Makefile:3: all] Error 1\n"), "`mypy`"),
+        (step("make ci", "make -C api one two\n" + FLAKE + NESTED), "`two`"),
         ("Script contents:\npytest && mypy\n" + FLAKE, "`mypy`"),
         (step("pytest", FLAKE + "Test run failed to complete. Process crashed.\n"), "failed to complete"),
     ],
@@ -64,6 +69,10 @@ def test_what_the_failure_kept_from_running_is_named(log, missed):
         step("./gradlew clean test jacocoTestReport -x lint", GRADLE),
         step("./gradlew test lint --continue", GRADLE),
         step("./gradlew check", GRADLE),
+        step("source .venv/bin/activate\n. ci/common.sh\n./ci/all.sh"),
+        step("make ci", "make -C api two one\n" + FLAKE + NESTED),
+        "$ pytest \\ # collapsed multi-line command\n" + FLAKE,
+        "$ cd web # collapsed multi-line command\n" + FLAKE,
         "$ mypy && pytest\n" + FLAKE,
         "$ pytest a && mypy\n=== 2 passed in 1.00s ===\n$ pytest b\n" + FLAKE,
         "> shop@1.0.0 build\n> tsc && webpack\n\n" + JEST,
@@ -88,6 +97,20 @@ def test_commands_are_spelled_alike_in_every_run():
         *("lint", "mypy app", ":app:test"),
     )
     assert read_passing_log([log(4)]).account.commands == read_log_text(log(57)).account.commands == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "command"),
+    [
+        ("+ source ci/lint.sh", "source ci/lint.sh"),
+        ("make -C docs html", "make -C docs html"),
+        ("make[1]: Entering directory '/builds/x7Kq/shop/docs'", "Entering directory 'docs'"),
+        ("Success: no issues found in 12 source files", "no issues"),
+        ("31 files inspected, no offenses detected", "N files inspected"),
+    ],
+)
+def test_a_passing_run_shows_the_work_that_no_script_names(line, command):
+    assert read_passing_log([f"3 passed in 1.00s\n{line}\n"]).account.commands == (command,)
 
 
 def test_never_excuse_is_searched_for_in_the_whole_log():

@@ -165,6 +165,10 @@ Ran 2 tests containing 2 assertions.
 ..s.                  [100%]
 test_oven.py:8: in test_oven
 START heats
++ status=1
+RR.RF                 [100%]
+1 failed, 1 passed, 3 rerun in 0.10s
+./check || status=1
 oven.c:9:heats:FAIL
 [OK] heats (attempt 2)
   1) oven.spec.ts:3:1 › heats

@@ -116,3 +116,12 @@ def test_each_way_in_which_the_attempts_failed_is_listed():
 def test_a_test_that_is_reported_again_and_again_was_tried_as_often(runner, reports, attempts):
     failure = read_log_text(ONE_FAILURE[runner] * reports + EXIT).failures[0]
     assert failure.attempts == attempts
+
+
+@pytest.mark.parametrize(
+    ("progress", "reruns", "attempts"),
+    [("RF.", 1, 2), ("RRRRRF.", 5, 6), ("RRR.RF", 4, 2), ("R.RRRRF", 5, 5), ("bringing up nodes...\n\nRR.RRRF", 5, 6)],
+)
+def test_pytests_reruns_count_as_attempts_unless_they_were_another_tests(progress, reruns, attempts):
+    log = f"\n{progress}   [100%]\nFAILED a.py::test_a - OSError: busy\n1 failed, 1 passed, {reruns} rerun in 1.00s\n"
+    assert read_log_text(log).failures[0].attempts == attempts

@@ -92,7 +92,7 @@ class TestAWholeJob:
         sometimes = job(3, pr=9, account=Account(commands=(*self.STEPS, "deploy")))
         triage = trained([*flakes(RACE), *self.passes(commands=self.STEPS), sometimes])
         scored = only(triage, job(6, RACE, pr=7, account=replace(WHOLE, commands=tuple(self.STEPS[n] for n in began))))
-        assert (scored.blocking, "never began `npm run lint`" in scored.reasons[0]) == (blocks, blocks)
+        assert (scored.blocking, "never got to `npm run lint`" in scored.reasons[0]) == (blocks, blocks)
 
 
 def test_a_network_fault_after_the_tests_is_let_through(triage):

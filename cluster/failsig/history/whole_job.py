@@ -41,7 +41,7 @@ def left_undone(account: Account, earlier: Sequence[Extent]) -> str:
     # The tail of a log lacks the commands before it.
     start = next((at for at, command in enumerate(always) if command in account.commands), len(always))
     missing = [command for command in always[start:] if command not in account.commands]
-    return f"it never began `{missing[0]}`, which every passing run does" if missing else ""
+    return f"it never got to `{missing[0]}`, as every passing run does" if missing else ""
 
 
 def _usual_tests(earlier: Sequence[Extent]) -> int:

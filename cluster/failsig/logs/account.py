@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from typing import NamedTuple
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 from failsig.logs.cleaning import abridge
-from failsig.logs.findings import Finding, Kind, Step
+from failsig.logs.complaints import MAY_HAVE_FAILED
+from failsig.logs.findings import Finding, Kind, Role, Step
 from failsig.logs.generic import is_consequence
 from failsig.logs.messages import bare
 from failsig.logs.results import Status
@@ -73,8 +75,7 @@ def why_unfinished(scan: Scan) -> str:
     offset = scan.window.offset
     for step in (step for step in scan.layout.steps if step.failed):
         start, end = step.start - offset - 1, step.end - offset
-        echoed = list(takewhile(scan.layout.echoed.__contains__, range(start + 1, end)))
-        script = [scan.window.lines[n] for n in echoed] if scan.window.lines[start].startswith(_STEP_START) else []
+        script = scan.echoed_at(start) if scan.window.lines[start].startswith(_STEP_START) else []
         if clause := left_out_of_step(script, scan.lines[start:end], _test_runs(scan, step)):
             return clause
     if test := next((own for own in scan.findings if own.kind is Kind.TEST and not own.passed_on_retry), None):
@@ -103,9 +104,7 @@ def _test_runs(scan: Scan, step: Step) -> int:
 
 
 def _script(scan: Scan, start: int) -> list[str]:
-    script: list[str] = []
-    while (start := start + 1) in scan.layout.echoed and not scan.window.lines[start].startswith("shell: "):
-        script.append(scan.window.lines[start].strip())
+    script = map(str.strip, takewhile(lambda line: not line.startswith("shell: "), scan.echoed_at(start)))
     return [line for line in script if line and not line.startswith("#")]
 
 
@@ -163,6 +162,17 @@ def unexplained_commands(
             yield f"the log also says `{abridge(command.message, _QUOTED_CHARS)}`, with no cause that could be read"
 
 
+def unexplained_complaint(complaints: Iterable[Finding], chosen: Sequence[Finding], sessions: Sessions) -> list[str]:
+    """A clause for the first line that is neither a failure itself nor the output of a test."""
+    listed, with_tests = {own.line_number for own in chosen}, {own.step for own in chosen if own.kind is Kind.TEST}
+    for complaint in complaints:
+        if complaint.step in with_tests and not (
+            complaint.line_number in listed or sessions.hold(complaint.line_number)
+        ):
+            return [f"the log says `{abridge(complaint.message, _QUOTED_CHARS)}` before the tests, {MAY_HAVE_FAILED}"]
+    return []
+
+
 _STOP_OPTIONS = [tool.stop_option for tool in CONSOLES if tool.stop_option]
 _RETRY_MARKS = [
     *(tool.retry for tool in CONSOLES if tool.retry),
@@ -184,13 +194,17 @@ class Bookkeeper:
         self._steps: dict[int, Step] = {}
         self._failed_steps: dict[int, FailedStep] = {}
         self._failed_commands: list[Finding] = []
+        self._complaints: list[Finding] = []
         self._passing_lines = 0
         self._stop_option = self._cargo_stop = ""
         self._is_cut = self._tests_retried = False
+        self.attempts = 0
+        """Of each test that failed for good, where only the runner's closing counts tell."""
 
     def add(self, scan: Scan) -> None:
         self._remarks += scan.remarks[: _MOST_KEPT - len(self._remarks)]
         self._failed_commands += list(failed_commands(scan))[: _MOST_KEPT - len(self._failed_commands)]
+        self._complaints += scan.complaints[: _MOST_KEPT - len(self._complaints)]
         # Windows overlap, and the first to see a step's end is likelier to have seen its start.
         self._steps = {step.end: step for step in scan.layout.steps[:_MOST_KEPT]} | self._steps
         self._failed_steps = {step.end: step for step in failed_steps(scan)} | self._failed_steps
@@ -207,6 +221,8 @@ class Bookkeeper:
         hints = set(_HINTS.find_matches_as_strings(text := output + scripts))
         marks = (re.search(mark, output) for hint, mark in _RETRY_MARKS if hint in hints)
         self._tests_retried = self._tests_retried or any(marks)
+        counts = (tool.attempts(output) for tool in CONSOLES if tool.attempts and tool.retry and tool.retry[0] in hints)
+        self.attempts = max([self.attempts, *counts])
         options = (re.search(pattern, text) for hint, pattern in _STOP_OPTIONS if hint in hints)
         self._stop_option = self._stop_option or next((option[1] for option in options if option), "")
         self._cargo_stop = cargo_stop(text, self._cargo_stop)
@@ -238,7 +254,7 @@ class Bookkeeper:
             unfinished=next(filter(None, self._stops(findings, chosen, sessions)), ""),
             tests_ran=bool(tallies),
             failed_steps=tuple(step.title for step in steps),
-            left_over=tuple(dict.fromkeys(left_over)),
+            left_over=tuple(dict.fromkeys(left_over or unexplained_complaint(self._complaints, chosen, sessions))),
             passed_tests=max(sum(passes), 0) + self._passing_lines if passes or self._passing_lines else None,
             tests_retried=self._tests_retried,
         )
@@ -284,5 +300,10 @@ def _tests_among(findings: Sequence[Finding], habits: Habit) -> tuple[int, int]:
     kinds = (Kind.TEST, Kind.SUITE) if Habit.COUNTS_SUITES in habits else (Kind.TEST,)
     tests = [finding for finding in findings if finding.kind in kinds]
     retried = [test for test in tests if test.passed_on_retry and test.tallied]
-    found = {(test.line_number, test.test) for test in tests if not test.passed_on_retry}
-    return len(found), len(retried) if Habit.COUNTS_ATTEMPTS in habits else 0
+    standing = [test for test in tests if not test.passed_on_retry]
+    found = {(test.line_number, test.test) for test in standing}
+    # A test that the summary names again has a second error, as in its teardown. Without a message, that is not read.
+    summaries = [test for test in standing if test.role is Role.SUMMARY]
+    named, told = Counter(test.test for test in summaries), Counter(test.test for test in summaries if test.message)
+    unread = sum(count - max(told[test], 1) for test, count in named.items())
+    return len(found) - unread, len(retried) if Habit.COUNTS_ATTEMPTS in habits else 0

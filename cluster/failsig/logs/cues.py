@@ -42,6 +42,7 @@ CALM = {
 }
 TROUBLE_WORDS = frozenset(word.encode() for words in TROUBLE.values() for word in words.split())
 ALL_IS_WELL = frozenset(f"{CALM['passed']} {CALM['progress']}".encode().split())
+CALM_WORDS = frozenset(" ".join(CALM.values()).encode().split())
 CLASS_OF_WORD = {word: name for name, words in (TROUBLE | CALM).items() for word in words.split()}
 
 # Shapes and symbols become words, so that parsers and the ranker can ask for them in the same way.
@@ -49,7 +50,7 @@ _SPELLED_OUT = (
     (b"Error", b" error "),
     (b"Exception", b" exception "),
     (b"n't", b" not"),
-    (b" at line ", b" sourceplace "),
+    *((shape, b" sourceplace ") for shape in (b" at line ", b".pl line ", b".pm line ", b"-e line ", b"@@ -")),
     (b"ut of memory", b" oom "),
 )
 _find_shapes = BytesAhoCorasick([shape for shape, _ in _SPELLED_OUT], MatchKind.LeftmostFirst).find_matches_as_indexes

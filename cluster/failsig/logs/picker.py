@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from failsig.logs.account import Bookkeeper, why_unfinished
 from failsig.logs.cleaning import abridge
+from failsig.logs.complaints import KNOWS_PASSING_RUNS
 from failsig.logs.cues import says_outright
 from failsig.logs.failures import Picked, further_failures, make_failure, test_names
 from failsig.logs.findings import Excerpt, Finding, Kind
@@ -133,7 +134,9 @@ class Picker:
         failure = make_failure(finding.message, finding.full_test, self._patterns, finding.excerpt, finding.source_line)
         # A test that stands as failed where the runner retries has failed twice at least.
         was_retried = finding.kind is Kind.TEST and (self._tests_retried or finding.attempts > _MOST_REPORTS)
-        attempts = max(finding.attempts, 1 if finding.passed_on_retry else 2) if was_retried else 1
+        attempts = (
+            max(finding.attempts, 1 if finding.passed_on_retry else max(self._books.attempts, 2)) if was_retried else 1
+        )
         subject = finding.subject or failure.subject
         return replace(failure, passed_on_retry=finding.passed_on_retry, subject=subject, attempts=attempts)
 
@@ -199,6 +202,8 @@ def pick_passing(text: Iterable[str], patterns: Patterns) -> Picked:
         found = [*line_findings(scan, distinct), *(f for f in scan.findings if f.kind in MAY_BE_ROUTINE)]
         hashes = list(dict.fromkeys([*hashes, *(line_hash(finding.message) for finding in found)]))[-MAX_ROUTINE_LINES:]
     picked = picker.picked()
+    if picked.account.tests_ran and len(hashes) < MAX_ROUTINE_LINES:
+        hashes.append(KNOWS_PASSING_RUNS)
     retried = tuple(failure for failure in picked.failures if failure.passed_on_retry)
     account = replace(picked.account, unfinished="", left_over=())
     return replace(picked, failures=retried, account=account, routine_lines=tuple(sorted(hashes)))

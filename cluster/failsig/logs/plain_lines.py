@@ -32,7 +32,7 @@ _STATES_AN_ERROR = regex(
     r"(?:not found|No such file or directory|Permission denied|syntax error|unbound variable)"
     r"|(?:\S+: line \d+: +\d+ )?(?:Killed|Aborted)(?:$|  )"
 )
-_TOLERATED = regex(r"retry|ignor|continuing|falling back|\bwarn|pip's dependency resolver")
+_TOLERATED = regex(r"retry|ignor|continuing|falling back|\bwarn|pip's dependency resolver|' locally")
 _ONLY_LOGGED = regex(r"Exception ignored |--- Logging error|Exception in thread |Error in atexit")
 _BLOCKS = ("[ERROR]", "npm ")
 
@@ -123,10 +123,14 @@ def states_an_error(lines: Sequence[str], index: int) -> bool:
     return not goes_on and _STATES_AN_ERROR.match(lines[index]) is not None
 
 
+def is_tolerated(lines: Sequence[str], index: int) -> bool:
+    return _TOLERATED.search(" ".join(lines[index : index + 2])[:600].lower()) is not None
+
+
 def is_outright(finding: Finding, lines: Sequence[str], annotated: bool) -> bool:
     if finding.kind is Kind.LINE:
         stated = annotated or states_an_error(lines, finding.index)
-        return stated and not _TOLERATED.search(" ".join(lines[finding.index : finding.index + 2])[:600].lower())
+        return stated and not is_tolerated(lines, finding.index)
     if finding.kind is Kind.EXCEPTION:
         # Interpreters print harmless traces as they shut down. A trace's heading is above its frames.
         above = reversed(lines[max(finding.index - LONGEST_TRACE, 0) : finding.index])

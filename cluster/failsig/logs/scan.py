@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 from failsig.logs.cues import TROUBLE_WORDS
 from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Finding, Kind, Step
@@ -32,6 +33,7 @@ class Scan:
     """For a line, the short line of trouble that it stands under."""
     results: list[Result] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    complaints: list[Finding] = field(default_factory=list)
     remarks: list[tuple[int, Remark]] = field(default_factory=list)
     """By line number."""
     origins: list[int] | None = None
@@ -46,6 +48,11 @@ class Scan:
 
     def step_of(self, index: int) -> Step | None:
         return self.layout.step_at(self.window.offset + index + 1)
+
+    def echoed_at(self, index: int) -> list[str]:
+        """The script and the settings that the CI printed under the line that opens a step."""
+        echoed = takewhile(self.layout.echoed.__contains__, range(index + 1, len(self.lines)))
+        return [self.window.lines[own] for own in echoed]
 
     def origin(self, index: int) -> int:
         return self.origins[index] if self.origins else index

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import compress, count
 
 from failsig.logs.any_runner import name_hung_test, other_tallies, retried_tests, unknown_failures
+from failsig.logs.complaints import complaints
 from failsig.logs.cues import TROUBLE_WORDS, spell
 from failsig.logs.findings import Finding, Kind
 from failsig.logs.messages import bare
@@ -45,6 +46,13 @@ def scan_window(window: Window, patterns: Patterns, routine: Container[int] = ()
     parsed += list(unknown_failures(scan, claimed, parsed))
     parsed += list(retried_tests(scan, parsed))
     findings = [*_picked(scan, patterns), *parsed, *plain_lines(scan, claimed, tests)]
+    failed = {scan.step_of(f.index): f for f in reversed(parsed) if f.kind is Kind.TEST and not f.passed_on_retry}
+    said = (line for test in failed.values() for line in complaints(scan, claimed, test, routine))
+    scan.complaints = [
+        scan.locate(line)
+        for line in said
+        if line_hash(line.message) not in routine and not any(re.search(own, line.message) for own in patterns.ignore)
+    ]
     scan.generic.sort()
     name_hung_test(scan, findings)
     if routine:

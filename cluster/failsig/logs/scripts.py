@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from failsig.logs.cleaning import abridge
-from failsig.logs.steps import COMMAND_CHARS, checks_something, without_assignments
+from failsig.logs.steps import COMMAND_CHARS, TOOLS, checks_something, without_assignments
 from failsig.support.lazy_patterns import regex
 
 _BUILD_TOOL = r"(?:bundle exec |\./)?(?:g?make|just|task|rake|gradlew?|mvnw?)"
@@ -24,21 +24,24 @@ _LOOP = regex(r"(?ms)^for [^\n]*?[;\n] ?do\s(.{0,2000}?)\bdone\b")
 _OPENS = regex(r"(?:(?:then|do|else) +)?(?:if|case|for|while|until) |(?:function )?\w+ ?\(\) ?\{")
 _CLOSES = regex(r"(?:fi|esac|done|\})(?: |$)")
 _GOES_ON = regex(r"(?m)^(?:shell: (?:.*(?:pwsh|powershell|cmd|python)|(?!.* -\w*e\w* ))|set \+e$)")
+_NOTES_A_FAILURE = regex(r"\|\| *+(?:\{ *+)?(?:\w++\+?=|\(\()|\bmake -[a-z]*k|--keep-going|--continue-on-error")
 _SETTINGS = ("shell: ", "with:", "env:")
 _SHOWN = regex(
-    r"""\n(?:\$\ (.+)                                       # GitLab, Buildkite, Travis, Yarn
+    rf"""\n(?:\$\ (.+)                                      # GitLab, Buildkite, Travis, Yarn
       | \++\ (.+)                                           # a shell with -x
       | >\ \S+@\S+\ .+\n>\ (.+)                             # npm
       | Script\ contents:\n(.+)                             # Azure
-      | \#!/bin/\w*sh\ -e.*\n((?:.+\n){1,100}?)(?=\n))      # CircleCI
+      | \#!/bin/\w*sh\ -e.*\n((?:.+\n){{1,100}}?)(?=\n)     # CircleCI
+      | (g?make\ .+|(?:cd|{TOOLS})\ [^&\n]*+&&.+))          # a recipe of make
     """,
     re.VERBOSE,
 )
+_COLLAPSED = " # collapsed multi-line command"
 _HAS_TARGETS = regex(rf"{_BUILD_TOOL}((?: \S+)*)")
 _OPTION = regex(r" -[CfIoWx] \S+| -j \d+| (?:-pl|--tests|-[PTs]) \S+| -\S+| \S+=\S*| \d*[|>].*")
 _KEEPS_GOING = regex(r" (?:-[a-z]*[ki][a-z]*|--keep-going|--continue|-fn|--fail-never)(?: |$)")
 _FAILED_TARGET = regex(
-    r"g?make: \*\*\* \[(?:\S+:\d+: )?(\S+)\]|(?i:.*failed.* task|error: recipe) [`'\"](?:\S*:)?([\w-]+)"
+    r"g?make(?:\[\d+\])?: \*\*\* \[(?:\S+:\d+: )?(\S+)\]|(?i:.*failed.* task|error: recipe) [`'\"](?:\S*:)?([\w-]+)"
 )
 _LAST_WORDS = 20
 _LONGEST_COMMAND = 2000
@@ -50,7 +53,7 @@ def left_out_of_step(echoed: Sequence[str], output: Sequence[str], test_runs: in
     `echoed` is what GitHub prints before the step, and `test_runs` counts the runs of tests up to the one that failed.
     """
     script = "\n".join(line.strip() for line in takewhile(lambda line: not line.startswith(_SETTINGS), echoed))
-    goes_on = _GOES_ON.search("\n".join(echoed)) and "set -e" not in script
+    goes_on = _ignores_failures(echoed)
     looped = (command for body in _LOOP.findall(script) for command in _sure_commands(body))
     if test_runs and not goes_on and (command := next(filter(_RUNS_TESTS.match, looped), "")):
         return f"the step ended in its loop over `{abridge(command, COMMAND_CHARS)}`"
@@ -67,11 +70,21 @@ def left_out_of_shown(before: str, after: Sequence[str]) -> str:
     One may stand inside another, so the last of each form counts. It may also have ended, unless it runs tests.
     """
     for script in {shown.lastindex: shown[shown.lastindex or 0] for shown in _SHOWN.finditer(before)}.values():
-        commands = list(_sure_commands(script[:_LONGEST_COMMAND]))
+        # GitLab shows only the first line of a block, so the mark stands for the others.
+        commands = list(_sure_commands(script.replace(_COLLAPSED, "\n…")[:_LONGEST_COMMAND]))
         failed = _with_failed_target(commands, after) or _running_tests(commands)
         if failed and (clause := _left_out(commands[failed[0] :], after)):
             return clause
     return ""
+
+
+def goes_on_after_a_failure(echoed: Sequence[str]) -> bool:
+    return _ignores_failures(echoed) or any(map(_NOTES_A_FAILURE.search, echoed))
+
+
+def _ignores_failures(echoed: Sequence[str]) -> bool:
+    text = "\n".join(echoed)
+    return _GOES_ON.search(text) is not None and "set -e" not in text
 
 
 def _left_out(commands: Sequence[str], output: Sequence[str]) -> str:
@@ -79,9 +92,9 @@ def _left_out(commands: Sequence[str], output: Sequence[str]) -> str:
     if len(commands) > 1:
         return f"the step ended before its command `{abridge(commands[1], COMMAND_CHARS)}`"
     targets = [] if _KEEPS_GOING.search(commands[0]) else _targets(commands[0])
-    if failed := _failed_target(output):
+    if failed := _failed_targets(output):
         # Gradle's `check` fails in a task that it needs, and may need no other.
-        stopped = failed in targets[:-1] or ("make" in commands[0] and targets[-1:] != [failed])
+        stopped = not failed.isdisjoint(targets[:-1]) or ("make" in commands[0] and failed.isdisjoint(targets[-1:]))
     else:
         stopped = any(map(_MAY_RUN_TESTS.match, targets[:-1])) or ("make" in commands[0] and len(targets) > 1)
     return (
@@ -123,8 +136,8 @@ def _running_tests(commands: Sequence[str]) -> list[int]:
 
 
 def _with_failed_target(commands: Sequence[str], output: Sequence[str]) -> list[int]:
-    failed = _failed_target(output)
-    return [n for n, command in enumerate(commands) if failed in _targets(command)]
+    failed = _failed_targets(output)
+    return [n for n, command in enumerate(commands) if not failed.isdisjoint(_targets(command))]
 
 
 def _targets(command: str) -> list[str]:
@@ -132,6 +145,7 @@ def _targets(command: str) -> list[str]:
     return list(filter(checks_something, _OPTION.sub("", tool[1]).split())) if tool else []
 
 
-def _failed_target(output: Sequence[str]) -> str:
+def _failed_targets(output: Sequence[str]) -> set[str]:
+    """Each make that runs inside another names its own."""
     named = (_FAILED_TARGET.match(line[:_LONGEST_COMMAND]) for line in output[-_LAST_WORDS:])
-    return next((target[1] or target[2] for target in named if target), "")
+    return {target[1] or target[2] for target in named if target}

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from failsig.logs.complaints import points_at_a_fault
 from failsig.logs.findings import Finding, Kind, Role, Step
 from failsig.logs.generic import is_consequence, is_wrapper
 from failsig.logs.tallies import Sessions
@@ -96,6 +97,10 @@ def _redundant(reports: list[Finding]) -> list[Finding]:
 
 def _repeats(reports: list[Finding]) -> list[Finding]:
     details, mentions, summaries = ([report for report in reports if report.role is role] for role in Role)
+    if len(details) < len(summaries):
+        # A cut log may lack the report of a teardown, whose line must then keep its own message.
+        reported = "\n".join(detail.message for detail in details)
+        summaries.sort(key=lambda summary: summary.message.removesuffix("...")[:_COMPARED_CHARS] not in reported)
     for summary, detail in zip(summaries, details, strict=False):
         # The summary's own message is cut to the terminal's width.
         summary.message = detail.message or summary.message
@@ -125,7 +130,6 @@ MARGIN = 2.5
 _DIAGNOSTICS = (Kind.COMPILE, Kind.LINT)
 _CERTAIN = (Kind.TEST, Kind.FAULT, Kind.RUNNER)
 _ABOUT_THE_TESTS = regex(r"(?i)\b(?:tests?|specs?|suite)\b(?![/\\])|test(?:s|ing)?:|pytest|surefire|failsafe")
-_LOCATED = regex(r"\S+\.\w+:\d+: ?[^\s\d]")
 _ONLY_WARNS = regex(r"(?i)warning|\bnote\b")
 _COMPARED_CHARS = 40
 _MASS_FAILURE = 8
@@ -198,7 +202,7 @@ def _is_clear(finding: Finding) -> bool:
     """Whether a line reads as the error of a tool that ran after the tests, though it does not call itself one."""
     if finding.kind is not Kind.LINE or _ONLY_WARNS.search(finding.message):
         return False
-    return finding.score >= CLEAR_SCORE or _LOCATED.match(finding.message) is not None
+    return finding.score >= CLEAR_SCORE or points_at_a_fault(finding.message)
 
 
 def _convinces(best: Finding) -> bool:

@@ -139,10 +139,10 @@ def _note_travis_command(layout: Layout, lines: list[str], start: int, end: int)
 MOST_COMMANDS = 200
 COMMAND_CHARS = 100
 
-_TOOLS = (
+TOOLS = (
     r"(?:pytest|mypy|pyright|ruff|flake8|pylint|black|tox|nox|jest|vitest|mocha|eslint|tsc|prettier|rspec|rubocop"
-    r"|phpunit|ctest|golangci-lint|shellcheck|npx|(?:go|cargo|dotnet|npm|yarn|pnpm|uv|poetry|bundle|bazel)"
-    r" (?:test|vet|build|run|exec|clippy|fmt|check|nextest)|python[\d.]* -m|\./[\w./-]+)"
+    r"|phpunit|ctest|golangci-lint|shellcheck|npx|g?make|(?:go|cargo|dotnet|npm|yarn|pnpm|uv|poetry|bundle|bazel)"
+    r"\ (?:test|vet|build|run|exec|clippy|fmt|check|nextest)|python[\d.]*\ -m|\./[\w./-]+)"
 )
 _BEGAN = regex(
     rf"""\n(?![\s\[](?!Pipeline|INFO\]\ -))(?:
@@ -152,17 +152,21 @@ _BEGAN = regex(
       | ([\w.-]+:\ commands\[\d+\]>\ .*) | nox\ >\ (?!Session|Command|Ran)(.*)
       | >\ (?:@?[\w/.-]+@\S+\ (\S+)|Task\ (\S*(?i:test|check|lint|verify)\w*)(?!.*(?:SKIPPED|NO-SOURCE)))  # npm, Gradle
       | \[INFO\]\ ---\ (\S+)\ \(                                        # a goal of Maven
-      | ({_TOOLS}(?:\ [^\s:]\S*)*+)(?=\n)(?<![.:])                      # make shows a command without a mark
+      | ({TOOLS}(?:\ [^\s:]\S*)*+)(?=\n)(?<![.:])                       # make shows a command without a mark
+      | g?make\[\d+\]:\ (Entering\ directory\ .*)
+      | (?:Success:\ )?((?:[Nn]o|0)\ (?:issues|errors|problems)|All\ (?:checks|matched\ files)  # a checker's all-clear
+          |\d+\ files?\ (?:inspected|would\ be\ left|already\ formatted))
     )""",
     re.VERBOSE,
 )
-_VARIES = regex(r"@\S+|\S*/te?mp/\S+|\b(?=[a-f]*\d)[\da-f]{7,}\b|(?<![A-Za-z\d])\d+(?:[.-]\d+)*")
+_VARIES = regex(r"(?<=directory ')\S*/|@\S+|\S*/te?mp/\S+|\b(?=[a-f]*\d)[\da-f]{7,}\b|(?<![A-Za-z\d])\d+(?:[.-]\d+)*")
 _ASSIGNMENTS = regex(r"(?:(?:\w+=(?:\"[^\"]*\"|'[^']*'|\$\([^)]*\)|\S*)|sudo|time|env|exec|xvfb-run)(?: +|$))*")
 # What checks nothing, and so is not missed.
 _HOUSEKEEPING = regex(
-    r"$|(?:echo|printf|cd|pushd|popd|pwd|ls|cat|tee|head|tail|set|export|unset|source|shopt|trap|umask|ulimit|local|exit"
+    r"$|(?:echo|printf|cd|pushd|popd|pwd|ls|cat|tee|head|tail|set|export|unset|shopt|trap|umask|ulimit|local|exit"
     r"|return|true|sleep|wait|date|rm|mkdir|touch|cp|mv|ln|chmod|chown|tar|zip|gzip|du|df|p?kill|ccache|sccache)(?: |$)"
-    r"|[.:#\[{}()]+(?: |$)|git (?!diff)|docker[ -](?:compose )?(?:down|stop|rm|kill|logs)|.* --version$"
+    r"|(?:\.|source) \S*(?:activate|env|vars|profile|rc\b|set-?up|init|common|lib|util|help|func|nvm|conda|/etc/)"
+    r"|[:#\[{}()]+(?: |$)|git (?!diff)|docker[ -](?:compose )?(?:down|stop|rm|kill|logs)|.* --version$"
     r"|(?i:post\b|complete job|finalize job|stop containers|clean ?up|tear ?down|declarative:|.*(?<![-\w])cache\b)"
 )
 COLLECTS_RESULTS = regex(
@@ -187,7 +191,9 @@ def commands_in(text: str) -> Iterator[str]:
 @lru_cache(maxsize=4096)
 def lasting(command: str, patterns: Patterns) -> str:
     masked = redact(command, patterns)
-    return _VARIES.sub(lambda found: "" if found[0][0] == "@" else "N", masked)[:COMMAND_CHARS].strip()
+    return _VARIES.sub(lambda found: "" if found[0][0] == "@" or found[0][-1] == "/" else "N", masked)[
+        :COMMAND_CHARS
+    ].strip()
 
 
 def without_assignments(command: str) -> str:

@@ -53,6 +53,8 @@ class Console:
     stop_option: tuple[str, str] | None = None
     """With this option it stops at a failure without a word."""
     retry: tuple[str, str] | None = None
+    attempts: Callable[[str], int] | None = None
+    """How often it tried each failed test, by a log that has `retry` but no report of each attempt."""
 
 
 def numbers_in(text: str) -> list[int]:

@@ -40,6 +40,24 @@ from failsig.runners.console import INTERRUPTED, LIMIT_REACHED, Console, Habit, 
 from failsig.support.lazy_patterns import regex
 
 _NOT_AN_OUTCOME = regex(r"\d+ (?:warning|deselected|rerun)| in [\d.]+ ?s.*")
+_RERUNS = regex(r"\n=* ?(\d{1,9}) failed, [\w ,]{0,200}?\b(\d{1,9}) rerun in ")
+_PROGRESS = regex(r"[\n ]([.FEsxXR]++) ++\[ *\d+%\]")
+_RERUN_THAT_PASSED = regex(r"(?<!R)R++(?=\.)")
+
+
+def _attempts(text: str) -> int:
+    """pytest-rerunfailures counts all reruns together. Without xdist, the progress shows those of other tests."""
+    if "RERUN" in text or not (tally := _RERUNS.search(text)):
+        return 0
+    progress = (
+        ""
+        if " workers [" in text or "bringing up nodes" in text
+        else "".join(_PROGRESS.findall(text, 0, tally.start()))
+    )
+    of_others = sum(map(len, _RERUN_THAT_PASSED.findall(progress)))
+    return 1 + (int(tally[2]) - of_others) // max(int(tally[1]), 1)
+
+
 CONSOLE = Console(
     "pytest",
     tally=r"(?=[=\dn])=* ?(?:\d+ (?:failed|passed|skipped|deselected|xfailed|xpassed|warnings?|errors?"
@@ -59,6 +77,7 @@ CONSOLE = Console(
         ),
     ),
     retry=(" rerun", r"\d rerun\b"),
+    attempts=_attempts,
 )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from failsig.errors import FailsigError
 from failsig.inputs.sources import open_source
 from failsig.logs import Picked, failures_from_test, read_log_file, redact
+from failsig.logs.complaints import MAY_HAVE_FAILED
 from failsig.records import Account, Failure
 from failsig.runners.base import Results, Runner, TestName
 from failsig.settings import Patterns
@@ -102,7 +103,8 @@ def read_attempt(
         attempt.failed = attempt.failed or printed
     elif not attempt.passed:
         attempt.failed |= {"": printed[""]} if "" in printed else {}
-        attempt.other_error = next(iter(picked.account.left_over), "")
+        # Whether another tool did fail shows when the whole command runs again.
+        attempt.other_error = next((own for own in picked.account.left_over if not own.endswith(MAY_HAVE_FAILED)), "")
     if attempt.ending.status >= _FIRST_STATUS_OF_A_KILL:
         attempt.other_error = f"the command was ended with status {attempt.ending.status}"
     if attempt.ending.overflowed:

@@ -59,10 +59,10 @@ def arrow_diagnostic(lines: Lines, index: int, head: Head) -> Findings:
 
 @parser("sourceplace", _ARROW.pattern)
 def arrow_lint(lines: Lines, index: int, head: Head) -> Findings:
-    """Ruff's rule code stands where rustc has the word "error"."""
+    """Ruff's rule, by its code or its name, stands where rustc has the word "error"."""
     title = line_at(lines, index - 1)
     end = until(lines, index + 1, BLANK)
-    if re.match(r"[A-Z]{1,5}\d{3,4} ", title):
+    if re.match(r"[A-Z]{1,5}\d{3,4} |[a-z][a-z-]+: ", title) and not _NO_FAULT.match(title):
         yield Finding(Kind.LINT, index - 1, end, f"{head[1]}{head[2]}: {title}", file=head[1])
     else:
         yield Finding(Kind.NOISE, index, end)
