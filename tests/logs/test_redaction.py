@@ -265,3 +265,52 @@ def test_a_value_that_is_no_word_is_masked_across_any_separator(text):
 
 def test_the_name_of_a_missing_secret_stays():
     assert redact(text := 'secrets "tls-cert2" not found') == text
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "pin=«4821»",
+        "pkcs11-tool --pin «648219» --sign",
+        '"cvv": "«737»"',
+        "PASSWORD=«1234»",
+        "MFA_CODE=«492817»",
+        "LICENSE=«02mv4uu43bk5hgyy»",
+        "slmgr /ipk «FA7KE-FAKE0-C97JM-9MPGT-3V66T»",
+        "rootpw=«swordfish»",
+        "DB_PASS: «swordfish»",
+        "NEXUS_CREDS=«ci:swordfish»",
+        "DB_PASSWORD=«correct horse staple»\nTZ=UTC",
+        "+ export 'DB_PASSWORD=«correct horse»'",
+        "Server=db;Password=«sword fish»;",
+        "DB_PASSWORD=«swordfish» ./run tests",
+        "https://example.com/a?appid=«0123456789abcdef0123456789abcdef»",
+        "https://example.com/run?code=«fake77orchardpencil==»&a=1",
+        "https://chat.example.com/hooks/«fake77orchardpencil3k2j1h»",
+        "Authorization: SSWS «00fake77orchard»",
+        "echo «ci:swordfish» | chpasswd",
+        'ConvertTo-SecureString "«swordfish»" -AsPlainText',
+    ],
+)
+def test_codes_licence_keys_and_phrases_are_masked_whole(example):
+    assert redact(plain(example)) == re.sub("«.*»", "***", example)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pin=13 spin=4821 pin_count=1200",
+        "pin: numpy==1.26.4",
+        "LICENSE=AGPLv3orLater",
+        "PASSWORD: value is missing",
+        "GOOGLE_CREDENTIALS=/etc/ci/account.json",
+        "PYTHON_MD5=0123456789abcdef0123456789abcdef",
+        "X-Request-Id: 0123456789abcdef0123456789abcdef",
+        "BASE=0123456789abcdef0123456789abcdef01234567",
+        "TEST-2024-0101-0042",
+        "https://example.com/a?code=404",
+        "unzip a.zip && mkdir -p build",
+    ],
+)
+def test_what_only_looks_like_those_stays(text):
+    assert redact(text) == text

@@ -33,6 +33,8 @@ _LONG_RUNS = (
     regex(rb"(?<![aA0/.-])[aA0/]{40,}+=*"),
     regex(rb"(?<![aA0-])(?:[aA0-]{23,}+\.[aA0-]{6,7}\.[aA0-]{27,}+|[aA0-]{32,}+|[aA0]{20,}+(?![-/]|\.[aA0]))"),
 )
+# A licence key, such as AB12-CD34-EF56-GH78. A UUID has longer groups at its ends.
+_GROUPS = regex(rb"(?<![aA0-])(?:[A0]{1,3}-)?(?:[A0]{4,6}-){3,}+[A0]{4,6}+(?![aA0-])")
 _WORD = regex(rb"A?a{4,}|A{5,}")
 _HEXADECIMAL = regex(r"[0-9a-f]{12}|[0-9A-F]{12}")
 
@@ -55,6 +57,8 @@ def redact(text: str, patterns: Patterns = NO_PATTERNS) -> str:
         )
     if kinds.count(b"aA") > 1 and (b"0A" in kinds or b"A0" in kinds):
         spans += _random_spans(text, kinds)
+    if b"A0" in kinds and kinds.count(b"-") > 2:
+        spans += (key.span() for key in _GROUPS.finditer(kinds) if key[0].count(b"0A") + key[0].count(b"A0") > 2)
     return "".join(_masked(text, spans)) if spans else text
 
 

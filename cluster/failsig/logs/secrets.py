@@ -12,14 +12,26 @@ from ahocorasick_rs import AhoCorasick, MatchKind
 
 from failsig.support.lazy_patterns import regex
 
-_KEYS = ("api", "access", "private", "account", "auth", "signing", "encryption", "license", "master", "deploy", "app")
-_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "secret", "storepass", "keypass", "dbpass", "sshpass")
-_SURE = (*_PASSWORDS, "token", *(f"{kind}{joint}key" for kind in _KEYS for joint in ("", "_", "-")))
-_SHORT = ("pw", "pwd", "pass", "psk")
+_KEYS = (
+    *("api", "access", "private", "priv", "account", "auth", "signing", "encryption", "master", "deploy", "app"),
+    *("license", "licence", "activation"),
+)
+_CODES = ("activation", "recovery", "backup", "mfa", "2fa")
+_PASSWORDS = (
+    *("password", "passwd", "passphrase", "passcode", "secret", "storepass", "keypass", "dbpass", "sshpass"),
+    *("requirepass", "passwort", "kennwort", "mot_de_passe"),
+)
+_ONE_TIME_CODES = tuple(f"{kind}{joint}code" for kind in _CODES for joint in ("", "_", "-"))
+_SURE = (*_PASSWORDS, *_ONE_TIME_CODES, "token", *(f"{kind}{joint}key" for kind in _KEYS for joint in ("", "_", "-")))
+_SHORT = ("pw", "pwd", "psw", "pass", "psk", "senha")
 """Sure too, where a value is plainly assigned."""
-_COMMON = ("key", "login", "session", "signature", "salt", "cookie")
+_ENDS_A_VARIABLE = ("credential", "cred", "pat", "auth")
+"""As sure as those, at the end of a name in capitals."""
+_NUMBERS = ("pin", "otp", "cvv", "cvc", "card_number", "cardnumber")
+"""Digits alone are a secret under such a name, as they are under a password's."""
+_COMMON = ("key", "login", "session", "signature", "salt", "cookie", "license", "licence", "serial", "unseal")
 """What follows such a word must be long to count."""
-_VAGUE = ("credential", "creds", "auth", "pat", "otp", "sessionid", "session_id", "jwt", "hmac", *_COMMON)
+_VAGUE = (*_ENDS_A_VARIABLE, *_NUMBERS, *_COMMON, "sessionid", "session_id", "jwt", "hmac", "totp", "pepper", "bearer")
 NAMES = (*_SURE, *_SHORT, *_VAGUE)
 
 QUOTE = r"""(?:\\*+["'`])"""
@@ -61,7 +73,9 @@ _REMARK = regex(
     r"|expired|incorrect|wrong|empty|blank|denied|failed|mismatch|unset)(?: .*|[.!]?)$"
     r"|(?:none|null|nil|undefined|true|false|yes|str|string|\w*(?:error|exception)|\d{1,5}|\$\{?\w+\}?)\W*$"
 )
+_MORE_WORDS = regex(r"(?: [^\s\"';=./-][^\s\"';=/]*+){1,30}+")
 _PARTS = regex(r"[A-Z]?[a-z]+|[A-Z]+")
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 _SHORTEST_VARIABLE, _SHORTEST_WORD = 6, 11
 
 
@@ -72,7 +86,9 @@ def is_unlike_prose(value: str) -> bool:
 def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int] | None:
     """Where the value is of the name at `start:end`, if it is a secret. `plain` is the text in lower case."""
     name = plain[start:end]
-    if name not in _SURE and start and text[start - 1].isalpha() and text[start - 1].isupper() >= text[start].isupper():
+    ends_a_word = start and text[start - 1].isalpha() and text[start - 1].isupper() >= text[start].isupper()
+    # No word of English ends as `rootpw` does.
+    if ends_a_word and name not in _SURE and name != "pw":
         return None
     if not (found := _NAME_AND_VALUE.match(plain, end)):
         return None
@@ -81,14 +97,24 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
     if is_another_word or _NO_SECRET.match(rest):
         return None
     value = found[form].rstrip(")]}>") if form == "bare" and found["mark"] != "=" else found[form]
-    before, after = plain[max(start - 60, 0) : start], plain[found.start(form) + len(value) :][:1]
+    before, is_capitals = plain[max(start - 60, 0) : start], text[start:end].isupper()
+    if form == "bare" and name.startswith("pass") and found["mark"] in ("=", ":"):
+        value += _rest_of_phrase(plain, before, found.start(form) + len(value), is_capitals)
+    span = found.start(form), found.start(form) + len(value)
+    after = plain[span[1] : span[1] + 1]
+    if value.isdigit() and name in (*_NUMBERS, *_PASSWORDS, *_ONE_TIME_CODES) and _ONE_OF_SEVERAL.match(rest):
+        is_given = found["mark"] in ("=", ":", "=>") or before.endswith("--")
+        if is_given and len(value) >= (3 if name.startswith("cv") else 4):
+            return span
     if len(value) < 3 or _REMARK.match(value[:200]) or (name == "key" and _NO_KEY.search(f"{before}\0{value}")):
         return None
     # Kubernetes and vaults know a secret by its name.
     if name == "secret" and not found["mark"] and plain.startswith((" not found", " already"), found.end() + 1):
         return None
-    is_sure = name in _SURE or (name in _SHORT and found["mark"] != ":") or before.endswith("_") * (name == "auth")
-    is_sure = is_sure and (text[start:end].isupper() or bool(_ONE_OF_SEVERAL.match(rest)))
+    ends_a_variable = before.endswith("_") and (is_capitals or name == "auth") and rest.lower() in ("", "s")
+    is_sure = name in _SURE or (name in _SHORT and found["mark"] != ":")
+    is_sure = is_sure and (is_capitals or bool(_ONE_OF_SEVERAL.match(rest)))
+    is_sure = is_sure or (ends_a_variable and name in (*_SHORT, *_ENDS_A_VARIABLE) and not _PLAIN.match(value))
     if (is_sure and _is_assigned(found, before, after, name)) or (
         len(value) >= (16 if name in _COMMON and not before.endswith(".") else 8)
         and is_unlike_prose(value)
@@ -97,13 +123,23 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
         and (found["mark"] or found["quote"] or not ((rest and not is_sure) or "test_" in before[-30:]))
         and (found["mark"] != "(" or found["quote"])
     ):
-        return found.start(form), found.start(form) + len(value)
+        return span
     return None
+
+
+def _rest_of_phrase(plain: str, before: str, end: int, is_capitals: bool) -> str:
+    """The further words of a value, up to what closes it: as in 'A=b c', in ;A=b c; and on a line of `env`."""
+    lead = before.rstrip(_NAME_CHARACTERS)
+    opens_its_line = is_capitals and not lead.rpartition("\n")[2].strip()
+    closers = ("", "\n") if opens_its_line else (lead[-1:],) if lead.endswith(("'", '"', ";")) else ()
+    words = _MORE_WORDS.match(plain, end)
+    is_closed = words and plain[words.end() : words.end() + 1] in closers
+    return words[0] if words and is_closed and not _REMARK.match(words[0][:200]) else ""
 
 
 def _is_assigned(found: re.Match[str], before: str, after: str, name: str) -> bool:
     """Whether the syntax leaves no doubt that this is the name's value, whatever it looks like."""
-    lead = before.rstrip("abcdefghijklmnopqrstuvwxyz0123456789_.-")
+    lead = before.rstrip(_NAME_CHARACTERS)
     mark, whole_name = found["mark"], before[len(lead) :] + name
     if found["field"] or found["text"] or (whole_name.startswith("-") and mark in (None, ",")):
         return found["bare"] is None or found["bare"][0] != "-"
@@ -130,7 +166,9 @@ def secret_variables() -> AhoCorasick | None:
         parts = [part.lower() for part in _PARTS.findall(name)]
         is_secret = any(word in name.lower() for word in _SURE) or (
             name not in ("PWD", "OLDPWD")
-            and any(part.removesuffix("s") in (*_SHORT, "credential", "key", "pat") for part in parts[-1:])
+            and any(
+                part.removesuffix("s") in (*_SHORT, "credential", "cred", "key", "pat", "pin") for part in parts[-1:]
+            )
         )
         if is_secret and not _NO_SECRET.match(name) and not os.path.exists(value):  # noqa: PTH110
             encoded = value.encode(errors="replace")
@@ -197,16 +235,27 @@ TOKENS = (
         r"(?P<secret>[0-9a-f]{32}-us\d\d?)\b",
     ),
     SecretShape("«123456789:AA…33»", (":aa",), r"(?P<secret>\d{8,10}:AA[\w-]{33})"),
+    _token("$2b$12$…53", "$2a$ $2b$ $2y$ $5$ $6$ $y$ $apr1$ $argon2", r"[\w$./=,+]{20,}"),
+    # Under any variable, query or header whose name does not call it a hash or an id. 40 digits are a commit.
+    SecretShape(
+        "MAPS_CLIENT=«0123456789abcdef0123456789abcdef»",
+        tuple(f"{mark}{digit:x}" for mark in ("=", '="', "='", ": ") for digit in range(16)),
+        r"(?<![A-Z_-])(?=[A-Z?&])(?!(?i:[?&]?[\w-]{0,60}?(?:sha|hash|sum|digest|md5|commit|rev|ref|version|tag|cache|trace"
+        r"|(?<!app)id\b)))(?:\b[A-Z][A-Z\d_]{2,60}+(?:=[\"']?|: )|[?&]\w{1,30}+=|X-[\w-]{1,60}+: )"
+        r"(?P<secret>(?:0x)?(?:[\da-f]{32}){1,2}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})(?![\w-])",
+    ),
 )
 """Known by their own form."""
 
 _NEXT_ARGUMENT = rf"{QUOTE}?(?:\\*,)?[ \t]+{QUOTE}?"
 _ARGUMENT = rf"""(?!-)(?P<secret>(?<=["'])[^"'\n\\]{{3,}}+|{BARE}{{3,}}+)"""
-_IN_COMMAND = r"""\b[^\n|;]{0,200}?[ "']"""
+_IN_COMMAND = r"""\b[^\n|;&]{0,200}?[ "']"""
 _PASSWORD_OPTIONS = {
-    "-p": "login sshpass twine sqlcmd mongo security unzip htpasswd",
+    "-p": "login sshpass twine sqlcmd mongo security zip htpasswd",
     "-a": "redis-cli",
-    "-k": "nuget",
+    "-k": "nuget openssl",
+    "-n": "ssh-keygen",
+    "--body": "secret",
     "-w": "ldap",
     "/p": "signtool",
 }
@@ -229,7 +278,7 @@ SETTINGS = (
         SecretShape(
             f"{commands.split()[0]} -u bot {option} «hunter» example.com",
             tuple(commands.split()),
-            rf"(?:{'|'.join(commands.split())})\w*{_IN_COMMAND}{option}(?:{_NEXT_ARGUMENT}|=){_ARGUMENT}",
+            rf"(?<!\.)(?:{'|'.join(commands.split())})\w*{_IN_COMMAND}{option}(?:{_NEXT_ARGUMENT}|=){_ARGUMENT}",
         )
         for option, commands in _PASSWORD_OPTIONS.items()
     ),
@@ -241,8 +290,8 @@ SETTINGS = (
     ),
     SecretShape(
         "mysql -u root -p«hunter» shop",
-        ("mysql", "mariadb", "sshpass"),
-        rf"(?:mysql(?:dump|admin)?|mariadb|sshpass){_IN_COMMAND}-p{QUOTE}?(?!\d+:){_ARGUMENT}",
+        ("mysql", "mariadb", "sshpass", "7z"),
+        rf"(?:mysql(?:dump|admin)?|mariadb|sshpass|\b7za?){_IN_COMMAND}-p{QUOTE}?(?!\d+:){_ARGUMENT}",
     ),
     SecretShape(
         "curl -u bot:«hunter» example.com",
@@ -252,13 +301,15 @@ SETTINGS = (
     ),
     SecretShape(
         "echo «hunter» | docker login --password-stdin",
-        ("--password-stdin", "--with-token"),
-        rf"echo (?:-n )?{QUOTE}?{_ARGUMENT}{QUOTE}? *\|[^\n|]{{0,200}}--(?:password-stdin|with-token)",
+        ("--password-stdin", "--with-token", "--passphrase-fd", "chpasswd", "sudo -s"),
+        rf"echo (?:-n )?{QUOTE}?{_ARGUMENT}{QUOTE}? *\|[^\n|]{{0,200}}"
+        r"(?:--(?:password-stdin|with-token|passphrase-fd)|chpasswd|sudo -s)",
     ),
     SecretShape(
         "openssl pkcs12 -passin pass:«hunter»",
-        (" pass:", "add-mask", "identified by", " password ", "--from-literal"),
+        (" pass:", "add-mask", "identified by", " password ", "--from-literal", "-securestring", "/user:"),
         rf"(?:-pass\w* pass:|add-mask(?:::|\])|identified by {QUOTE}|machine \S+\s+login \S+ password "
+        rf"|convertto-securestring (?:-string )?{QUOTE}|net use {_IN_COMMAND}/user:\S+ (?!/)"
         rf"|secret {_IN_COMMAND}--from-literal[= ][\w.-]+={QUOTE}?){_ARGUMENT}",
     ),
     SecretShape(
@@ -270,11 +321,16 @@ SETTINGS = (
         "Authorization: Basic «Ym90Omh1bnRlcg==»",
         ("authorization",),
         rf"authorization{QUOTE}?\]?\s*\\*[:=,]>?\s*\[?b?{QUOTE}?"
-        r"(?:(?:basic|bearer|token|apikey|bot|negotiate|ntlm)(?: +|%20)|(?=\S{0,64}\d))"
+        r"(?:(?:basic|bearer|token|apikey|bot|negotiate|ntlm)(?: +|%20)|(?:[a-z-]{2,20} )?(?=\S{0,64}\d))"
         r"(?P<secret>(?:[\w.~-]|\\*[+/=]){8,})",
     ),
     SecretShape(
         "Bearer «hunter2000hunter2000»", ("bearer",), r"bearer(?: |%20)(?=[\w.~+/-]{0,64}\d)(?P<secret>[\w.~+/=-]{16,})"
+    ),
+    SecretShape(
+        "MNEMONIC=«one two six ten one two six ten one two six ten»",
+        ("mnemonic", "phrase"),
+        rf"(?:mnemonic|phrase){QUOTE}? ?[=:] ?{QUOTE}?(?P<secret>[a-z]{{3,8}}+(?: [a-z]{{3,8}}+){{11,23}})",
     ),
     SecretShape(
         "Set-Cookie: «sid=hunter; Path=/»",
@@ -297,14 +353,16 @@ SETTINGS = (
     SecretShape("as bot:«Hunter2000»@db", ("@",), r"""[ "'=]\w{1,40}+[:/](?P<secret>[^\s:/@]{8,99})@\w""", _is_a_key),
     SecretShape(
         "https://example.com/log?sv=1&sig=«abc%2Fdef»&x=1",
-        tuple(name + mark for name in ("sig", "signature", "credential", "key", "keyid", "jwt") for mark in "=\\"),
-        r"[?&;](?:[\w-]{0,20}(?:signature|credential|keyid)|sig|key|jwt)\\*="
+        tuple(
+            name + mark for name in ("sig", "signature", "credential", "key", "keyid", "jwt", "code") for mark in "=\\"
+        ),
+        r"[?&;](?:[\w-]{0,20}(?:signature|credential|keyid)|sig|key|jwt|code(?==[\w%/-]{16}))\\*="
         r"""(?P<secret>(?:[^\s&"'<>\\]|\\++(?![&"']))+)""",
     ),
     SecretShape(
         "https://hooks.slack.com/services/«T0/B0/hunter»",
-        ("hooks.slack", "webhook"),
-        r"(?:hooks\.slack\.com\\*/[a-z]+|discord(?:app)?\.com\\*/api\\*/webhooks|webhook\.office\.com)\\*/"
+        ("hooks", "webhook"),
+        r"(?:https://[\w.-]{1,100}+/(?:web)?hooks?(?=/[\w-]{20})|hooks\.slack\.com\\*/[a-z]+|discord(?:app)?\.com\\*/api\\*/webhooks|webhook\.office\.com)\\*/"
         r"(?P<secret>(?:[\w@-]|\\*/)+)",
     ),
     # What precedes the host of a URL is no address.
