@@ -39,6 +39,7 @@ def test_a_line_that_points_at_a_fault_is_not_missed(said, runner):
     [
         "/usr/lib/a.py:12: DeprecationWarning: x is old\n",
         "a.py:3: note: the bodies are not checked\n",
+        "pool.go:33: the worker is stopping\n",
         "Unable to find image 'postgres:16' locally\n",
         "+ status=1\n+ pg_isready\n+ status=0\n",
         "$ codespell || true\nNEWS:1: teh ==> the\n$ pytest\n",

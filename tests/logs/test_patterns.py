@@ -169,6 +169,8 @@ START heats
 RR.RF                 [100%]
 1 failed, 1 passed, 3 rerun in 0.10s
 ./check || status=1
+ssh ci sh -c "pytest"
+else
 oven.c:9:heats:FAIL
 [OK] heats (attempt 2)
   1) oven.spec.ts:3:1 › heats

@@ -4,6 +4,7 @@ Such a line need not call itself an error, and the step's exit status cannot tel
 """
 
 from collections.abc import Container, Iterator
+from itertools import islice
 
 from failsig.logs.cues import CALM_WORDS, TROUBLE_WORDS
 from failsig.logs.findings import Finding, Kind
@@ -23,6 +24,8 @@ _POINTS_AT_A_FAULT = regex(
     r"|@@ -\d[\d,]* \+\d|(?:Files )?\S+ (?:and )?\S+ differ\b"  # diff, cmp
     r"|\S+: FAILED$"  # sha256sum
 )
+# Go's tools give a column too. This is what its tests log, before the runner has said anything.
+_LOGGED_BY_GO = regex(r"\S+\.go:\d+: ")
 _ONLY_WARNS = regex(r"(?i)warn|deprecat|\b(?:note|notice|info)\b")
 _KEEPS_A_STATUS = regex(r"(?i)\++ (rc|ret|retval|status|result|failed|failures?|errors?|exit_?(?:code|status))=(\d+)$")
 _BEGINS_A_RUN = (Meaning.START, Meaning.PROGRESS)
@@ -47,12 +50,12 @@ def complaints(scan: Scan, claimed: bytearray, test: Finding, routine: Container
     # A CI that shows each command at a prompt stops at the first one that fails.
     start = max((index for index in commands if scan.lines[index].startswith("$ ")), default=step_start)
     free = [index for index in scan.troubled if start <= index < test.index and not claimed[index]]
-    found = [index for index in free if points_at_a_fault(scan.lines[index])][:_MOST_COMPLAINTS]
+    found = [index for index in free if points_at_a_fault(line := scan.lines[index]) and not _LOGGED_BY_GO.match(line)]
     if KNOWS_PASSING_RUNS in routine or goes_on_after_a_failure(scan.echoed_at(step_start)):
         run = next((index for index, meaning in remarks if index > start and meaning in _BEGINS_A_RUN), start)
         found += (index for index in free if run - _LINES_BEFORE_THE_RUN <= index < run and _is_trouble(scan, index))
     said = line_findings(scan, sorted(index for index in set(found) if not is_tolerated(scan.lines, index)))
-    return [*said, *_kept_statuses(scan, [index for index in commands if index >= start])]
+    return [*islice(said, _MOST_COMPLAINTS), *_kept_statuses(scan, [index for index in commands if index >= start])]
 
 
 def _is_trouble(scan: Scan, index: int) -> bool:

@@ -142,13 +142,20 @@ COMMAND_CHARS = 100
 TOOLS = (
     r"(?:pytest|mypy|pyright|ruff|flake8|pylint|black|tox|nox|jest|vitest|mocha|eslint|tsc|prettier|rspec|rubocop"
     r"|phpunit|ctest|golangci-lint|shellcheck|npx|g?make|(?:go|cargo|dotnet|npm|yarn|pnpm|uv|poetry|bundle|bazel)"
-    r"\ (?:test|vet|build|run|exec|clippy|fmt|check|nextest)|python[\d.]*\ -m|\./[\w./-]+)"
+    r"\ (?:test|vet|build|run|exec|clippy|fmt|check|nextest)"
+    r"|python[\d.]*\ (?:-m|\S+\.py)|(?:\./|[\w.]++/\.?bin/)[\w./-]+)"
+)
+# What task runners, Docker and CodeBuild put before each command.
+PROMPTS = (
+    r"(?:task:\ \[\S+\]|cmd\ \[\d+\]\ \||Poe\ =>|(?:\#\d+\ \[[\w /-]+\]|Step\ \d+/\d+\ :)\ RUN"
+    r"|\[Container\]\ \S+\ \S+\ Running\ command)"
 )
 _BEGAN = regex(
-    rf"""\n(?![\s\[](?!Pipeline|INFO\]\ -))(?:
+    rf"""\n(?![\s\[](?!Pipeline|Container|INFO\]\ -))(?:
         (?:\#\#\[group\]Run|\#\#\[section\]Starting:)\ (.*)             # GitHub, Azure
       | \[Pipeline\]\ \{{\ \((.*)\)(?=\n)                               # a stage of Jenkins
-      | (?:\$|\++)\ (?=[\w./])(.*)                                      # a shell
+      | Executing\ "(step_script)"                                      # GitLab
+      | (?:\$|\++|{PROMPTS})\ (?=[\w./])(.*)                            # a shell
       | ([\w.-]+:\ commands\[\d+\]>\ .*) | nox\ >\ (?!Session|Command|Ran)(.*)
       | >\ (?:@?[\w/.-]+@\S+\ (\S+)|Task\ (\S*(?i:test|check|lint|verify)\w*)(?!.*(?:SKIPPED|NO-SOURCE)))  # npm, Gradle
       | \[INFO\]\ ---\ (\S+)\ \(                                        # a goal of Maven
@@ -164,13 +171,14 @@ _ASSIGNMENTS = regex(r"(?:(?:\w+=(?:\"[^\"]*\"|'[^']*'|\$\([^)]*\)|\S*)|sudo|tim
 # What checks nothing, and so is not missed.
 _HOUSEKEEPING = regex(
     r"$|(?:echo|printf|cd|pushd|popd|pwd|ls|cat|tee|head|tail|set|export|unset|shopt|trap|umask|ulimit|local|exit"
-    r"|return|true|sleep|wait|date|rm|mkdir|touch|cp|mv|ln|chmod|chown|tar|zip|gzip|du|df|p?kill|ccache|sccache)(?: |$)"
+    r"|return|true|sleep|wait|date|rm|mkdir|touch|cp|mv|ln|chmod|chown|tar|zip|gzip|du|df|p?kill|ccache|sccache"
+    r"|(?:conda )?deactivate|sort|wc|sed|awk|cut|make clean)(?: |$)"
     r"|(?:\.|source) \S*(?:activate|env|vars|profile|rc\b|set-?up|init|common|lib|util|help|func|nvm|conda|/etc/)"
-    r"|[:#\[{}()]+(?: |$)|git (?!diff)|docker[ -](?:compose )?(?:down|stop|rm|kill|logs)|.* --version$"
+    r"|[:#\[{}()]+(?: |$)|git (?!diff)|docker[ -](?:compose )?(?:-\S+ \S+ )*(?:down|stop|rm|kill|logs)|.* --version$"
     r"|(?i:post\b|complete job|finalize job|stop containers|clean ?up|tear ?down|declarative:|.*(?<![-\w])cache\b)"
 )
 COLLECTS_RESULTS = regex(
-    r"(?i)upload-artifact|codecov|coveralls|coverage (?:xml|html|combine)"
+    r"(?i)upload-artifact|codecov|coveralls|coverage (?:xml|html|combine)(?!.*fail-under)"
     r"|(?:junit|test|allure)[\w-]{0,12}(?:report|result|summary)"
     r"|\b(?:publish|upload|archive|collect|print|dump)[\w ./-]{0,30}(?:report|result|artifact|coverage|logs?\b|stats)"
 )
