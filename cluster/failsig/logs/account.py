@@ -73,12 +73,15 @@ def failed_steps(scan: Scan) -> Iterator[FailedStep]:
 def why_unfinished(scan: Scan) -> str:
     """What shows in the output of any tool that work was left undone, as a clause."""
     offset = scan.window.offset
+    tests = [own for own in scan.findings if own.kind is Kind.TEST and not own.passed_on_retry]
+    first_failures = {test.step: test.line_number for test in reversed(tests)}
     for step in (step for step in scan.layout.steps if step.failed):
         start, end = step.start - offset - 1, step.end - offset
         script = scan.echoed_at(start) if scan.window.lines[start].startswith(_STEP_START) else []
-        if clause := left_out_of_step(script, scan.lines[start:end], _test_runs(scan, step)):
+        test_runs = _test_runs(scan, step, first_failures.get(step, step.end))
+        if clause := left_out_of_step(script, scan.lines[start:end], test_runs):
             return clause
-    if test := next((own for own in scan.findings if own.kind is Kind.TEST and not own.passed_on_retry), None):
+    if test := next(iter(tests), None):
         start, end = (test.step.start - offset - 1, test.step.end - offset) if test.step else (0, len(scan.lines))
         if clause := left_out_of_shown(joined(scan.lines[start : test.index]), scan.lines[test.index : end]):
             return clause
@@ -89,13 +92,11 @@ def why_unfinished(scan: Scan) -> str:
     return ""
 
 
-def _test_runs(scan: Scan, step: Step) -> int:
+def _test_runs(scan: Scan, step: Step, failure: int) -> int:
     """Up to the first that failed. One run may print several tallies, so where that is in doubt they count once."""
-    tests = (own for own in scan.findings if own.kind is Kind.TEST and own.step == step and not own.passed_on_retry)
-    failure = next((test.line_number for test in tests), step.end)
     runs, last = 0, None
-    for line, tally in scan.remarks:
-        if step.start < line <= step.end and tally.meaning is Meaning.TALLY and not tally.tool.habits & _SUMS_UP:
+    for line, tally in scan.remarks_between(step.start + 1, step.end):
+        if tally.meaning is Meaning.TALLY and not tally.tool.habits & _SUMS_UP:
             runs += tally.tool is not last or Habit.PIECEWISE not in tally.tool.habits
             if tally.failed or line > failure:
                 return runs

@@ -8,7 +8,7 @@ from itertools import islice
 
 from failsig.logs.cues import CALM_WORDS, TROUBLE_WORDS
 from failsig.logs.findings import Finding, Kind
-from failsig.logs.plain_lines import is_tolerated, line_findings
+from failsig.logs.plain_lines import is_tolerated, line_findings, within
 from failsig.logs.scan import Scan
 from failsig.logs.scripts import goes_on_after_a_failure
 from failsig.logs.tallies import Meaning
@@ -42,14 +42,15 @@ def complaints(scan: Scan, claimed: bytearray, test: Finding, routine: Container
     offset = scan.window.offset + 1
     step = scan.step_of(test.index)
     step_start = max(step.start - offset, 0) if step else 0
-    remarks = [(line - offset, own.meaning) for line, own in scan.remarks if step_start <= line - offset <= test.index]
+    above = scan.remarks_between(step_start + offset, test.index + offset)
+    remarks = [(line - offset, own.meaning) for line, own in above]
     if not remarks and step_start not in scan.layout.commands:
         # The tail of a log may start in the middle of the test's own report.
         return []
     commands = [index for index, meaning in remarks if meaning is Meaning.COMMAND]
     # A CI that shows each command at a prompt stops at the first one that fails.
     start = max((index for index in commands if scan.lines[index].startswith("$ ")), default=step_start)
-    free = [index for index in scan.troubled if start <= index < test.index and not claimed[index]]
+    free = [index for index in within(scan.troubled, start, test.index) if not claimed[index]]
     found = [index for index in free if points_at_a_fault(line := scan.lines[index]) and not _LOGGED_BY_GO.match(line)]
     if KNOWS_PASSING_RUNS in routine or goes_on_after_a_failure(scan.echoed_at(step_start)):
         run = next((index for index, meaning in remarks if index > start and meaning in _BEGINS_A_RUN), start)

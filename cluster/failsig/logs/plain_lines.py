@@ -50,14 +50,14 @@ def plain_lines(scan: Scan, claimed: bytearray, tests: list[int]) -> Iterator[Fi
     done = 0
     for step_start, end in spans:
         start = max(min(step_start, end - _NEARBY), done)
-        scan.harmless.update(scan.spelled[index] for index in _within(troubled, done, start))
+        scan.harmless.update(scan.spelled[index] for index in within(troubled, done, start))
         done = end
-        free = [index for index in _within(troubled, start, end) if not claimed[index]]
+        free = [index for index in within(troubled, start, end) if not claimed[index]]
         scan.repeats.update(scan.spelled[index] for index in free)
         # TeamCity ends every failed step in the same words, and each of those lines counts.
         step_ends = (index for index in free if scan.lines[index].startswith("Process exited"))
         distinct = sorted({*{scan.spelled[index]: index for index in reversed(free)}.values(), *step_ends})
-        if own_tests := _within(tests, step_start, end):
+        if own_tests := within(tests, step_start, end):
             # Above a failed test only a plain error can count, so the rest need not be weighed.
             distinct = [index for index in distinct if index > own_tests[-1] or _stands_out(scan, index)]
         found = list(line_findings(scan, _likeliest(scan, distinct)))
@@ -113,7 +113,7 @@ def _under(scan: Scan, heading: int, end: int) -> list[int]:
     return below
 
 
-def _within(indices: list[int], start: int, end: int) -> list[int]:
+def within(indices: list[int], start: int, end: int) -> list[int]:
     return indices[bisect_left(indices, start) : bisect_left(indices, end)]
 
 

@@ -1,9 +1,11 @@
 """One window of a log, with all that has been found out about it."""
 
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
+from operator import itemgetter
 
 from failsig.logs.cues import TROUBLE_WORDS
 from failsig.logs.findings import LINES_AFTER, LINES_BEFORE, LONGEST_TRACE, Excerpt, Finding, Kind, Step
@@ -53,6 +55,11 @@ class Scan:
         """The script and the settings that the CI printed under the line that opens a step."""
         echoed = takewhile(self.layout.echoed.__contains__, range(index + 1, len(self.lines)))
         return [self.window.lines[own] for own in echoed]
+
+    def remarks_between(self, first: int, last: int) -> list[tuple[int, Remark]]:
+        """By line numbers, with both ends."""
+        start, stop = (bisect_left(self.remarks, line, key=itemgetter(0)) for line in (first, last + 1))
+        return self.remarks[start:stop]
 
     def origin(self, index: int) -> int:
         return self.origins[index] if self.origins else index

@@ -21,9 +21,11 @@ _MAY_RUN_TESTS = regex(r"(?i)(?!.*\binstall\b).*(?:test|spec|e2e|\bunit\b|\btox\
 _PREPARES = regex(
     r"(?i).*(?:set-?up|bootstrap|prepare|\bdeps\b)|(?:pip\d?|npm|yarn|pnpm|bundle) (?:ci|install)|(?:\.|source) "
 )
-_PIECE = regex(r"""(?:"[^"]*"|'[^']*'|\$\([^)]*\)|(?<!&)&(?!&)|[^;&\n])+""")
+_PIECE = regex(r"""(?:"[^"]*"|'[^']*'|\$\([^()]*+\)|(?<!&)&(?!&)|[^;&\n])+""")
 # Comments, breaks in a command, PowerShell's status checks, here-documents that no shell reads, and the end of others.
-_NOT_A_COMMAND = regex(r"""(?m)^#.*|\\\n|^if \(\$.*\}$|(?<!sh )(?<!sh -e )<<-?\s*['"]?(\w+)\b(?s:.*?)\n\1$|^[A-Z_]+$""")
+_NOT_A_COMMAND = regex(
+    r"""(?m)^#.*|\\\n|^if \(\$.*\}$|(?<!sh )(?<!sh -e )<<-?\s*['"]?(\w++)[^<\n]*+(?:\n.*+)*?\n\1$|^[A-Z_]+$"""
+)
 _QUOTED = regex("\"[^\"]*\"|'[^']*'")
 _STARTS_A_SHELL = regex(r"\b(?:ba)?sh -\w*c ")
 _LOOP = regex(r"(?ms)^(?:for|while read) [^\n]*?[;\n] ?do\s(.{0,2000}?)\bdone\b")
@@ -130,7 +132,9 @@ def _commands(script: str) -> Iterator[tuple[tuple[int, ...], str]]:
         command = without_assignments(_LEAD_IN.sub("", command, count=1))
         command = command if "(" in command else command.removesuffix(")")
         branch = tuple(filter(None, blocks))
-        is_handled = command.endswith("&") or ("||" in command and not re.search(r"\|\|.*\bexit\b", command))
+        is_handled = command.endswith("&") or (
+            "||" in command and not re.search(r"\bexit\b", command.partition("||")[2])
+        )
         if _OPENS.match(command) and len(blocks) < _DEEPEST_BLOCK:
             blocks.append(0 if command.startswith("for ") else number)
         elif _CLOSES.match(command):
