@@ -329,7 +329,8 @@ def test_a_package_that_was_not_built_counts_even_without_its_errors():
 @pytest.mark.parametrize(
     "summary",
     [
-        "ERROR test_oven.py::test_heats - RuntimeError: a leak\nFAILED test_oven.py::test_heats - Timeou...\n",
+        "ERROR test_oven.py::test_heats - RuntimeError: the door is open\n"
+        "FAILED test_oven.py::test_heats - TimeoutError: the oven stayed cold\n",
         "ERROR test_oven.py::test_heats\nFAILED test_oven.py::test_heats\n",
     ],
 )

@@ -49,6 +49,12 @@ def test_an_unknown_runner_runs_again_whole():
     assert "too few runs" in said(result)
 
 
+def test_it_also_settles_whether_another_tool_may_have_failed():
+    suite(UNITTEST)
+    result = run("sh", "-c", "echo '+ ./check' >&2; echo 'NEWS:1: teh ==> the' >&2; python -m unittest")
+    assert (result.status, trials(result)) == (0, {"whole": (0, 1)})
+
+
 def test_but_not_for_a_test_that_the_change_touched():
     suite(UNITTEST)
     assert run("python", "-m", "unittest", defaults=JobDefaults(pr=9, changed_files=("test_shop.py",))).status == 1
