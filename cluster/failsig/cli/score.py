@@ -55,7 +55,8 @@ def score(
     if output_format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {output_format!r}")
     changed = options.changed_files_in(changed_files)
-    scores = options.open_triage(store, settings, encoder, device).score(
+    triage = options.open_triage(store, settings, encoder, device)
+    scores = triage.score(
         inputs,
         model=model,
         context=context or (),
@@ -64,7 +65,7 @@ def score(
         fetch_logs=fetch_logs,
         settings_file=settings,
     )
-    typer.echo(render(scores, output_format))
+    typer.echo(render(scores, output_format, triage.settings.patterns))
     if output_format == "github":
         write_github_files(scores)
     if gate and scores.blocking:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from failsig import Triage
 from failsig.report.scores import render, scores_to_json
+from histories import finish, start
 
 TRACE = """\
 Traceback (most recent call last):
@@ -31,3 +32,10 @@ def test_the_records_that_are_given_back_lose_their_secrets():
     Path("a.json").write_text(json.dumps(record | {"log_tail": "login --password hunter2"}))
     [given_back] = json.loads(render(Triage("store").score("a.json"), "drci"))["FAILED"]
     assert given_back == record | {"failure_lines": ["KeyError: token=***"], "log_tail": "login --password ***"}
+
+
+def test_they_lose_the_projects_own_kinds_of_secret_too():
+    Path("failsig.toml").write_text("[patterns]\nmask = ['acme-[0-9]+']\n")
+    Path("a.json").write_text(json.dumps({"id": 1, "name": "a", "failure_lines": ["KeyError: acme-4711"]}))
+    [given_back] = json.loads(finish(start("score", "a.json", "--format", "drci")).out)["FAILED"]
+    assert given_back["failure_lines"] == ["KeyError: ***"]
