@@ -42,7 +42,11 @@ def test_each_other_pattern_has_an_example_that_needs_it(name, monkeypatch):
         assert all(masks.PLACEHOLDER.fullmatch(own.placeholder) for own in masks.MASKS if own.placeholder)
         return
     function = (
-        masks.mask_test if name in TESTS else masks.parameters_of if name in PARAMETERS else masks.mask.__wrapped__
+        masks.mask_test.__wrapped__
+        if name in TESTS
+        else masks.parameters_of
+        if name in PARAMETERS
+        else masks.mask.__wrapped__
     )
     text, masked = (MESSAGES | TESTS | PARAMETERS | {"_VOLATILE": ("after 3 tries", "after <n> tries")})[name]
     assert function(text) == masked

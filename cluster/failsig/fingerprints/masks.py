@@ -155,6 +155,7 @@ def mask_all_but(message: str, numbers: Container[str]) -> str:
     return _NUMBER.sub(lambda own: own[0] if own[0] in numbers else "<n>", mask(message, keep_quantities=True))
 
 
+@lru_cache(maxsize=50_000)
 def mask_test(test: str) -> str:
     """Digits stay: `test_conv1d` is not `test_conv2d`."""
     name = _NOT_THE_NAME.sub("", _WORKSPACE.sub("", test[:LONGEST_MESSAGE].strip())).replace("\\", "/")

@@ -58,6 +58,8 @@ class FailureSummary(NamedTuple):
     line_id: str = ""
     """The fingerprint of its test and message alone."""
     parameters: str = ""
+    kind: int = 0
+    """The value of its `Kind`, where the store has worked that out."""
     numbers: tuple[str, ...] = ()
     """Those that the masks took out of its message, and then the `details_of` a test's report."""
     attempts: int = 1

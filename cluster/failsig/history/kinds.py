@@ -40,6 +40,8 @@ _ANNOUNCES = re.compile(
 
 
 class Kind(Enum):
+    """The store keeps each fingerprint's, so a change to these or to their model needs a migration."""
+
     OUTSIDE = auto()
     """A fault of the network, a service, the disk or the machine."""
     ERROR = auto()
@@ -58,6 +60,9 @@ class Kind(Enum):
         return self in (Kind.OUTSIDE, Kind.ERROR)
 
 
+_BY_VALUE = {kind.value: kind for kind in Kind}
+
+
 class Wording(NamedTuple):
     """What a message reads like, as chances that add up to 1. models/starter.md describes the model."""
 
@@ -72,6 +77,8 @@ class Wording(NamedTuple):
 def kind_of(failure: FailureSummary) -> Kind:
     if failure.generic:
         return Kind.WRAPPER
+    if failure.kind:
+        return _BY_VALUE[failure.kind]
     # A link in a sentence tells where to look, not what failed.
     subject = "" if "<url>" in failure.message else failure.subject
     known_by = subject or failure.place or failure.error_type not in ("", "Error")

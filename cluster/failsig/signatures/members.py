@@ -35,6 +35,7 @@ class Member(NamedTuple):
     parameters: str = ""
     learned_generic: bool = False
     """Generic by this project's history, not by the shipped list."""
+    kind: int = 0
 
 
 class Cause(NamedTuple):

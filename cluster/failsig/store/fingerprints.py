@@ -9,6 +9,8 @@ from operator import attrgetter
 
 from failsig.fingerprints import Fingerprint, digest, tail_summary
 from failsig.fingerprints.masks import QUANTITIES, numbers_in
+from failsig.history.jobs import summary_of_failure
+from failsig.history.kinds import kind_of
 from failsig.inputs.job_failures import message_of
 from failsig.records import Failure
 from failsig.signatures.members import Member
@@ -16,8 +18,9 @@ from failsig.store.database import as_json
 
 _CHANGE = "coalesce(pr_number, nullif(head_sha, ''), job)"
 _UPSERT = """INSERT INTO fingerprints (id, test, message, cause, traits, generic, error_type, subject, place, line_id,
-        parameters, first_seen, steady_numbers, example_rank, example_text, example_test, example_message, tail_summary)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        parameters, first_seen, steady_numbers, kind, example_rank, example_text, example_test, example_message,
+        tail_summary)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET (example_rank, example_text, example_test, example_message, tail_summary) = (
         excluded.example_rank, excluded.example_text, excluded.example_test, excluded.example_message,
         excluded.tail_summary)"""
@@ -49,7 +52,8 @@ class Examples:
             if key not in stored or rank < stored[key][0]:
                 message = message_of(failure)
                 example = (failure.text, failure.test, message, tail_summary(failure.tail, message))
-                db.execute(_UPSERT, (*fingerprint, time, " ".join(sorted(numbers)), rank, *example))
+                kind = kind_of(summary_of_failure(fingerprint, None, fingerprint.generic))
+                db.execute(_UPSERT, (*fingerprint, time, " ".join(sorted(numbers)), kind.value, rank, *example))
             if key in stored:
                 _, first_seen, steady = stored[key]
                 now = min(time, first_seen), " ".join(number for number in steady.split() if number in numbers)
@@ -72,7 +76,7 @@ def members_since(db: sqlite3.Connection, revision: int) -> list[Member]:
 def _members(db: sqlite3.Connection, condition: str, *values: object) -> list[Member]:
     query = f"""SELECT id, cause, traits, test, message, tail_summary, example_rank, example_text, first_seen,
         generic OR learned_generic, cluster, signature, error_type, subject, place, line_id, steady_numbers,
-        CASE WHEN steady_numbers != '' THEN example_message ELSE '' END, parameters, learned_generic > generic
+        CASE WHEN steady_numbers != '' THEN example_message ELSE '' END, parameters, learned_generic > generic, kind
         FROM fingerprints WHERE {condition}"""
     return sorted(map(Member._make, db.execute(query, values)), key=attrgetter("first_seen", "id"))
 

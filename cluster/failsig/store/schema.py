@@ -73,6 +73,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE jobs ADD COLUMN names_tests INTEGER NOT NULL DEFAULT 0",
         # The numbers that its message had in every job, with spaces between them.
         "ALTER TABLE fingerprints ADD COLUMN steady_numbers TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE fingerprints ADD COLUMN kind INTEGER NOT NULL DEFAULT 0",
         # The next training replays the gate by today's rules.
         "DELETE FROM meta WHERE key = 'evaluation'",
         # A test has one row, dated by its first day, until it fails. From then on it has one for each day.

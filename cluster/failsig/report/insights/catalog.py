@@ -195,7 +195,7 @@ class Catalog:
     def trunk(self) -> TrunkState:
         on_trunk = nlargest(_MOST_TRUNK_FAILURES, (job.as_of for job in self.failed if job.trunk))
         too_many = on_trunk[-1] if len(on_trunk) == _MOST_TRUNK_FAILURES else 0.0
-        since = min(max(self.newest - WEEK, too_many), self.last_run)
+        since = max(min(self.newest - WEEK, self.last_run), min(too_many, self.results.previous_newest or too_many))
         breakages = [own for repo in self.repos for own in self.statuses.breakages(repo, since)]
         latest = max(filter(None, map(self.statuses.latest_on_trunk, self.repos)), key=attrgetter("time"), default=None)
         return trunk_of(breakages, latest, self.signature, self.sightings, self.occurrence)
