@@ -96,7 +96,7 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
     is_another_word = rest[:1].isalpha() and rest[0].isupper() == text[end - 1].isupper() and rest.lower() != "s"
     if is_another_word or _NO_SECRET.match(rest):
         return None
-    value = found[form].rstrip(")]}>") if form == "bare" and found["mark"] != "=" else found[form]
+    value = word = found[form].rstrip(")]}>") if form == "bare" and found["mark"] != "=" else found[form]
     before, is_capitals = plain[max(start - 60, 0) : start], text[start:end].isupper()
     if form == "bare" and name.startswith("pass") and found["mark"] in ("=", ":"):
         value += _rest_of_phrase(plain, before, found.start(form) + len(value), is_capitals)
@@ -111,15 +111,15 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
     # Kubernetes and vaults know a secret by its name.
     if name == "secret" and not found["mark"] and plain.startswith((" not found", " already"), found.end() + 1):
         return None
-    ends_a_variable = before.endswith("_") and (is_capitals or name == "auth") and rest.lower() in ("", "s")
-    is_sure = name in _SURE or (name in _SHORT and found["mark"] != ":")
+    ends_a_variable = before.endswith("_") and is_capitals and rest.lower() in ("", "s")
+    is_sure = name in _SURE or (name in _SHORT and found["mark"] != ":") or (name == "auth" and before.endswith("_"))
     is_sure = is_sure and (is_capitals or bool(_ONE_OF_SEVERAL.match(rest)))
     is_sure = is_sure or (ends_a_variable and name in (*_SHORT, *_ENDS_A_VARIABLE) and not _PLAIN.match(value))
     if (is_sure and _is_assigned(found, before, after, name)) or (
-        len(value) >= (16 if name in _COMMON and not before.endswith(".") else 8)
-        and is_unlike_prose(value)
-        and not value.startswith("test")
-        and " " not in value
+        len(word) >= (16 if name in _COMMON and not before.endswith(".") else 8)
+        and is_unlike_prose(word)
+        and not word.startswith("test")
+        and " " not in word
         and (found["mark"] or found["quote"] or not ((rest and not is_sure) or "test_" in before[-30:]))
         and (found["mark"] != "(" or found["quote"])
     ):
@@ -249,7 +249,7 @@ TOKENS = (
 
 _NEXT_ARGUMENT = rf"{QUOTE}?(?:\\*,)?[ \t]+{QUOTE}?"
 _ARGUMENT = rf"""(?!-)(?P<secret>(?<=["'])[^"'\n\\]{{3,}}+|{BARE}{{3,}}+)"""
-_IN_COMMAND = r"""\b[^\n|;&]{0,200}?[ "']"""
+_IN_COMMAND = r"""\b(?:[^\n|;&]|&(?!&)){0,200}?[ "']"""
 _PASSWORD_OPTIONS = {
     "-p": "login sshpass twine sqlcmd mongo security zip htpasswd",
     "-a": "redis-cli",
