@@ -9,7 +9,7 @@ import pytest
 
 from failsig import InputError, JobDefaults, NeverExcuse, Settings, Triage, Verdict
 from failsig.trials import workspace
-from trials.shop import BROKEN, FLAKY, STEADY, commit, forget, learn, limited, ran, run, said, suite, trials, write
+from trials.shop import BROKEN, FLAKY, STEADY, commit, forget, git, learn, limited, ran, run, said, suite, trials, write
 
 ON_TRUNK = JobDefaults(name="tests", repo="example/teapot", sha="e" * 40, branch="main")
 LEAK = ("dirty = []", "def test_first(): dirty.append(1)", "def test_victim(): assert not dirty")
@@ -137,6 +137,46 @@ def test_nor_does_what_it_wrote_elsewhere_in_the_repository_but_another_project_
     monkeypatch.chdir("api")
     assert run(reruns=1).status == status
     assert Path("..", name).read_text() == "new"
+
+
+@pytest.mark.parametrize("hazard", ["a virtual environment", "an open log", "a crowded neighbour"])
+def test_the_working_directory_is_reset_in_spite_of(hazard, monkeypatch):
+    suite("""def test_start():
+  seen = pathlib.Path('run/state').read_text()
+  pathlib.Path('run/state').write_text('new')
+  assert seen == 'new'""")
+    write("api/notes.txt", "")
+    commit()
+    monkeypatch.chdir("api")
+    write("notes.txt", "edited")
+    write("run/state", "old")
+    if hazard == "a virtual environment":
+        write("pyvenv.cfg", "")
+    elif hazard == "a crowded neighbour":
+        monkeypatch.setattr(workspace, "_MOST_COPIES", 5)
+        for number in range(5):
+            write(f"../api-docs/{number}", "")
+    with Path("out.log" if hazard == "an open log" else "../../out.log").open("w"):
+        assert run("pytest", "../test_shop.py", reruns=1).status == 1
+
+
+def test_what_the_first_run_wrote_is_known_in_a_checkout_inside_a_virtual_environment(tmp_path_factory):
+    write("../pyvenv.cfg", "")
+    files = workspace.Workspace(tmp_path_factory.mktemp("scratch"))
+    write("state.db", "")
+    assert files.is_output(Path("state.db").absolute())
+
+
+def test_what_a_developer_edits_in_a_checkout_within_the_repository_is_kept(monkeypatch):
+    test = "def test_flaky():\n  pathlib.Path('../other/notes.txt').write_text(f\"{ran('flaky')} \")\n  assert 0"
+    suite(test, name="api/test_shop.py")
+    write("notes.txt", "")
+    commit()
+    git("worktree", "add", "-q", "other")
+    with monkeypatch.context() as inside:
+        inside.chdir("api")
+        assert run().status == 1
+    assert Path("other/notes.txt").read_text() == f"{ran()['flaky']} "
 
 
 def test_a_repository_that_tracks_nothing_here_is_left_alone(monkeypatch):

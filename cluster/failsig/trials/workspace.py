@@ -38,8 +38,10 @@ class Workspace:
             self._start = self._listing()
         self._tracked = set(git_paths("-C", self._root, "ls-files", "-z"))
         self._in_git = self._tracked - set(git_paths("-C", self._root, "diff", "-z", "--name-only", "--relative"))
+        self._tracked.update(self._tracked_by_inner_checkouts())
         others = (name for name, stamp in self._start.items() if stamp and not self._is_in_git(name))
-        nearest_first = sorted(others, key=lambda name: not f"{self._root}{os.sep}{name}".startswith(str(self._here)))
+        here = f"{self._here}{os.sep}"
+        nearest_first = sorted(others, key=lambda name: not f"{self._root}{os.sep}{name}".startswith(here))
         self._originals = self._copies(nearest_first, self._start)
 
     @property
@@ -119,6 +121,13 @@ class Workspace:
             file.chmod(mode)
         return True
 
+    def _tracked_by_inner_checkouts(self) -> Iterator[str]:
+        """Submodules, worktrees and clones."""
+        for folder in (name for name, stamp in self._start.items() if stamp is None):
+            if os.path.lexists(self._root / folder / ".git"):
+                names = git_paths("-C", self._root / folder, "ls-files", "-z")
+                yield from (Path(folder, name).as_posix() for name in names)
+
     def _listing(self) -> dict[str, _Stamp]:
         return dict(islice(self._walk(), MOST_FILES))
 
@@ -141,7 +150,9 @@ class Workspace:
     def _is_left_alone(self, folder: str | Path) -> bool:
         """A virtual environment, or a project beside this one, which a monorepo's tool may be building meanwhile."""
         own, here = f"{folder}{os.sep}", f"{self._here}{os.sep}"
-        is_beside = not (own.startswith(here) or here.startswith(own))
+        if here.startswith(own):
+            return False
+        is_beside = not own.startswith(here)
         return any(os.path.exists(own + name) for name in ("pyvenv.cfg", *_MANIFESTS * is_beside))  # noqa: PTH110
 
     def _copies(self, names: Iterable[str], stamps: dict[str, _Stamp]) -> dict[str, Path]:
@@ -173,7 +184,8 @@ class Workspace:
 
     @cached_property
     def _source_folders(self) -> set[Path]:
-        return {own for folder in {Path(name).parent for name in self._in_git} for own in (folder, *folder.parents)}
+        folders = {Path(os.path.relpath(self._here, self._root)), *(Path(name).parent for name in self._in_git)}
+        return {own for folder in folders for own in (folder, *folder.parents)}
 
 
 def _stamp(file: Path | os.DirEntry[str]) -> _Stamp:
