@@ -155,5 +155,5 @@ def _failure_rows(db: sqlite3.Connection, members: Iterable[Member], condition: 
 
 def _summary_of_member(own: Member) -> FailureSummary:
     parts = own.error_type, own.subject, own.place, own.line_id, own.parameters, own.kind
-    generic = bool(own.generic), bool(own.learned_generic)
-    return FailureSummary(own.id, own.signature, own.cause, own.test, own.message, *generic, *parts)
+    generic, learned = bool(own.generic), bool(own.learned_generic)
+    return FailureSummary(own.id, own.signature, own.cause, own.test, own.message, generic, learned, *parts)
