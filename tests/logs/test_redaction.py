@@ -223,6 +223,7 @@ def test_the_users_own_masks():
         "password2=§",
         "PASSCODE+=§",
         "token＝§",
+        '{"db_pass": "§"}',
         'Using password "§" for db',
         "machine example.com login ci password §",
         "kubectl create secret generic db --from-literal=root=§",
@@ -261,6 +262,12 @@ def test_the_values_of_secret_variables_need_no_name_beside_them(monkeypatch):
 )
 def test_a_value_that_is_no_word_is_masked_across_any_separator(text):
     assert redact(text.replace("§", PASSWORD)) == text.replace("§§", "§").replace("§", "***")
+
+
+@pytest.mark.parametrize("text", ["mvn -Dsession_id=§", "deploy --credentials § now", "curl -u bot:20240917 host"])
+def test_an_option_is_masked_however_its_name_is_joined_to_it(text):
+    masked = redact(text.replace("§", PASSWORD))
+    assert masked == text.replace("§", "***").replace("20240917", "***")
 
 
 def test_the_name_of_a_missing_secret_stays():

@@ -88,7 +88,7 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
     name = plain[start:end]
     ends_a_word = start and text[start - 1].isalpha() and text[start - 1].isupper() >= text[start].isupper()
     # No word of English ends as `rootpw` does.
-    if ends_a_word and name not in _SURE and name != "pw":
+    if ends_a_word and name not in _SURE and name != "pw" and not text.endswith("-D", 0, start):
         return None
     if not (found := _NAME_AND_VALUE.match(plain, end)):
         return None
@@ -112,7 +112,8 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
     if name == "secret" and not found["mark"] and plain.startswith((" not found", " already"), found.end() + 1):
         return None
     ends_a_variable = before.endswith("_") and is_capitals and rest.lower() in ("", "s")
-    is_sure = name in _SURE or (name in _SHORT and found["mark"] != ":") or (name == "auth" and before.endswith("_"))
+    is_sure = name in _SURE or (name in _SHORT and found["mark"] != ":")
+    is_sure = is_sure or (before.endswith("_") and (name == "auth" or (name in _SHORT and bool(found["quote"]))))
     is_sure = is_sure and (is_capitals or bool(_ONE_OF_SEVERAL.match(rest)))
     is_sure = is_sure or (ends_a_variable and name in (*_SHORT, *_ENDS_A_VARIABLE) and not _PLAIN.match(value))
     if (is_sure and _is_assigned(found, before, after, name)) or (
@@ -120,7 +121,9 @@ def named_secret(text: str, plain: str, start: int, end: int) -> tuple[int, int]
         and is_unlike_prose(word)
         and not word.startswith("test")
         and " " not in word
-        and (found["mark"] or found["quote"] or not ((rest and not is_sure) or "test_" in before[-30:]))
+        and (
+            found["mark"] or found["quote"] or not ((rest not in ("", "s") and not is_sure) or "test_" in before[-30:])
+        )
         and (found["mark"] != "(" or found["quote"])
     ):
         return span
@@ -297,7 +300,7 @@ SETTINGS = (
         "curl -u bot:«hunter» example.com",
         ("-u", "-auth", "-cred", "http -a"),
         rf"""(?:curl\b[^\n]{{0,500}}?[ "']-u|http -a|--(?:proxy-)?(?:user|auth|cred\w*))(?:{_NEXT_ARGUMENT}|=)?"""
-        rf"""[^\s:"']*:(?!\d+\s|\$)(?P<secret>{BARE}{{3,}}+)""",
+        rf"""[^\s:"']*:(?!\d{{1,6}}\s|\$)(?P<secret>{BARE}{{3,}}+)""",
     ),
     SecretShape(
         "echo «hunter» | docker login --password-stdin",
