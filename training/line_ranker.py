@@ -26,10 +26,10 @@ from failsig.logs import parsers
 from failsig.logs.findings import Kind
 from failsig.logs.picker import Picker
 from failsig.logs.ranker import Describer
-from failsig.logs.redaction import NO_PATTERNS
 from failsig.logs.scan import Scan
 from failsig.logs.scanning import scan_window
 from failsig.logs.streaming import read_windows, text_of_log
+from failsig.settings import NO_PATTERNS
 
 PUBLIC_SETS = ("logchunks", "mixed", "pytorch")
 CORPUS, UNKNOWN_TOOLS = "corpus", "corpus, no parser"

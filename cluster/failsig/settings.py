@@ -90,6 +90,9 @@ def _check_patterns(*patterns: str) -> None:
             raise InputError(f"pattern {pattern!r} is not a regular expression: {error}") from None
 
 
+NO_PATTERNS = Patterns()
+
+
 @dataclass(frozen=True)
 class Settings:
     trunk_branches: tuple[str, ...] = ("main", "master")
@@ -103,7 +106,7 @@ class Settings:
     device: str = "cpu"
     log_hosts: tuple[str, ...] = ()
     max_download_megabytes: float = 200.0
-    patterns: Patterns = Patterns()
+    patterns: Patterns = NO_PATTERNS
     excuse_unfinished: bool = False
     never_excuse: NeverExcuse = NeverExcuse()
     run: RunSettings = RunSettings()

@@ -27,7 +27,7 @@ from failsig.inputs.sources import (
     suffix_of,
 )
 from failsig.records import Job
-from failsig.settings import Patterns
+from failsig.settings import NO_PATTERNS, Patterns
 from failsig.support.lazy_patterns import regex
 from failsig.support.opening import STANDARD_INPUT
 from failsig.support.problems import Problems
@@ -60,7 +60,7 @@ def read_jobs(
     *,
     input_format: str | None = None,
     defaults: JobDefaults = JobDefaults(),  # noqa: B008
-    patterns: Patterns = Patterns(),  # noqa: B008
+    patterns: Patterns = NO_PATTERNS,
 ) -> Iterator[Job]:
     """The jobs in files, folders and `-`, one at a time. A job that is in several inputs comes several times.
 

@@ -12,7 +12,7 @@ from failsig.logs.reading import (
     read_log_text,
     read_passing_log,
 )
-from failsig.logs.redaction import redact
+from failsig.logs.redaction import redact, redact_all
 
 __all__ = [
     "SCOPE_MARK",
@@ -29,6 +29,7 @@ __all__ = [
     "read_log_text",
     "read_passing_log",
     "redact",
+    "redact_all",
     "test_names",
     "with_subject_and_place",
     "without_scope",

@@ -13,7 +13,7 @@ from failsig.logs.generic import is_generic, is_wrapper
 from failsig.logs.messages import bare, error_type_of, first_sentence
 from failsig.logs.parsers import parse_line
 from failsig.logs.parsers.traces import read_python_trace, read_stack_trace
-from failsig.logs.redaction import NO_PATTERNS, redact
+from failsig.logs.redaction import redact
 from failsig.logs.results import Status, find_results
 from failsig.logs.subjects import race_sides, subject_of
 from failsig.logs.tails import past_thread_dump, tail_of
@@ -22,7 +22,7 @@ from failsig.runners.cargo import PANIC, panic_message
 from failsig.runners.go import go_message
 from failsig.runners.gtest import gtest_message
 from failsig.runners.pytest import read_pytest_error
-from failsig.settings import Patterns
+from failsig.settings import NO_PATTERNS, Patterns
 from failsig.support.lazy_patterns import regex
 
 MAX_MESSAGE_CHARS = 500

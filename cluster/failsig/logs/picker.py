@@ -15,7 +15,7 @@ from failsig.logs.generic import is_wrapper
 from failsig.logs.messages import bare
 from failsig.logs.plain_lines import line_findings
 from failsig.logs.ranker import Describer, Weights, score, shipped_weights
-from failsig.logs.redaction import NO_PATTERNS, redact
+from failsig.logs.redaction import redact
 from failsig.logs.results import Status, named_as_failures
 from failsig.logs.scan import Scan
 from failsig.logs.scanning import MAY_BE_ROUTINE, line_hash, scan_window
@@ -23,7 +23,7 @@ from failsig.logs.selection import distinct, is_guess, merge_test_reports, selec
 from failsig.logs.steps import MOST_COMMANDS, commands_in, lasting
 from failsig.logs.streaming import joined, read_windows
 from failsig.records import Failure
-from failsig.settings import Patterns
+from failsig.settings import NO_PATTERNS, Patterns
 from failsig.support.lazy_patterns import regex
 from failsig.support.plurals import counted
 

@@ -7,10 +7,9 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 
 from failsig.logs.failures import Picked
-from failsig.logs.redaction import NO_PATTERNS
 from failsig.logs.streaming import naming_errors, text_of_log
 from failsig.records import Failure
-from failsig.settings import Patterns
+from failsig.settings import NO_PATTERNS, Patterns
 
 
 def read_log(

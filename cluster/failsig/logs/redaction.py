@@ -2,16 +2,15 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ahocorasick_rs import AhoCorasick
 
 from failsig.logs.secrets import NAMES, SETTINGS, TOKENS, named_secret, secret_variables
-from failsig.settings import Patterns
+from failsig.settings import NO_PATTERNS, Patterns
 from failsig.support.lazy_patterns import regex
 
 MASK = "***"
-NO_PATTERNS = Patterns()
 
 _SHAPES = (*TOKENS, *SETTINGS)
 _PATTERNS = [regex(shape.pattern) for shape in _SHAPES]
@@ -60,6 +59,15 @@ def redact(text: str, patterns: Patterns = NO_PATTERNS) -> str:
     if b"A0" in kinds and kinds.count(b"-") > 2:
         spans += (key.span() for key in _GROUPS.finditer(kinds) if key[0].count(b"0A") + key[0].count(b"A0") > 2)
     return "".join(_masked(text, spans)) if spans else text
+
+
+def redact_all(value: object, patterns: Patterns) -> object:
+    """Every text in a value that came from JSON. Keys stay."""
+    if isinstance(value, Mapping):
+        return {key: redact_all(inner, patterns) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [redact_all(inner, patterns) for inner in value]
+    return redact(value, patterns) if isinstance(value, str) else value
 
 
 def _plain_mark(escaped: re.Match[str]) -> str:

@@ -5,8 +5,8 @@ from functools import lru_cache, partial
 
 import orjson
 
-from failsig.logs import redact
-from failsig.settings import Patterns
+from failsig.logs import redact, redact_all
+from failsig.settings import NO_PATTERNS, Patterns
 
 _COLUMNS_OF_TEXT = (
     *("name", "family", "head_branch", "runner_name", "html_url", "details", "text", "message", "test", "error_type"),
@@ -14,7 +14,7 @@ _COLUMNS_OF_TEXT = (
 )
 
 
-def mask_again(db: sqlite3.Connection, patterns: Patterns = Patterns()) -> bool:  # noqa: B008
+def mask_again(db: sqlite3.Connection, patterns: Patterns = NO_PATTERNS) -> bool:
     """Returns whether anything changed. What reviewers wrote is theirs, and stays."""
     db.create_function("masked", 1, lru_cache(maxsize=20_000)(lambda text: text and redact(str(text), patterns)))
     db.create_function("masked_json", 1, partial(_masked_json, patterns=patterns))
@@ -31,13 +31,5 @@ def mask_again(db: sqlite3.Connection, patterns: Patterns = Patterns()) -> bool:
 
 def _masked_json(text: str | None, patterns: Patterns) -> str | None:
     value = text and orjson.loads(text)
-    masked = _masked(value, patterns)
+    masked = redact_all(value, patterns)
     return text if masked == value else orjson.dumps(masked).decode()
-
-
-def _masked(value: object, patterns: Patterns) -> object:
-    if isinstance(value, dict):
-        return {key: _masked(inner, patterns) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_masked(inner, patterns) for inner in value]
-    return redact(value, patterns) if isinstance(value, str) else value

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from failsig.records import Account, ScoredFailure, ScoredJob, Scores
-from failsig.settings import Patterns
+from failsig.settings import NO_PATTERNS, Patterns
 
 _FROM_LOGS = ("failure_lines", "failure_captures", "failure_context", "log_tail", "log_url", "failures", "account")
 
@@ -27,7 +27,7 @@ def render_json(scores: Scores) -> str:
     return json_text(scores_to_json(scores), indent=2)
 
 
-def render_drci(scores: Scores, patterns: Patterns = Patterns()) -> str:  # noqa: B008
+def render_drci(scores: Scores, patterns: Patterns = NO_PATTERNS) -> str:
     # The empty FAILSIG bucket lets a reader tell these verdicts from Dr. CI's, so that failsig never learns from them.
     # It comes first, so that an answer that is cut off still has it.
     buckets: dict[str, list[Any]] = {"FAILSIG": [], "FAILED": [], "FLAKY": [], "BROKEN_TRUNK": [], "UNSTABLE": []}
@@ -45,20 +45,11 @@ def json_text(value: Any, indent: int | None = None) -> str:
 def _record(scored: ScoredJob, patterns: Patterns) -> Mapping[str, Any]:
     """The input record as it came, but for the secrets in what it quotes from a log."""
     from failsig.inputs.formats.native import attribute_for, job_to_record
+    from failsig.logs import redact_all
 
     if (record := scored.job.record) is None:
         return job_to_record(scored.job)
-    return {key: _masked(own, patterns) if attribute_for(key) in _FROM_LOGS else own for key, own in record.items()}
-
-
-def _masked(value: Any, patterns: Patterns) -> Any:
-    from failsig.logs import redact
-
-    if isinstance(value, Mapping):
-        return {key: _masked(item, patterns) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, patterns) for item in value]
-    return redact(value, patterns) if isinstance(value, str) else value
+    return {key: redact_all(own, patterns) if attribute_for(key) in _FROM_LOGS else own for key, own in record.items()}
 
 
 def _job_to_json(scored: ScoredJob) -> dict[str, Any]:
