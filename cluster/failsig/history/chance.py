@@ -1,6 +1,7 @@
 """Tells a pattern from luck."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from math import exp, lgamma, log
 
 from failsig.history.jobs import DAY
@@ -52,15 +53,13 @@ def rate_of(failures: int, runs: int) -> float:
 
 def last_fix(times: Sequence[float], passes_before: Callable[[float], int], now: float) -> int:
     """How many of these failures came before the latest fix. `times` are sorted, one for each change."""
-    ends = [*times[1:], now]
-    quiet = [count for count, time in enumerate(times, 1) if ends[count - 1] - time >= _SHORTEST_QUIET]
-    # Counting passes is the slow part, so each time is asked for once.
-    asked = {*times[:1], *(times[count - 1] for count in quiet), *(ends[count - 1] for count in quiet)} if quiet else ()
-    passes, first = {time: passes_before(time) for time in asked}, 0
-    for count in quiet:
-        at_last = passes[times[count - 1]]
-        before, after = max(at_last - passes[times[first]], _FEWEST_PASSES), passes[ends[count - 1]] - at_last
-        # At a steady rate, whatever it is, this is the chance that every failure falls before the quiet.
-        if after >= _FEWEST_PASSES and (before / (before + after)) ** (count - first) < _FIXED_BY_LUCK:
-            first = count
+    # Counting passes is the slow part, and most times are asked for twice.
+    passes, first = cache(passes_before), 0
+    for count, later in enumerate([*times[1:], now] if times else (), 1):
+        if later - times[count - 1] >= _SHORTEST_QUIET:
+            at_last = passes(times[count - 1])
+            before, after = max(at_last - passes(times[first]), _FEWEST_PASSES), passes(later) - at_last
+            # At a steady rate, whatever it is, this is the chance that every failure falls before the quiet.
+            if after >= _FEWEST_PASSES and (before / (before + after)) ** (count - first) < _FIXED_BY_LUCK:
+                first = count
     return first

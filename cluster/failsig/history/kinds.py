@@ -60,9 +60,6 @@ class Kind(Enum):
         return self in (Kind.OUTSIDE, Kind.ERROR)
 
 
-_BY_VALUE = {kind.value: kind for kind in Kind}
-
-
 class Wording(NamedTuple):
     """What a message reads like, as chances that add up to 1. models/starter.md describes the model."""
 
@@ -78,7 +75,7 @@ def kind_of(failure: FailureSummary) -> Kind:
     if failure.generic:
         return Kind.WRAPPER
     if failure.kind:
-        return _BY_VALUE[failure.kind]
+        return Kind(failure.kind)
     # A link in a sentence tells where to look, not what failed.
     subject = "" if "<url>" in failure.message else failure.subject
     known_by = subject or failure.place or failure.error_type not in ("", "Error")

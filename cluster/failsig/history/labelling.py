@@ -18,7 +18,6 @@ from failsig.records import LabelSource, Verdict
 _COMMITS_TO_STAY = 3
 """Even a test that fails one run in five does so on the next two commits of a PR only 4% of the time."""
 
-_FAILED = Outcome.FAILED
 _IS_FLAKY = {Verdict.FLAKY: True, Verdict.REAL: False}
 _STATED = {LabelSource.REVIEWER: Basis.REVIEWER, LabelSource.GIVEN: Basis.GIVEN, LabelSource.DRCI: Basis.DRCI}
 # Pairs of runs on one commit grow with the square, and a scheduled job can repeat a commit for months.
@@ -65,7 +64,7 @@ def find_labels(jobs: Sequence[JobSummary], runs_of: Callable[[JobSummary], Runs
 
 def stated_label(job: JobSummary, failure: FailureSummary | None) -> Label | None:
     """A flaky job is flaky in all its failures. In a real one, a flake may stand beside the cause."""
-    if job.label is None or job.outcome != _FAILED or not _is_stated(job) or failure in job.retried:
+    if job.label is None or job.outcome != Outcome.FAILED or not _is_stated(job) or failure in job.retried:
         return None
     flaky = _IS_FLAKY[job.label]
     if flaky or failure is None or failure.fingerprint == job.failures[0].fingerprint:
@@ -217,7 +216,7 @@ def on_trunk(jobs: Iterable[JobSummary], wanted: Container[tuple[str, str]]) -> 
         streaks: dict[str, list[_Seen]] = {}
         since_pass: dict[str, list[_Seen]] = defaultdict(list)
         for job in shard:
-            if passed_before and not since_pass and job.outcome != _FAILED:
+            if passed_before and not since_pass and job.outcome != Outcome.FAILED:
                 continue
             failures = [f for f in job.failures if job.outcome == Outcome.FAILED and kind_of(f) is not Kind.OUTSIDE]
             streaks = {f.line_id: streaks.get(f.line_id, []) for f in failures}

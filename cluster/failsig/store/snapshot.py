@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 
 from failsig.history.index import JobIndex, Key
-from failsig.history.jobs import (
-    JobSummary,
-)
+from failsig.history.jobs import JobSummary
 from failsig.history.lookup import History
 from failsig.history.runs import Tables, newest_of
 from failsig.history.statuses import Statuses

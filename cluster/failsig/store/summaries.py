@@ -15,14 +15,7 @@ import numpy as np
 import orjson
 
 from failsig.history.index import Key
-from failsig.history.jobs import (
-    FailureSummary,
-    JobSummary,
-    Outcome,
-    change_of,
-    is_trunk,
-    telling,
-)
+from failsig.history.jobs import FailureSummary, JobSummary, Outcome, change_of, is_trunk, telling
 from failsig.history.labelling import lacks_a_label
 from failsig.history.runs import Tables, code_of
 from failsig.history.whole_job import Extent, extent_of

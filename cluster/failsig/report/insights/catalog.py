@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
 from heapq import nlargest
-from math import ceil
+from math import ceil, inf
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
@@ -195,7 +195,7 @@ class Catalog:
     def trunk(self) -> TrunkState:
         on_trunk = nlargest(_MOST_TRUNK_FAILURES, (job.as_of for job in self.failed if job.trunk))
         too_many = on_trunk[-1] if len(on_trunk) == _MOST_TRUNK_FAILURES else 0.0
-        since = max(min(self.newest - WEEK, self.last_run), min(too_many, self.results.previous_newest or too_many))
+        since = min(max(self.newest - WEEK, too_many), self.results.previous_newest or inf)
         breakages = [own for repo in self.repos for own in self.statuses.breakages(repo, since)]
         latest = max(filter(None, map(self.statuses.latest_on_trunk, self.repos)), key=attrgetter("time"), default=None)
         return trunk_of(breakages, latest, self.signature, self.sightings, self.occurrence)
